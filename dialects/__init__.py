@@ -1,0 +1,1 @@
+"""The dialects. Each is imported only when a file or a pass needs it."""

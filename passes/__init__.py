@@ -1,0 +1,1 @@
+"""The passes, in folders by level. Each folder lists its own in `PASSES`."""

@@ -1,0 +1,5 @@
+"""Passes on the `low` dialect."""
+
+from ren.passes.registry import PassInfo
+
+PASSES: tuple[PassInfo, ...] = ()

@@ -1,0 +1,5 @@
+"""Passes on the ring graph."""
+
+from ren.passes.registry import PassInfo
+
+PASSES: tuple[PassInfo, ...] = ()

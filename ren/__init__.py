@@ -1,0 +1,1 @@
+"""Ren: a compiler from polynomial-ring arithmetic to machine code."""

@@ -1,0 +1,1 @@
+"""What runs a program: the interpreters and the native devices."""

@@ -1,0 +1,1 @@
+"""The order of the steps, and the way from a lazy graph to a result."""

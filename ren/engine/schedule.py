@@ -1,0 +1,3 @@
+"""The order of the steps."""
+
+PIPELINES: dict[str, tuple[str, ...]] = {}
