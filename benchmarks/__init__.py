@@ -1,0 +1,1 @@
+"""Ren beside its peers. Each module is a command: `python -m benchmarks.NAME`."""
