@@ -1,0 +1,285 @@
+"""xdsl's parser of MLIR text, with a source position on every op and every error."""
+
+from __future__ import annotations
+
+import re
+import struct
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import cached_property
+from math import prod
+from typing import Any, Self
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import (
+    Builtin,
+    FileLineColLoc,
+    IntAttr,
+    IntegerType,
+    ModuleOp,
+    StringAttr,
+    UnknownLoc,
+    UnregisteredOp,
+)
+from xdsl.ir import Attribute, AttributeInvT, Block, Operation, Region, SSAValue, TypeAttribute
+from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.utils.exceptions import MultipleSpansParseError, ParseError, VerifyException
+from xdsl.utils.lexer import Span
+from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
+
+from ren.driver.context import OWN_DIALECTS, find_dialect, op_names
+from ren.errors import Diagnostic, Location, RenError, did_you_mean
+
+MAX_REGION_DEPTH = 64
+MAX_INTEGER_WIDTH = 1 << 16
+MAX_DENSE_ELEMENTS = 1 << 24
+
+# xdsl's attributes and ops answer text that they did not foresee with any of these.
+_REFUSALS = (
+    VerifyException,
+    ArithmeticError,
+    AssertionError,
+    LookupError,
+    NotImplementedError,
+    ValueError,
+    struct.error,
+)
+
+
+def parse_mlir(
+    context: Context, text: str, filename: str, first_line: int = 1, *, one_op: bool = False
+) -> ModuleOp:
+    """The module in `text`, or its ops in a new one. `one_op` insists on a single top-level op."""
+    lines = _Lines(text, filename, first_line)
+    try:
+        return _LocatingParser(context, text, lines).parse_top_level(one_op)
+    except ParseError as error:
+        notes = []
+        if isinstance(error, MultipleSpansParseError):
+            for span, remark in error.refs:
+                message = remark or (error.ref_text or "").rstrip(":")
+                notes.append(Diagnostic(message, lines.locate(span.start), "note"))
+        message = re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), error.msg.rstrip("!."))
+        # A text that ends too early is at fault after its last token, not on a line below.
+        place = lines.locate(min(error.span.start, len(text.rstrip())))
+        raise RenError(Diagnostic(message, place, notes=tuple(notes))) from None
+
+
+class _Lines:
+    """Finds the line of an offset in logarithmic time; xdsl counts from the start of the text."""
+
+    def __init__(self, text: str, filename: str, first_line: int) -> None:
+        self._starts = [0, *(newline.end() for newline in re.finditer("\n", text))]
+        self._file = StringAttr(filename)
+        self._first_line = first_line
+
+    def locate(self, offset: int) -> Location:
+        index = bisect_right(self._starts, offset) - 1
+        return Location(self._file.data, self._first_line + index, offset - self._starts[index] + 1)
+
+    def attribute(self, offset: int) -> FileLineColLoc:
+        _, line, column = self.locate(offset)
+        return FileLineColLoc(self._file, IntAttr(line), IntAttr(column))
+
+
+class _ValueNames(dict[str, tuple[SSAValue, ...]]):
+    """xdsl copies the names for each region, in quadratic time. We undo its additions instead."""
+
+    def copy(self) -> Self:
+        return self
+
+
+class _LocatingParser(Parser):
+    def __init__(self, context: Context, text: str, lines: _Lines) -> None:
+        super().__init__(context, text)
+        self.ssa_values = _ValueNames()
+        self._lines = lines
+        self._depth = 0
+        self._name_offsets: list[int] = []
+        self._early_uses: dict[str, Span[str]] = {}
+        self._early_aliases: set[str] = set()
+        find_dialect(context, Builtin.name)
+
+    def parse_top_level(self, one_op: bool) -> ModuleOp:
+        try:
+            ops = self._parse_top_level_ops(one_op)
+        except RecursionError:
+            self.raise_error("types or attributes are nested too deeply")
+        except _REFUSALS as error:
+            self.raise_error(_reason(error))
+        for name in self.forward_ssa_references:
+            hint = did_you_mean(f"%{name}", self._names_near(self._early_uses[name]))
+            self.raise_error(
+                f"use of undeclared SSA value name '%{name}'{hint}", self._early_uses[name]
+            )
+        for name, (span, *_) in self.forward_block_references.items():
+            self.raise_error(f"reference to an undefined block '^{name}'", span)
+        if len(ops) == 1 and isinstance(ops[0], ModuleOp):
+            return ops[0]
+        module = ModuleOp(ops)
+        if not one_op:
+            module.location = self._lines.attribute(0)
+        return module
+
+    def _parse_top_level_ops(self, one_op: bool) -> list[Operation]:
+        ops: list[Operation] = []
+        while (token := self._current_token).kind is not Kind.EOF:
+            if token.kind in (Kind.HASH_IDENT, Kind.EXCLAMATION_IDENT):
+                if token.text in self._early_aliases:
+                    self._early_aliases.remove(token.text)
+                    del self.attribute_aliases[token.text]
+                elif token.text in self.attribute_aliases:
+                    self.raise_error(f"redefinition of alias '{token.text}'")
+                self._parse_alias_def()  # type: ignore[no-untyped-call]
+            elif token.kind is Kind.FILE_METADATA_BEGIN:
+                self._parse_file_metadata_dictionary()
+            elif one_op and ops:
+                self.raise_error("source must contain a single top-level operation, found more")
+            else:
+                expected = f"expected an operation, found '{token.text[:40]}'"
+                ops.append(self.expect(self.parse_optional_operation, expected))
+        if one_op and not ops:
+            self.raise_error("source must contain a single top-level operation, found none")
+        return ops
+
+    def _names_near(self, use: Span[str]) -> set[str]:
+        before = self.lexer.input.content[max(use.start - 5000, 0) : use.start]
+        return {name for name in re.findall(r"%[\w$.-]+", before) if name != use.text}
+
+    def parse_operation(self) -> Operation:
+        depth = len(self._name_offsets)
+        try:
+            op = super().parse_operation()
+        except _REFUSALS as error:
+            offsets = self._name_offsets[depth:]
+            self.raise_error(_reason(error), offsets[0] if offsets else None)
+        offset = self._name_offsets.pop()
+        if isinstance(op.location, UnknownLoc):
+            op.location = self._lines.attribute(offset)
+        return op
+
+    def _parse_op_result_list(self) -> list[tuple[Span[str], int]]:
+        results = super()._parse_op_result_list()
+        self._name_offsets.append(self.pos)
+        return results
+
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        dialect, dot, _ = name.partition(".")
+        if dot:
+            find_dialect(self.ctx, dialect)
+        stack = self._parser_state.dialect_stack
+        found = self.ctx.get_optional_op(name, dialect_stack=stack)
+        offset = self._name_offsets[-1]
+        generic = self.lexer.input.content[offset] == '"'
+        foreign = generic and dot and dialect not in OWN_DIALECTS
+        if found is None or (issubclass(found, UnregisteredOp) and not foreign):
+            known = op_names(self.ctx, name)
+            known += [op.partition(".")[2] for op in known if op.partition(".")[0] in stack]
+            hint = did_you_mean(name, known)
+            if not generic:
+                self.raise_error(f"custom op '{name}' is unknown{hint}", offset)
+            if foreign and (not hint or dialect not in self.ctx.registered_dialect_names):
+                hint = f"{hint or ';'} --allow-unregistered-dialect lets unknown ops through"
+            self.raise_error(f"unregistered operation '{name}'{hint}", offset)
+        return found
+
+    def resolve_operand(
+        self, operand: UnresolvedOperand, type: AttributeInvT
+    ) -> SSAValue[AttributeInvT]:
+        name = operand.operand_name
+        if name not in self.ssa_values and name not in self.forward_ssa_references:
+            self._early_uses[name] = operand.span
+        return super().resolve_operand(operand, type)
+
+    def parse_optional_region(
+        self, arguments: Sequence[Parser.Argument] | None = None
+    ) -> Region | None:
+        if self._depth == MAX_REGION_DEPTH and self._current_token.kind is Kind.L_BRACE:
+            self.raise_error(f"regions are nested too deeply: the limit is {MAX_REGION_DEPTH}")
+        outer_names = len(self.ssa_values)
+        self._depth += 1
+        region = super().parse_optional_region(arguments)
+        self._depth -= 1
+        while len(self.ssa_values) > outer_names:
+            self.ssa_values.popitem()
+        return region
+
+    def _parse_block(self) -> Block:
+        if self._current_token.kind is not Kind.CARET_IDENT:
+            self.raise_error("expected an operation, a block label or '}'")
+        return super()._parse_block()
+
+    def parse_optional_type(self) -> TypeAttribute | None:
+        start = self.pos
+        try:
+            self._prepare_symbol()
+            parsed = super().parse_optional_type()
+        except _REFUSALS as error:
+            self.raise_error(_reason(error), start)
+        if isinstance(parsed, IntegerType) and parsed.bitwidth > MAX_INTEGER_WIDTH:
+            self.raise_error(f"integers are at most {MAX_INTEGER_WIDTH} bits wide", start)
+        return parsed
+
+    def parse_optional_attribute(self) -> Attribute | None:
+        start = self.pos
+        try:
+            self._prepare_symbol()
+            return super().parse_optional_attribute()
+        except _REFUSALS as error:
+            self.raise_error(_reason(error), start)
+
+    def _prepare_symbol(self) -> None:
+        """If a `!name` or `#name` comes next, see that it is known."""
+        token = self._current_token
+        if token.kind is not Kind.EXCLAMATION_IDENT and token.kind is not Kind.HASH_IDENT:
+            return
+        symbol = token.text
+        if symbol in self.attribute_aliases:
+            return
+        sigil, name = symbol[0], symbol[1:]
+        if "." in name or self.lexer.input.at(token.span.end) == "<":
+            find_dialect(self.ctx, name.partition(".")[0])
+            find = self.ctx.get_optional_type if sigil == "!" else self.ctx.get_optional_attr
+            if "." in name and find(name) is None:
+                loaded = self.ctx.loaded_types if sigil == "!" else self.ctx.loaded_attrs
+                hint = did_you_mean(symbol, (sigil + known.name for known in loaded))
+                self.raise_error(f"'{symbol}' is not registered{hint}")
+        elif symbol in self._location_aliases:
+            # mlir-opt defines the aliases of locations at the end of the file.
+            self._resume_from(self._location_aliases.pop(symbol))
+            self.attribute_aliases[symbol] = self.parse_attribute()
+            self._early_aliases.add(symbol)
+            self._resume_from(token.span.start)
+        else:
+            hint = did_you_mean(symbol, self.attribute_aliases)
+            self.raise_error(f"undefined symbol alias '{symbol}'{hint}")
+
+    @cached_property
+    def _location_aliases(self) -> dict[str, int]:
+        definitions = re.finditer(r"^(#\w+) *= *(?=loc\()", self.lexer.input.content, re.MULTILINE)
+        return {definition[1]: definition.end() for definition in definitions}
+
+    def _parse_dense_literal_type(self) -> Any:
+        start = self.pos
+        shaped = super()._parse_dense_literal_type()
+        if prod(shaped.get_shape()) > MAX_DENSE_ELEMENTS:
+            self.raise_error(f"a dense literal has at most {MAX_DENSE_ELEMENTS} elements", start)
+        return shaped
+
+    def _parse_external_resources(self) -> None:
+        """They are other tools' business, apart from a reproducer, which is read from the text."""
+        self.parse_comma_separated_list(self.Delimiter.BRACES, self._skip_resource)
+
+    def _skip_resource(self) -> None:
+        self._consume_token()
+        self.parse_punctuation(":")
+        if self._current_token.kind is Kind.L_BRACE:
+            self._parse_external_resources()
+        else:
+            self._consume_token()
+
+
+def _reason(error: Exception) -> str:
+    if "integer string conversion" in str(error):
+        return "an integer literal has too many digits"
+    return " ".join(str(error).split("\n")) or "this is not valid here"

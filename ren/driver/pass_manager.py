@@ -1,0 +1,173 @@
+"""Running a pipeline, with verification and instrumentation around each pass."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+from xdsl.traits import IsolatedFromAbove
+from xdsl.utils.exceptions import DiagnosticException
+
+from ren.dialects.locations import InvalidOp, diagnostic_at, error_at
+from ren.driver.context import new_context
+from ren.driver.pipeline import ANY_OP, MODULE, Pass, Pipeline, parse_pipeline
+from ren.driver.symbols import dependencies, symbol_name, symbols_beside
+from ren.driver.verify import verify
+from ren.errors import Diagnostic, RenError
+from ren.passes.registry import PassInfo
+
+
+class Instrumentation:
+    """Override what you need. `op` is the module, or the anchor op in a nested pipeline.
+
+    Raising a `RenError` from a method stops the pipeline.
+    """
+
+    def before_pass(self, step: Pass, op: Operation) -> None:
+        pass
+
+    def after_pass(self, step: Pass, op: Operation) -> None:
+        """The pass has run, and the verifier has accepted what it left."""
+
+    def after_failed_pass(self, step: Pass, op: Operation) -> None:
+        """`op` may be invalid."""
+
+
+def run_pipeline(
+    module: ModuleOp,
+    pipeline: str | Sequence[str | ModulePass] | Pipeline,
+    *,
+    instrumentations: Sequence[Instrumentation] = (),
+    verify_each: bool = True,
+) -> None:
+    """Transform `module` in place. A pipeline is written as for `ren-opt -p`."""
+    if isinstance(pipeline, str):
+        pipeline = parse_pipeline(pipeline)
+    elif not isinstance(pipeline, Pipeline):
+        pipeline = Pipeline(MODULE, tuple(item for part in pipeline for item in _items(part)))
+    if pipeline.anchor not in (MODULE, ANY_OP):
+        problem = f"can't run '{pipeline.anchor}' pass manager on '{MODULE}' op"
+        raise RenError(f"{problem}; write '{MODULE}({pipeline})'")
+    _Runner(new_context(), instrumentations, verify_each).run(pipeline, _Module(module))
+
+
+def _items(part: str | ModulePass) -> tuple[Pass | Pipeline, ...]:
+    if isinstance(part, str):
+        return parse_pipeline(part).items
+    return (Pass(PassInfo.of(type(part)), part),)
+
+
+class _Module:
+    """A module for passes to run on."""
+
+    def __init__(self, module: ModuleOp) -> None:
+        self.module = module
+
+    @property
+    def op(self) -> Operation:
+        return self.module
+
+    def apply(self, step: Pass, context: Context) -> None:
+        step.configured.apply(context, self.module)
+
+
+class _Function(_Module):
+    """A function for passes to run on.
+
+    Passes take modules, so for each pass it moves into a module of its own, which has copies of
+    the symbols that it refers to. Whatever the pass leaves of it moves back.
+    """
+
+    def __init__(self, function: Operation, home: Operation, needed: Sequence[Operation]) -> None:
+        super().__init__(ModuleOp([op.clone() for op in needed], home.attributes))
+        self.module.location = home.location
+        self._home = home
+        self._borrowed = {symbol_name(op) for op in needed}
+        self._ops = [function]
+
+    @property
+    def op(self) -> Operation:
+        return self._ops[0] if len(self._ops) == 1 else self._home
+
+    def apply(self, step: Pass, context: Context) -> None:
+        if not self._ops:
+            return
+        block, following = self._ops[-1].parent, self._ops[-1].next_op
+        assert block is not None
+        self.module.body.block.add_ops([block.detach_op(op) for op in self._ops])
+        try:
+            super().apply(step, context)
+        finally:
+            self._ops = [op for op in self.module.ops if symbol_name(op) not in self._borrowed]
+            for op in self._ops:
+                self.module.body.block.detach_op(op)
+            if following is None:
+                block.add_ops(self._ops)
+            else:
+                block.insert_ops_before(self._ops, following)
+
+
+@dataclass
+class _Runner:
+    context: Context
+    instrumentations: Sequence[Instrumentation]
+    verify_each: bool
+
+    def run(self, pipeline: Pipeline, subject: _Module) -> None:
+        for item in pipeline.items:
+            if isinstance(item, Pass):
+                self._run_pass(item, subject)
+            else:
+                for inner in _anchored(item.anchor, subject.op):
+                    self.run(item, inner)
+
+    def _run_pass(self, step: Pass, subject: _Module) -> None:
+        for instrumentation in self.instrumentations:
+            instrumentation.before_pass(step, subject.op)
+        try:
+            self._apply(step, subject)
+        except Exception:
+            for instrumentation in reversed(self.instrumentations):
+                instrumentation.after_failed_pass(step, subject.op)
+            raise
+        for instrumentation in reversed(self.instrumentations):
+            instrumentation.after_pass(step, subject.op)
+
+    def _apply(self, step: Pass, subject: _Module) -> None:
+        try:
+            subject.apply(step, self.context)
+        except InvalidOp as fault:
+            message = f"'{fault.op.name}' op {fault.message}"
+            raise error_at(fault.op, message, *fault.notes) from fault
+        except DiagnosticException as error:
+            raise error_at(subject.op, f"pass '{step.name}' failed: {error}") from error
+        if not self.verify_each:
+            return
+        try:
+            verify(subject.op)
+        except RenError as error:
+            blame = Diagnostic(f"the IR was left like this by pass '{step.name}'", severity="note")
+            faults = (replace(fault, notes=(*fault.notes, blame)) for fault in error.diagnostics)
+            raise RenError(*faults) from None
+
+
+def _anchored(anchor: str, parent: Operation) -> list[_Module]:
+    """The ops directly in `parent` that a nested pipeline runs on."""
+    children = [op for region in parent.regions for block in region.blocks for op in block.ops]
+    symbols = symbols_beside(children[0]) if children else {}
+    subjects: list[_Module] = []
+    for op in children:
+        if op.name != anchor and not (anchor == ANY_OP and op.has_trait(IsolatedFromAbove)):
+            continue
+        if isinstance(op, ModuleOp):
+            subjects.append(_Module(op))
+        elif op.has_trait(IsolatedFromAbove) and not op.operands:
+            subjects.append(_Function(op, parent, dependencies(op, symbols)))
+        else:
+            message = f"'{op.name}' op cannot anchor a pass pipeline: it is not isolated from above"
+            raise RenError(diagnostic_at(op, message))
+    return subjects

@@ -1,0 +1,104 @@
+"""Between text and IR, in whichever of the two syntaxes applies."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ren.driver.context import new_context
+from ren.driver.files import Path, display_name, plain_newlines, read_text
+from ren.driver.mlir_parser import parse_mlir
+from ren.driver.mlir_printer import print_mlir
+from ren.driver.reproducer import without_metadata
+from ren.driver.symbols import dependencies, symbols_beside
+from ren.driver.verify import verify
+from ren.errors import RenError
+from ren.plugins import load_installed_plugins
+
+
+def parse(
+    text: str,
+    filename: str = "<string>",
+    *,
+    first_line: int = 1,
+    allow_unregistered: bool = False,
+    implicit_module: bool = True,
+) -> ModuleOp:
+    """Read MLIR or `low` text, whichever it is, and verify it."""
+    text = plain_newlines(text.removeprefix("\ufeff"))
+
+    def attempt() -> ModuleOp:
+        if _is_low(body := without_metadata(text)):
+            from ren.dialects.low.parser import parse_low
+
+            module = parse_low(body, filename, first_line)
+        else:
+            context = new_context(allow_unregistered=allow_unregistered)
+            module = parse_mlir(context, text, filename, first_line, one_op=not implicit_module)
+        verify(module)
+        return module
+
+    with _collector_paused():
+        try:
+            return attempt()
+        except RenError:
+            if not load_installed_plugins():  # One of them may bring a missing descriptor set.
+                raise
+        return attempt()
+
+
+def _is_low(text: str) -> bool:
+    try:
+        from ren.dialects.low.sniff import is_low
+    except ModuleNotFoundError:
+        return False
+    return is_low(text)
+
+
+def parse_file(path: Path, *, allow_unregistered: bool = False) -> ModuleOp:
+    """Like `parse`. The file's extension does not matter, and `-` is standard input."""
+    return parse(read_text(path), display_name(path), allow_unregistered=allow_unregistered)
+
+
+def print_ir(
+    op: Operation, *, generic: bool = False, locations: bool = False, aliases: bool = True
+) -> str:
+    """The text of a module or function: in `low` syntax if it holds only `low`, else in MLIR."""
+    if not generic and (module := _as_low_module(op)) is not None:
+        from ren.dialects.low.printer import print_low
+
+        return print_low(module, locations=locations)
+    return print_mlir(op, generic=generic, locations=locations, aliases=aliases)
+
+
+def _is_from_low(op: Operation) -> bool:
+    return type(op).__module__.startswith("ren.dialects.low")
+
+
+def _as_low_module(op: Operation) -> ModuleOp | None:
+    # Looking at one op first saves other modules the import of the dialect.
+    first = op.body.block.first_op if isinstance(op, ModuleOp) else op
+    if first is None or not _is_from_low(first):
+        return None
+    from ren.dialects.low.printer import holds_only_low
+
+    if not isinstance(op, ModuleOp):
+        targets = [used for used in dependencies(op, symbols_beside(op)) if not used.regions]
+        op = ModuleOp([part.clone() for part in (*targets, op)])
+    return op if holds_only_low(op) else None
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsing makes no garbage, and scanning the growing IR for some would double its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
