@@ -1,5 +1,23 @@
-"""Passes on the ring graph."""
+"""Passes on the ring graph: the twelve steps, and the optimizer's."""
 
 from ren.passes.registry import PassInfo
 
-PASSES: tuple[PassInfo, ...] = ()
+
+def _step(name: str, summary: str) -> PassInfo:
+    return PassInfo(name, f"{__name__}.{name.replace('-', '_')}:STEP", summary)
+
+
+PASSES: tuple[PassInfo, ...] = (
+    _step("simplify", "Apply algebra and ring rules; fold constants and copies."),
+    _step("lower-ops", "Turn rotations into products with a table."),
+    _step("inject-domains", "Insert the transforms that each op needs."),
+    _step("simplify-domains", "Drop transforms that undo each other."),
+    _step("bufferize", "Mark the values that need a buffer."),
+    _step("lower-stores", "Turn each mark into a buffer and a store."),
+    _step("becomes-map", "Record the buffer that each result becomes."),
+    _step("lower-ring", "Insert modular reductions."),
+    _step("lower-constants", "Spell out the words of constant polys."),
+    _step("buffer-views", "Turn runs of stored limbs into windows."),
+    _step("indexify", "Rewrite elementwise work as code for one element."),
+    _step("kernelize", "Wrap each store in a kernel with numbered slots."),
+)

@@ -1,0 +1,150 @@
+"""Between a function of `limb` ops and the plan."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from xdsl.dialects.builtin import DenseArrayBase, FunctionType, IntAttr, UnitAttr, i64
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
+
+from ren.dialects.limb import INSTR_OPS, AssembleOp, InstrOp, LaunchOp, MonomialOp, RowOp, YieldOp
+from ren.dialects.locations import error_at
+from ren.dialects.ring.reader import argument_node
+from ren.dialects.ring.types import IntType, PolyType
+from ren.ir.op import Label
+from ren.ir.plan import GATHERS, InputRow, Instr, Launch, Limb, MonomialRow, Output, Plan
+from ren.ir.plan_check import plan_fault
+
+
+def holds_plan(function: FuncOp) -> bool:
+    return any(isinstance(op, AssembleOp) for block in function.body.blocks for op in block.ops)
+
+
+def _shape(value: SSAValue) -> Any:
+    assert isinstance(value.type, PolyType)
+    return value.type.data
+
+
+def read_plan(function: FuncOp) -> Plan:
+    limbs: dict[SSAValue, Limb] = {}
+    launches: dict[Launch, LaunchOp] = {}
+    offsets: dict[Limb, int] = {}
+    if len(function.body.blocks) > 1:
+        raise error_at(function, "a function of launches has one block")
+    *ops, end = function.body.block.ops
+    for op in ops:
+        if isinstance(op, RowOp) and isinstance(op.poly, BlockArgument):
+            limbs[op.result] = Limb(_shape(op.result).ring, InputRow(op.poly.index, op.row.data))
+        elif isinstance(op, MonomialOp):
+            limbs[op.result] = Limb(_shape(op.result).ring, MonomialRow(op.exponent.data))
+        elif isinstance(op, LaunchOp):
+            launch = _read_launch(op, limbs)
+            launches[launch] = op
+            places = zip(launch.stores, op.offsets.get_values() if op.offsets else (), strict=False)
+            offsets.update({limb: int(offset) for limb, offset in places if offset != -1})
+        elif not isinstance(op, AssembleOp):
+            raise error_at(op, f"this {op.name} cannot stand among launches")
+    args = [argument_node(value, i) for i, value in enumerate(function.args)]
+    plan = Plan(
+        function.sym_name.data,
+        tuple(arg.arg for arg in args),
+        frozenset(i for i, arg in enumerate(args) if arg.base.arg.constant),
+        tuple(launches),
+        _read_outputs(end, limbs),
+        offsets,
+    )
+    if fault := plan_fault(plan):
+        raise error_at(launches[fault[0]], f"this launch {fault[1]}")
+    return plan
+
+
+def _read_launch(op: LaunchOp, limbs: dict[SSAValue, Limb]) -> Launch:
+    ring = _shape(op.limbs[0]).ring
+    places: dict[SSAValue, int] = {}
+    code = []
+    *body, end = op.body.ops
+    for inner in body:
+        assert isinstance(inner, InstrOp)
+        if not all(value in places or value in limbs for value in inner.operands):
+            raise error_at(inner, "a launch reads only rows, monomials and other launches' limbs")
+        args = tuple(places[value] for value in inner.operands if value in places)
+        limb = next((limbs[value] for value in inner.operands if value in limbs), None)
+        period = 2 * ring.n if inner.KIND in GATHERS else ring.q
+        scalar = None if inner.immediate is None else int(inner.immediate) % period
+        places[inner.result] = len(code)
+        code.append(Instr(inner.KIND, args, limb, scalar))
+    limbs.update({value: Limb(ring) for value in op.limbs})
+    stores = {limbs[r]: places[value] for r, value in zip(op.limbs, end.operands, strict=True)}
+    return Launch(ring, tuple(code), stores, op.once is not None)
+
+
+def _read_outputs(end: Operation, limbs: dict[SSAValue, Limb]) -> tuple[Output, ...]:
+    outputs = []
+    taken: set[SSAValue] = set()
+    for value in end.operands:
+        if not isinstance(value.owner, AssembleOp):
+            raise error_at(end, "a function of launches returns only what limb.assemble gives")
+        for part in value.owner.limbs:
+            if part in taken or not isinstance(part.owner, LaunchOp):
+                raise error_at(value.owner, "each limb of a result must be a launch's, and its own")
+            taken.add(part)
+        outputs.append(Output(Label(*_shape(value)), tuple(limbs[v] for v in value.owner.limbs)))
+    return tuple(outputs)
+
+
+def write_plan(plan: Plan, function: FuncOp) -> None:
+    """Replace the function's body. Its ops take the function's location."""
+    block = Block(arg_types=[PolyType.of(*label) for label in plan.inputs])
+    for new, old in zip(block.args, function.args, strict=True):
+        new.name_hint = old.name_hint
+    values: dict[Limb, SSAValue] = {}
+    for launch in plan.launches:
+        for limb in launch.reads:
+            if limb not in values:
+                block.add_op(source := _source_op(limb, block))
+                values[limb] = source.results[0]
+        block.add_op(op := _launch_op(launch, plan, values))
+        values.update(zip(launch.stores, op.limbs, strict=True))
+    results = [
+        AssembleOp.create(operands=[values[limb] for limb in limbs], result_types=[PolyType.of(*to)])
+        for to, limbs in plan.outputs
+    ]
+    block.add_ops([*results, end := ReturnOp(*results)])
+    function.body.erase_block(0, safe_erase=False)
+    function.body.add_block(block)
+    function.function_type = FunctionType.from_lists(block.arg_types, end.operand_types)
+    for inner in block.walk():
+        inner.location = function.location
+
+
+def _source_op(limb: Limb, block: Block) -> Operation:
+    types = [PolyType.of(limb.ring)]
+    if isinstance(limb.source, InputRow):
+        poly, row = block.args[limb.source.position], IntAttr(limb.source.row)
+        return RowOp.create(operands=[poly], result_types=types, properties={"row": row})
+    assert limb.source is not None
+    exponent = IntAttr(limb.source.exponent)
+    return MonomialOp.create(result_types=types, properties={"exponent": exponent})
+
+
+def _launch_op(launch: Launch, plan: Plan, limbs: dict[Limb, SSAValue]) -> LaunchOp:
+    code: list[Operation] = []
+    for kind, args, limb, scalar in launch.code:
+        code.append(
+            INSTR_OPS[kind].create(
+                operands=[limbs[limb]] if limb else [code[arg].results[0] for arg in args],
+                result_types=[IntType()],
+                properties={} if scalar is None else {"scalar": IntAttr(scalar)},
+            )
+        )
+    code.append(YieldOp.create(operands=[code[i].results[0] for i in launch.stores.values()]))
+    attributes: dict[str, Attribute] = {"once": UnitAttr()} if launch.once else {}
+    if any(limb in plan.offsets for limb in launch.stores):
+        offsets = [plan.offsets.get(limb, -1) for limb in launch.stores]
+        attributes["offsets"] = DenseArrayBase.from_list(i64, offsets)
+    return LaunchOp.create(
+        result_types=[PolyType.of(launch.ring)] * len(launch.stores),
+        attributes=attributes,
+        regions=[Region(Block(code))],
+    )

@@ -1,0 +1,128 @@
+"""From nodes to ring ops."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr, UnitAttr
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from ren.dialects.ring import OPS
+from ren.dialects.ring.reader import CONSTANT_ATTR, DEVICE_ATTR
+from ren.dialects.ring.syntax import RingOp, immediate_attr
+from ren.dialects.ring.types import BufferShape, BufferType, IntType, PolyType, RefType, TokenType
+from ren.ir import Node, Op
+from ren.ir.function import Function
+from ren.ir.storage import poly_sources
+from ren.ir.walk import postorder
+from ren.ring import Residue
+
+_OP_CLASSES = {op.OP: op for op in OPS}
+_INT = IntType()
+_FIXED_TYPES = {Op.STORE: TokenType(), Op.KERNEL: TokenType(), Op.INDEX: RefType()}
+_poly_type = lru_cache(maxsize=1024)(PolyType.of)
+
+
+class GraphWriter:
+    """Collects in `ops` an op for each node that has no value yet."""
+
+    def __init__(
+        self,
+        leaves: Mapping[Node, SSAValue],
+        origins: Mapping[Node, Operation],
+        slots: Sequence[Node] = (),
+    ) -> None:
+        self.ops: list[Operation] = []
+        self._values = {**{leaf.base: value for leaf, value in leaves.items()}, **leaves}
+        self._origins = origins
+        self._slots = slots
+
+    def write(self, roots: Iterable[Node]) -> list[SSAValue]:
+        roots = list(roots)
+        for node in postorder(roots, self._operands):
+            if node not in self._values:
+                self._values.update(zip([node], self._create(node).results, strict=False))
+        return [self._values[root] for root in roots if root.op is not Op.SINK]
+
+    def _operands(self, node: Node) -> tuple[Node, ...]:
+        return () if node in self._values or _leaf_under_label(node) else poly_sources(node)
+
+    def _create(self, node: Node) -> RingOp:
+        subject = _leaf_under_label(node) or node
+        op_class, immediate = _OP_CLASSES[subject.op], _immediate(subject)
+        op = op_class.create(
+            operands=[self._values[source] for source in self._operands(node)],
+            result_types=[] if node.op is Op.SINK else [self._type(node)],
+            properties=(
+                {op_class.IMMEDIATE: immediate_attr(immediate)}
+                if op_class.IMMEDIATE and immediate is not None
+                else {}
+            ),
+            regions=[self._body(node)] if node.op is Op.KERNEL else [],
+        )
+        if origin := self._origins.get(node):
+            op.location = origin.location
+            if type(origin) is op_class and op.results:
+                op.results[0].name_hint = origin.results[0].name_hint
+        self.ops.append(op)
+        return op
+
+    def _body(self, kernel: Node) -> Region:
+        writer = GraphWriter({}, self._origins, kernel.src)
+        writer.write([kernel.arg])
+        return Region(Block(writer.ops))
+
+    def _type(self, node: Node) -> Attribute:
+        if node.ring:
+            return _poly_type(node.ring, node.facts.decided)
+        if node.op is Op.SLOT:
+            size = self._slots[node.arg].known_ring.storage_size
+        elif node.op is Op.BUFFER or node.op is Op.BUFFER_VIEW:
+            size = node.arg.size
+        else:
+            return _FIXED_TYPES.get(node.op, _INT)
+        return BufferType(BufferShape(size, node.dtype))
+
+
+def _leaf_under_label(node: Node) -> Node | None:
+    """A labelled constant or table is a single op."""
+    if node.op is Op.AS_RING and node.src[0].op in (Op.CONST, Op.TABLE):
+        return node.src[0]
+    return None
+
+
+def _immediate(node: Node) -> int | str | None:
+    match node.op:
+        case Op.BUFFER | Op.COPY:
+            return node.device
+        case Op.TABLE:
+            return int(node.arg.exponent)
+        case Op.BUFFER_VIEW:
+            return int(node.arg.offset)
+        case Op.TO_RING:
+            return None if node.arg.residue is Residue.BALANCED else str(node.arg.residue.value)
+    return node.arg if isinstance(node.arg, int) else None
+
+
+def _argument_attrs(arg: Node) -> DictionaryAttr:
+    attributes: dict[str, Attribute] = {DEVICE_ATTR: StringAttr(arg.device)} if arg.device else {}
+    if arg.base.arg.constant:
+        attributes[CONSTANT_ATTR] = UnitAttr()
+    return DictionaryAttr(attributes)
+
+
+def function_op(function: Function, names: Sequence[str] = ()) -> FuncOp:
+    block = Block(arg_types=[PolyType.of(*label) for label in function.inputs])
+    for value, name in zip(block.args, names, strict=False):
+        value.name_hint = name if SSAValue.is_valid_name(name) else None
+    writer = GraphWriter(dict(zip(function.args, block.args, strict=True)), {})
+    results = writer.write(function.root.src)
+    block.add_ops([*writer.ops, ReturnOp(*results)])
+    return FuncOp(
+        function.name,
+        (block.arg_types, [result.type for result in results]),
+        Region(block),
+        arg_attrs=ArrayAttr(map(_argument_attrs, function.args)),
+    )

@@ -1,0 +1,53 @@
+"""plan-arena: give each temporary limb a place in one block of memory, by liveness.
+
+Needs: a plan, in its final order.
+Leaves: an offset for each temporary. Two that are live together never overlap.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from dataclasses import replace
+
+from ren.ir.plan import Limb, Plan
+from ren.ir.plan_check import ALIGNMENT
+from ren.passes.limb.step import PlanStep
+
+REST = 3
+"""Launches for which a freed place stays empty, so that another thread can start its next
+launch without waiting for the last reader."""
+
+
+def footprint(limb: Limb) -> int:
+    """Limbs that lay a multiple of 4096 bytes apart would fight over the same cache sets."""
+    size = -(-limb.ring.nbytes // ALIGNMENT) * ALIGNMENT
+    return size + 5 * ALIGNMENT if size >= 4096 else size
+
+
+def plan_arena(plan: Plan) -> Plan:
+    last_use = {
+        limb: step
+        for step, launch in enumerate(plan.launches)
+        for limb in (*launch.stores, *launch.reads)
+    }
+    offsets: dict[Limb, int] = {}
+    resting: deque[Limb] = deque()
+    free: defaultdict[int, list[int]] = defaultdict(list)
+    end = 0
+    for step, launch in enumerate(plan.launches):
+        while resting and last_use[resting[0]] + REST < step:
+            limb = resting.popleft()
+            free[footprint(limb)].append(offsets[limb])
+        for limb in launch.stores:
+            if launch.once or limb in plan.results:
+                continue
+            if places := free[footprint(limb)]:
+                offsets[limb] = places.pop()  # The last one freed is the likeliest to be cached.
+            else:
+                offsets[limb], end = end, end + footprint(limb)
+        touched = (*launch.reads, *launch.stores)
+        resting.extend(limb for limb in touched if limb in offsets and last_use[limb] == step)
+    return replace(plan, offsets=offsets)
+
+
+STEP = PlanStep("plan-arena", plan_arena)

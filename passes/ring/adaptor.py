@@ -1,0 +1,208 @@
+"""Runs a step on the dialect: ops to nodes, the step, nodes to ops.
+
+A graph is a run of ring ops in one block, up to the first other op that uses one of them.
+Values from anywhere else are its opaque leaves, and a host's own ops stay where they are.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import FunctionType, IntAttr, ModuleOp
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+
+from ren.dialects.locations import error_at
+from ren.dialects.ring.memory_ops import BecomesOp
+from ren.dialects.ring.reader import GraphReader, pinned
+from ren.dialects.ring.syntax import RingOp
+from ren.dialects.ring.types import PolyType
+from ren.dialects.ring.writer import GraphWriter
+from ren.ir import Node, Op
+from ren.ir.function import Function
+from ren.ir.storage import is_addressable
+from ren.passes.ring import becomes_map
+from ren.passes.ring.inline import inline_calls
+from ren.passes.ring.stages import first_unready
+from ren.passes.ring.step import Step
+from ren.ring import Domain
+
+
+def module_pass(step: Step) -> type[ModulePass]:
+    @dataclass(frozen=True)
+    class StepPass(ModulePass):
+        name = step.name
+
+        def apply(self, ctx: Context, op: ModuleOp) -> None:
+            inline_calls(op)
+            for block in host_blocks(op):
+                for run in runs_in(block):
+                    run.rewrite(step)
+                _update_signature(block)
+
+    return StepPass
+
+
+def host_blocks(op: Operation) -> Iterator[Block]:
+    """Outer blocks first, so that the polys which inner ones use have their domains."""
+    for region in op.regions:
+        for block in region.blocks:
+            yield block
+            for inner in list(block.ops):
+                if inner.regions and not isinstance(inner, RingOp):
+                    yield from host_blocks(inner)
+
+
+def runs_in(block: Block) -> Iterator[Run]:
+    """Each run is read when it is reached, so the one before it may be rewritten first."""
+    ops: list[RingOp] = []
+    defined: set[SSAValue] = set()
+    for op in list(block.ops):
+        if isinstance(op, RingOp):
+            ops.append(op)
+            defined.update(op.results)
+        elif ops and (
+            op.next_op is None or any(v in defined for inner in op.walk() for v in inner.operands)
+        ):
+            yield Run(ops, op)
+            ops, defined = [], set()
+    if ops:
+        raise error_at(ops[0], "ring ops belong in a function, which returns their results")
+
+
+class Run:
+    """Ring ops as a graph. `end` is the op that they come before."""
+
+    def __init__(self, ops: list[RingOp], end: Operation) -> None:
+        assert end.parent is not None
+        self.ops, self.end = ops, end
+        self.reader = GraphReader(a for a in end.parent.args if isinstance(a.type, PolyType))
+        for op in ops:
+            self.reader.read(op)
+        self._members: set[Operation] = {inner for op in ops for inner in op.walk()}
+        self.exits = self._find_exits()
+        self._demands = [self._demand(value) for value in self.exits]
+        outputs = map(self.reader.output, self.exits, self._demands)
+        self.root = self.reader.checked(Node.sink(*outputs), end)
+
+    def _outside_users(self, value: SSAValue) -> list[Operation]:
+        return [use.operation for use in value.uses if use.operation not in self._members]
+
+    def _find_exits(self) -> list[SSAValue]:
+        """What is returned, in order, and then whatever else is used later."""
+        returned = self.end.operands if isinstance(self.end, ReturnOp) else ()
+        exits = [value for value in returned if isinstance(value.type, PolyType)]
+        listed = set(exits)
+        results = (value for op in self.ops for value in op.results if value not in listed)
+        return exits + [value for value in results if self._outside_users(value)]
+
+    def _demand(self, value: SSAValue) -> Domain | None:
+        users = [user for user in self._outside_users(value) if not isinstance(user, ReturnOp)]
+        if not isinstance(value.type, PolyType):
+            raise error_at(users[0] if users else self.end, "only polys can leave a ring graph")
+        if value.type.domain or not users:
+            return value.type.domain
+        for user in users:
+            if not isinstance(user, RingOp):
+                raise error_at(user, f"a poly that {user.name} takes needs a domain in its type")
+        return Domain.NTT
+
+    def require(self, needs: str, asker: str) -> None:
+        if unready := first_unready(self.root, needs):
+            raise error_at(
+                self.reader.origins.get(unready.node, self.end),
+                f"'{asker}' needs '{unready.missing}' to run first: {unready.found}",
+            )
+
+    def rewrite(self, step: Step) -> None:
+        if step.needs:
+            self.require(step.needs, step.name)
+        origins = self.reader.origins
+
+        def inherit_origin(before: Node, after: Node) -> None:
+            if before in origins:
+                origins.setdefault(after, origins[before])
+
+        outputs = list(map(pinned, step.run(self.root, inherit_origin).src, self._demands))
+        _spread_origins(Node.sink(*outputs), origins)
+        writer = GraphWriter(self._settled_leaves(), origins)
+        results = writer.write(outputs)
+        if step is becomes_map.STEP or any(isinstance(op, BecomesOp) for op in self.ops):
+            _record_storage(writer, outputs)
+        self.replace(writer.ops, results)
+
+    def _settled_leaves(self) -> dict[Node, SSAValue]:
+        """An argument written with no domain gets the one that it was read with."""
+        leaves = dict(self.reader.leaves)
+        for node, value in leaves.items():
+            if isinstance(value.type, PolyType) and value.type.domain is None:
+                if not _is_function_entry(value.owner):
+                    raise error_at(self.ops[0], "a poly from another op needs a domain in its type")
+                leaves[node] = Rewriter.replace_value_with_new_type(value, PolyType.of(*node.arg))
+        return leaves
+
+    def replace(self, ops: list[Operation], results: list[SSAValue]) -> None:
+        block = self.end.parent
+        assert block is not None
+        block.insert_ops_before(ops, self.end)
+        for old, new in zip(self.exits, results, strict=True):
+            if old.owner in self._members:
+                for use in tuple(old.uses):
+                    use.operation.operands[use.index] = new
+        for op in reversed(self.ops):
+            block.erase_op(op)
+
+
+def _spread_origins(root: Node, origins: dict[Node, Operation]) -> None:
+    """A new node is placed where its first user was, or else its source."""
+    nodes = root.toposort()
+    for node in nodes:
+        known = next((origins[s] for s in reversed(node.src) if s in origins), None)
+        if known and node.op in (Op.NTT, Op.INTT, Op.AFTER):
+            origins.setdefault(node, known)
+    for node in reversed(nodes):
+        if node in origins:
+            for part in node.arg.toposort() if node.op is Op.KERNEL else node.src:
+                origins.setdefault(part, origins[node])
+
+
+def _record_storage(writer: GraphWriter, outputs: list[Node]) -> None:
+    for position, output in enumerate(outputs):
+        if is_addressable(output):
+            storage = writer.write([becomes_map.becomes(output)])
+            properties = {"position": IntAttr(position)}
+            writer.ops.append(BecomesOp.create(operands=storage, properties=properties))
+
+
+def _is_function_entry(owner: Operation | Block) -> bool:
+    function = owner.parent_op() if isinstance(owner, Block) else None
+    return isinstance(function, FuncOp) and function.body.first_block is owner
+
+
+def _update_signature(block: Block) -> None:
+    function, end = block.parent_op(), block.last_op
+    if _is_function_entry(block) and isinstance(function, FuncOp) and isinstance(end, ReturnOp):
+        function.function_type = FunctionType.from_lists(block.arg_types, end.operand_types)
+
+
+def whole_run(function: FuncOp) -> Run:
+    """The graph of a function that holds nothing but ring ops."""
+    if len(function.body.blocks) != 1:
+        raise error_at(function, f"@{function.sym_name.data} needs a body of one block to be run")
+    *ops, end = function.body.block.ops
+    for op in ops:
+        if not isinstance(op, RingOp):
+            raise error_at(op, f"cannot compile {op.name}; only ring ops can be in this function")
+    for value in (*function.args, *end.operands):
+        if not isinstance(value.type, PolyType):
+            raise error_at(function, f"only polys can be arguments and results, not {value.type}")
+    return Run([op for op in ops if isinstance(op, RingOp)], end)
+
+
+def read_function(function: FuncOp) -> Function:
+    run = whole_run(function)
+    return Function(function.sym_name.data, tuple(run.reader.leaves), run.root)

@@ -1,0 +1,124 @@
+"""Devices by name, and the storage that they hold."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Protocol
+
+from ren.dtype import DType
+from ren.errors import did_you_mean
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from ren.backends.job import Job
+
+__all__ = ["Backend", "Buffer", "Device", "Executable", "Memory", "register_device"]
+
+
+class Memory(Protocol):
+    """Words on a device. They are freed when the last reference goes."""
+
+    address: int
+
+    def read(self) -> NDArray[Any]:
+        """The words as a flat array, which is valid only while this memory lives."""
+
+    def write(self, words: NDArray[Any]) -> None: ...
+
+
+class Executable(Protocol):
+    def __call__(self, inputs: Sequence[Memory], outputs: Sequence[Memory], /) -> None: ...
+
+
+class Backend(Protocol):
+    def allocate(self, size: int, dtype: DType) -> Memory: ...
+
+    def compile(self, job: Job) -> Executable: ...
+
+
+_backends = {
+    "cpu": "ren.backends.cpu:CpuBackend",
+    "python": "ren.backends.python:PythonBackend",
+}
+_scoped: ContextVar[str | None] = ContextVar("device", default=None)
+
+
+def register_device(name: str, target: str) -> None:
+    """Add a device. `target` is `module:attribute`, a callable from its name to a `Backend`."""
+    _backends[name] = target
+
+
+class Device:
+    """The namespace of the functions that choose and open devices."""
+
+    @staticmethod
+    def resolve(name: str | None = None) -> str:
+        """The checked name, or with none the default: the scope's, `REN_DEVICE`, then "cpu"."""
+        if name is None:
+            name = _scoped.get() or os.environ.get("REN_DEVICE") or "cpu"
+        if name in _backends:
+            return name
+        if isinstance(name, str) and re.fullmatch(r"cuda:\d+", name) and "cuda" in _backends:
+            return "cuda" if name == "cuda:0" else name
+        _find_plugged_in(name)
+        if name in _backends:
+            return name
+        known = ", ".join(sorted(_backends))
+        hint = did_you_mean(str(name), _backends) or f"; the devices are {known}"
+        raise ValueError(f"unknown device {name!r}{hint}")
+
+    @staticmethod
+    @contextmanager
+    def scope(name: str) -> Iterator[None]:
+        token = _scoped.set(Device.resolve(name))
+        try:
+            yield
+        finally:
+            _scoped.reset(token)
+
+    @staticmethod
+    @cache
+    def open(name: str) -> Backend:
+        module, _, attribute = _backends[name.partition(":")[0]].partition(":")
+        backend: Backend = getattr(import_module(module), attribute)(name)
+        return backend
+
+
+def _find_plugged_in(name: str) -> None:
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group="ren.devices", name=name):
+        register_device(name, entry.value)
+
+
+class Buffer:
+    """Flat storage, which has no memory until it is filled. `size` counts words."""
+
+    __slots__ = ("device", "dtype", "memory", "size")
+
+    def __init__(
+        self, device: str | None, size: int, dtype: DType, memory: Memory | None = None
+    ) -> None:
+        self.device, self.size, self.dtype, self.memory = device, size, dtype, memory
+
+    @staticmethod
+    def holding(words: NDArray[Any], dtype: DType, device: str) -> Buffer:
+        memory = Device.open(device).allocate(words.size, dtype)
+        memory.write(words)
+        return Buffer(device, words.size, dtype, memory)
+
+    def read(self) -> NDArray[Any]:
+        """A copy of the words."""
+        if self.memory is None:
+            raise ValueError("this buffer holds no data yet")
+        return self.memory.read().copy()
+
+    def __repr__(self) -> str:
+        return f"Buffer({self.device!r}, {self.size}, {self.dtype!r})"

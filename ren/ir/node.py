@@ -1,0 +1,206 @@
+"""Immutable graph nodes. Equal fields give the same object, so `is` compares structure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from operator import attrgetter, index
+from threading import RLock
+from typing import Any, NoReturn
+from weakref import WeakValueDictionary
+
+from ren.device import Buffer
+from ren.dtype import DType, dtypes
+from ren.ir.facts import MIXED, Facts, infer
+from ren.ir.op import Conversion, Label, Op
+from ren.ir.walk import postorder
+from ren.ring import Domain, Residue, RingSpec
+
+__all__ = ["Node"]
+
+_interned: WeakValueDictionary[tuple[object, ...], Node] = WeakValueDictionary()
+_interning = RLock()
+_sources = attrgetter("src")
+_set = object.__setattr__
+
+
+class Node:
+    __slots__ = ("__weakref__", "arg", "dtype", "facts", "op", "src")
+    op: Op
+    dtype: DType
+    src: tuple[Node, ...]
+    arg: Any
+    facts: Facts
+
+    def __new__(cls, op: Op, dtype: DType, src: Iterable[Node] = (), arg: Any = None) -> Node:
+        src = tuple(src)
+        key = (op, dtype, src, arg)
+        if known := _interned.get(key):
+            return known
+        node = object.__new__(cls)
+        _set(node, "op", op)
+        _set(node, "dtype", dtype)
+        _set(node, "src", src)
+        _set(node, "arg", arg)
+        _set(node, "facts", infer(op, src, arg))
+        with _interning:
+            return _interned.setdefault(key, node)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("a Node cannot be changed; use replace()")
+
+    def __repr__(self) -> str:
+        arg = "" if self.arg is None or self.op is Op.KERNEL else f", arg={self.arg!r}"
+        return f"Node({self.op.name}, src=({', '.join(s.op.name for s in self.src)}){arg})"
+
+    @staticmethod
+    def sink(*nodes: Node) -> Node:
+        return Node(Op.SINK, dtypes.void, nodes)
+
+    @staticmethod
+    def const(value: int) -> Node:
+        return Node(Op.CONST, dtypes.integer, (), int(index(value)))
+
+    @staticmethod
+    def new_buffer(device: str | None, size: int, dtype: DType) -> Node:
+        return Node(Op.BUFFER, dtype, (), Buffer(device, size, dtype))
+
+    @property
+    def ring(self) -> RingSpec | None:
+        ring = self.facts.ring
+        if ring is MIXED:
+            raise RuntimeError(f"the sources of this {self.op.name} are in different rings")
+        return ring
+
+    @property
+    def known_ring(self) -> RingSpec:
+        """`ring`, for a node that is known to be a poly."""
+        ring = self.ring
+        assert ring is not None, f"{self!r} is not a poly"
+        return ring
+
+    @property
+    def domain(self) -> Domain | None:
+        """Provisional until `inject-domains` has run: it is inherited, whatever the op needs."""
+        return self.facts.domain
+
+    @property
+    def device(self) -> str | None:
+        return self.facts.device
+
+    @property
+    def base(self) -> Node:
+        node = self
+        while node.op is Op.AS_RING or node.op is Op.AFTER:
+            node = node.src[0]
+        return node
+
+    @property
+    def const_val(self) -> int | None:
+        node = self
+        while node.op is Op.AS_RING:
+            node = node.src[0]
+        return node.arg if node.op is Op.CONST else None
+
+    @property
+    def view_offset(self) -> int | None:
+        """For a `TO_RING` that picks a run of its source's limbs, the run's first element."""
+        if self.op is not Op.TO_RING:
+            return None
+        part, whole = self.arg.ring, self.src[0].known_ring
+        if part.moduli[0] not in whole.moduli:
+            return None
+        first = whole.moduli.index(part.moduli[0])
+        is_run = whole.moduli[first : first + len(part.moduli)] == part.moduli
+        return first * whole.n if is_run else None
+
+    @property
+    def buffer(self) -> Buffer | None:
+        """The storage behind this node; for a view, the whole that it looks into."""
+        node = self.base
+        while node.op is Op.BUFFER_VIEW:
+            node = node.src[0].base
+        return node.arg if node.op is Op.BUFFER else None
+
+    def is_realized(self) -> bool:
+        return (buffer := self.buffer) is not None and buffer.memory is not None
+
+    def toposort(self) -> list[Node]:
+        return postorder((self,), _sources)
+
+    def replace(self, **fields: Any) -> Node:
+        now = {"op": self.op, "dtype": self.dtype, "src": self.src, "arg": self.arg}
+        return Node(**(now | fields))
+
+    def with_src(self, *src: Node) -> Node:
+        return self if src == self.src else Node(self.op, self.dtype, src, self.arg)
+
+    def substitute(self, mapping: Mapping[Node, Node]) -> Node:
+        new: dict[Node, Node] = {}
+        for node in postorder((self,), lambda node: () if node in mapping else node.src):
+            new[node] = mapping.get(node) or node.with_src(*[new[s] for s in node.src])
+        return new[self]
+
+    def apply(self, op: Op, *others: Node, arg: Any = None) -> Node:
+        """An `op` of this node's dtype, with this node as its first source."""
+        return Node(op, self.dtype, (self, *others), arg)
+
+    def as_ring(self, ring: RingSpec, domain: Domain) -> Node:
+        data = self.src[0] if self.op is Op.AS_RING else self
+        return Node(Op.AS_RING, ring.dtype, (data,), Label(ring, domain))
+
+    def to_ring(self, ring: RingSpec, *, residue: Residue = Residue.BALANCED) -> Node:
+        source = self.ring
+        if source is ring:
+            return self
+        if source is None or (source.n, source.dtype) != (ring.n, ring.dtype):
+            raise ValueError(f"cannot convert from {source} to {ring}: n and dtype must agree")
+        if ring.is_quotient_of(source):
+            residue = Residue.BALANCED  # It plays no part, so it must not tell two nodes apart.
+        return self.apply(Op.TO_RING, arg=Conversion(ring, residue))
+
+    def to_domain(self, domain: Domain) -> Node:
+        return self.apply(Op.NTT if domain is Domain.NTT else Op.INTT)
+
+    def index(self, position: Node | int) -> Node:
+        position = position if isinstance(position, Node) else Node.const(position)
+        return Node(Op.INDEX, dtypes.integer, (self, position))
+
+    def load(self) -> Node:
+        return Node(Op.LOAD, dtypes.integer, (self,))
+
+    def store(self, value: Node) -> Node:
+        return Node(Op.STORE, dtypes.void, (self, value))
+
+    def after(self, *deps: Node) -> Node:
+        return self.apply(Op.AFTER, *deps) if deps else self
+
+    def bufferize(self) -> Node:
+        return self.apply(Op.BUFFERIZE)
+
+    def contiguous(self) -> Node:
+        return self.apply(Op.CONTIGUOUS)
+
+    def copy_to_device(self, device: str) -> Node:
+        return self.apply(Op.COPY, Node(Op.DEVICE, dtypes.void, (), device))
+
+    def constant_like(self, value: int) -> Node:
+        """`value` as an operand for this node: a constant poly, or beside integers an integer."""
+        constant = Node.const(value)
+        ring = self.ring
+        return constant if ring is None else constant.as_ring(ring, self.domain or Domain.COEFF)
+
+    def binary(self, op: Op, other: Node | int) -> Node:
+        other = other if isinstance(other, Node) else self.constant_like(other)
+        return Node(op, self.dtype, (self, other))
+
+    def __add__(self, other: Node | int) -> Node:
+        return self.binary(Op.ADD, other)
+
+    def __sub__(self, other: Node | int) -> Node:
+        return self.binary(Op.SUB, other)
+
+    def __mul__(self, other: Node | int) -> Node:
+        return self.binary(Op.MUL, other)
+
+    def __neg__(self) -> Node:
+        return self.apply(Op.NEG)

@@ -1,0 +1,100 @@
+"""The kinds of node, and what their `arg` holds."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ren.ring import Domain, Residue, RingSpec
+
+
+class Op(Enum):
+    # Leaves and labels.
+    CONST = auto()  # an integer
+    DEVICE = auto()  # its name
+    BUFFER = auto()  # a Buffer
+    ARG = auto()  # an Argument
+    TABLE = auto()  # a Monomial
+    AS_RING = auto()  # a Label
+    # Entry by entry: on polys modulo each limb's prime, on integers exactly.
+    ADD = auto()
+    SUB = auto()
+    NEG = auto()
+    MUL = auto()
+    SCALE = auto()  # the factor; unlike MUL it works in either domain
+    MOD_REDUCE = auto()
+    # On whole polys.
+    NTT = auto()
+    INTT = auto()
+    ROTATE = auto()  # k
+    AUTOMORPHISM = auto()  # k
+    TO_RING = auto()  # a Conversion
+    RESCALE = auto()  # the target ring
+    JOIN = auto()  # the ring whose limbs the sources hold between them
+    COPY = auto()
+    # Storage and order.
+    CONTIGUOUS = auto()
+    BUFFERIZE = auto()
+    BUFFER_VIEW = auto()  # a Window
+    STORE = auto()
+    AFTER = auto()
+    KERNEL = auto()  # the body, a SINK
+    SINK = auto()  # in a kernel's body, a KernelInfo
+    # Inside kernels.
+    GIDX = auto()
+    INDEX = auto()
+    LOAD = auto()
+    SLOT = auto()  # its number
+    AND = auto()
+    IDIV = auto()
+    MOD = auto()
+    SHL = auto()
+    SHR = auto()
+    CMPEQ = auto()
+    CMPLT = auto()
+    WHERE = auto()
+    BITREVERSE = auto()  # the number of bits
+
+    __hash__ = object.__hash__
+
+
+STORAGE = frozenset({Op.BUFFER, Op.ARG, Op.TABLE, Op.BUFFER_VIEW, Op.SLOT})
+TRANSFORMS = frozenset({Op.NTT, Op.INTT})
+ARITHMETIC = frozenset({Op.ADD, Op.SUB, Op.NEG, Op.MUL, Op.SCALE})
+
+
+class Label(NamedTuple):
+    ring: RingSpec
+    domain: Domain
+
+
+class Conversion(NamedTuple):
+    ring: RingSpec
+    residue: Residue
+
+
+class Window(NamedTuple):
+    size: int
+    offset: int
+
+
+class Argument(NamedTuple):
+    position: int
+    size: int
+    device: str | None
+    constant: bool = False
+    """Every call passes the same value, so work on it alone need be done only once."""
+
+
+class Monomial(NamedTuple):
+    """The NTT of `X^exponent`, which is filled in when the program is loaded."""
+
+    ring: RingSpec
+    exponent: int
+    device: str | None
+
+
+class KernelInfo(NamedTuple):
+    device: str | None
+    ring: RingSpec
+    domain: Domain

@@ -1,0 +1,78 @@
+"""Which nodes are memory, which look into it, and which need it."""
+
+from __future__ import annotations
+
+from ren.dtype import dtypes
+from ren.ir.node import Node
+from ren.ir.op import STORAGE, Argument, Op, Window
+from ren.ring import Domain, RingSpec
+
+GIDX = Node(Op.GIDX, dtypes.integer)
+_CONVERSIONS = frozenset({Op.NTT, Op.INTT, Op.AUTOMORPHISM, Op.RESCALE, Op.JOIN, Op.COPY})
+
+
+def argument(
+    position: int, ring: RingSpec, domain: Domain, device: str | None, constant: bool = False
+) -> Node:
+    """A function's poly argument."""
+    spec = Argument(position, ring.storage_size, device, constant)
+    return Node(Op.ARG, ring.dtype, (), spec).as_ring(ring, domain)
+
+
+def is_stored(node: Node) -> bool:
+    return node.base.op in STORAGE
+
+
+def is_view(node: Node) -> bool:
+    return node.op is Op.TO_RING and node.view_offset is not None
+
+
+def is_addressable(node: Node) -> bool:
+    """Storage, or a view that will become a window on some."""
+    while is_view(node):
+        node = node.src[0]
+    return is_stored(node)
+
+
+def is_conversion(node: Node) -> bool:
+    """An op that reads whole buffers and writes one, and so is a kernel by itself."""
+    return node.op in _CONVERSIONS or (node.op is Op.TO_RING and node.view_offset is None)
+
+
+def poly_sources(node: Node) -> tuple[Node, ...]:
+    return node.src[:1] if node.op is Op.COPY else node.src
+
+
+def window(view: Node, storage: Node) -> Node:
+    """What the view-like `TO_RING` `view` is, once its source is `storage`."""
+    ring, offset = view.known_ring, view.view_offset
+    assert offset is not None and view.domain is not None
+    part = storage.apply(Op.BUFFER_VIEW, arg=Window(ring.storage_size, offset))
+    return part.as_ring(ring, view.domain)
+
+
+def locate(stored: Node) -> tuple[Node, int]:
+    """The whole storage under any labels, edges and windows, and the offset into it."""
+    node, offset = stored.base, 0
+    while node.op is Op.BUFFER_VIEW:
+        node, offset = node.src[0].base, offset + node.arg.offset
+    return node, offset
+
+
+def bare(addressable: Node) -> Node:
+    """The `BUFFER` or `BUFFER_VIEW` that holds a value, without labels or ordering edges."""
+    node, offset = addressable, 0
+    while (view_offset := node.view_offset) is not None:
+        node, offset = node.src[0], offset + view_offset
+    if node is addressable and node.base.op is not Op.BUFFER_VIEW:
+        return node.base
+    whole, start = locate(node)
+    ring = addressable.ring
+    size = ring.storage_size if ring else addressable.base.arg.size
+    return whole.apply(Op.BUFFER_VIEW, arg=Window(size, start + offset))
+
+
+def target_of(store: Node) -> Node:
+    """The labelled storage that a `STORE` or `KERNEL` writes."""
+    target = store.src[0]
+    return target.src[0] if target.op is Op.INDEX else target
