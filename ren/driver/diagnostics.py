@@ -22,6 +22,7 @@ class Sources:
     def add(self, name: str, text: str) -> None:
         """Keep a text, because a pipe cannot be read again and a file may be overwritten."""
         self._texts[name] = text
+        self._lines.pop(name, None)
 
     def render(self, diagnostic: Diagnostic) -> str:
         parts = [diagnostic.headline]

@@ -129,7 +129,8 @@ class Job:
 def _shape(module: ModuleOp) -> list[object]:
     """What a printer might leave out on both trips, so that the texts would still agree."""
     return [
-        (op.name, len(op.operands), op.result_types, op.attributes.keys()) for op in module.walk()
+        (op.name, len(op.operands), list(map(str, op.result_types)), op.attributes.keys())
+        for op in module.walk()
     ]
 
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
+from ren.dialects.low.sniff import is_low
 from ren.driver.context import new_context
 from ren.driver.files import Path, display_name, plain_newlines, read_text
 from ren.driver.mlir_parser import parse_mlir
@@ -32,7 +33,7 @@ def parse(
     text = plain_newlines(text.removeprefix("\ufeff"))
 
     def attempt() -> ModuleOp:
-        if _is_low(body := without_metadata(text)):
+        if is_low(body := without_metadata(text)):
             from ren.dialects.low.parser import parse_low
 
             module = parse_low(body, filename, first_line)
@@ -49,14 +50,6 @@ def parse(
             if not load_installed_plugins():  # One of them may bring a missing descriptor set.
                 raise
         return attempt()
-
-
-def _is_low(text: str) -> bool:
-    try:
-        from ren.dialects.low.sniff import is_low
-    except ModuleNotFoundError:
-        return False
-    return is_low(text)
 
 
 def parse_file(path: Path, *, allow_unregistered: bool = False) -> ModuleOp:

@@ -119,9 +119,8 @@ def _check_symbols(table: Operation) -> None:
 
 
 def _check_terminators(owner: Operation, region: Region) -> None:
-    if region.first_block is region.last_block and (
-        isinstance(owner, UnregisteredOp) or owner.has_trait(NoTerminator)
-    ):
+    one_block = region.first_block is region.last_block
+    if owner.has_trait(NoTerminator) or (one_block and isinstance(owner, UnregisteredOp)):
         return
     for block in region.blocks:
         last = block.last_op
