@@ -1,0 +1,178 @@
+"""What an instruction does, in terms that no descriptor set owns."""
+
+from __future__ import annotations
+
+from enum import Flag, StrEnum, auto
+from typing import NamedTuple
+
+ELEMENT_BITS = {
+    **{f"i{bits}": bits for bits in (1, 8, 16, 32, 64)},
+    **{f"f{bits}": bits for bits in (16, 32, 64)},
+    "ptr": 64,
+}
+
+
+class Layout(NamedTuple):
+    """How bits are read: one element, or a vector of them with lane 0 lowest."""
+
+    element: str
+    lanes: int = 1
+
+    @property
+    def element_bits(self) -> int:
+        return ELEMENT_BITS[self.element]
+
+    @property
+    def bits(self) -> int:
+        return self.element_bits * self.lanes
+
+    @property
+    def bytes(self) -> int:
+        return (self.bits + 7) // 8
+
+    @property
+    def is_float(self) -> bool:
+        return self.element[0] == "f"
+
+    def with_element(self, element: str) -> Layout:
+        return Layout(element, self.lanes)
+
+    def __str__(self) -> str:
+        return self.element if self.lanes == 1 else f"v{self.lanes}{self.element}"
+
+
+I1, I32, I64, POINTER = Layout("i1"), Layout("i32"), Layout("i64"), Layout("ptr")
+
+
+class Opcode(StrEnum):
+    """Integers wrap, and floats round to nearest even. All but a few work lane by lane."""
+
+    CONST = auto()  # an integer immediate is a bit pattern, a float immediate a number
+    SPLAT = auto()
+    ADD = auto()
+    SUB = auto()
+    MUL = auto()
+    MUL_ADD = auto()
+    MULHI_U = auto()
+    MUL_LO32 = auto()  # the whole product of the low 32 bits of each operand
+    DIV_S = auto()  # traps on zero and on overflow
+    REM_S = auto()  # has the sign of the dividend; traps on zero, as the next two do
+    DIV_U = auto()
+    REM_U = auto()
+    AND = auto()
+    OR = auto()
+    XOR = auto()
+    MIN_U = auto()
+    SHL = auto()  # by the second operand modulo the width, or else by the immediate `shift`
+    SHR_U = auto()
+    SHR_S = auto()
+    BITREVERSE = auto()
+    FADD = auto()
+    FSUB = auto()
+    FMUL = auto()
+    FDIV = auto()
+    FREM = auto()
+    FNEG = auto()
+    FMA = auto()  # a*b + c, rounded once
+    FMS = auto()  # a*b - c
+    FNMA = auto()  # c - a*b
+    ROUND = auto()
+    CMP = auto()  # predicates have LLVM's names
+    SELECT = auto()
+    BITCAST = auto()
+    ZEXT = auto()
+    SEXT = auto()
+    TRUNC = auto()
+    FCONVERT = auto()
+    SITOFP = auto()
+    UITOFP = auto()
+    FPTOSI = auto()  # saturates, and NaN gives 0
+    FPTOUI = auto()
+    SHUFFLE = auto()
+    PTR_ADD = auto()
+    LOAD = auto()
+    STORE = auto()
+    GATHER = auto()
+    PREFETCH = auto()
+    ATOMIC_ADD = auto()
+    ATOMIC_CAS = auto()
+    ATOMIC_LOAD = auto()
+    ATOMIC_STORE = auto()
+    YIELD = auto()
+
+
+COMMUTATIVE = frozenset(
+    map(Opcode, ["add", "mul", "mulhi_u", "mul_lo32", "and", "or", "xor", "min_u", "fadd", "fmul"])
+)
+INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
+
+
+class Effect(Flag):
+    """Why an op may not be dropped, merged or moved at will."""
+
+    PURE = 0
+    TRAPS = auto()  # it may stop the program, or never end
+    READS = auto()
+    WRITES = auto()
+    ORDERED = auto()  # keeps its place among all memory accesses: atomic, volatile, a fence
+    HINT = auto()  # changes no result, but is there on purpose
+    ALLOCATES = auto()  # two of them are never the same
+    CONSUMES = auto()  # ends the life of an operand
+
+
+BARRIER = Effect.READS | Effect.WRITES | Effect.ORDERED
+
+EFFECTS = {
+    **dict.fromkeys((Opcode.DIV_S, Opcode.REM_S, Opcode.DIV_U, Opcode.REM_U), Effect.TRAPS),
+    Opcode.LOAD: Effect.READS | Effect.TRAPS,
+    Opcode.GATHER: Effect.READS | Effect.TRAPS,
+    Opcode.STORE: Effect.WRITES | Effect.TRAPS,
+    Opcode.PREFETCH: Effect.HINT,
+    Opcode.ATOMIC_ADD: BARRIER | Effect.TRAPS,
+    Opcode.ATOMIC_CAS: BARRIER | Effect.TRAPS,
+    Opcode.ATOMIC_LOAD: BARRIER | Effect.TRAPS,
+    Opcode.ATOMIC_STORE: BARRIER | Effect.TRAPS,
+    Opcode.YIELD: BARRIER,
+}
+
+
+class Semantic(NamedTuple):
+    """An opcode at a type.
+
+    Where a register is laid out otherwise than `operands` or `result` say, its bits are
+    reinterpreted: cut or zero-extended, except that any nonzero value is a true `i1`.
+    """
+
+    opcode: Opcode
+    layout: Layout
+    """The type worked on: that which is compared, converted from, loaded or stored."""
+    operands: tuple[Layout, ...]
+    result: Layout | None
+    predicate: str = ""
+    literal: int = 0
+    """The value of a constant that has no immediate."""
+
+    @property
+    def element(self) -> str:
+        return self.layout.element
+
+    @property
+    def lanes(self) -> int:
+        return self.layout.lanes
+
+
+def uniform(opcode: Opcode, layout: Layout, arity: int) -> Semantic:
+    """Operands and result are all alike."""
+    return Semantic(opcode, layout, (layout,) * arity, layout)
+
+
+def comparison(predicate: str, layout: Layout) -> Semantic:
+    return Semantic(Opcode.CMP, layout, (layout, layout), layout.with_element("i1"), predicate)
+
+
+def selection(layout: Layout) -> Semantic:
+    return Semantic(Opcode.SELECT, layout, (layout.with_element("i1"), layout, layout), layout)
+
+
+def conversion(opcode: Opcode, source: Layout, result: Layout) -> Semantic:
+    return Semantic(opcode, source, (source,), result)

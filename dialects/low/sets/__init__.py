@@ -1,0 +1,1 @@
+"""The descriptor sets that come with Ren. Each module has `build(name)`."""
