@@ -1,0 +1,70 @@
+"""Modulo scheduling: heuristics first, then an exact search for as long as the budget lasts."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from ren.loops.body import LoopBody
+from ren.loops.bounds import mii
+from ren.loops.budget import DEFAULT_BUDGET, Budget
+from ren.loops.errors import BudgetExceeded, Infeasible, LoopError, require_counts
+from ren.loops.heuristic import IterativeScheduler, Timing
+from ren.loops.pressure import PressureScheduler
+from ren.loops.schedule import ModuloSchedule, max_live
+
+Objective = Literal["length", "max_live"]
+
+
+def modulo_schedule(
+    body: LoopBody,
+    *,
+    register_limit: int | None = None,
+    objective: Objective = "length",
+    budget: int = DEFAULT_BUDGET,
+) -> ModuloSchedule:
+    """The schedule of least II, and then of least `objective`, with MaxLive <= `register_limit`.
+
+    The exact search stops after `budget` steps; 0 leaves only the heuristics. The result says
+    whether its II was proved optimal. If no schedule within the register limit is found, this
+    raises `Infeasible` (there is none) or `BudgetExceeded` (there may be one).
+    """
+    require_counts(register_limit=register_limit, budget=budget)
+    if objective not in ("length", "max_live"):
+        raise LoopError(f"the objective must be 'length' or 'max_live', but is {objective!r}")
+    lower = mii(body)
+    pressure = PressureScheduler(body)
+    if register_limit is not None:
+        for op in body.ops:
+            if op.latency and op.vgpr_def > register_limit:
+                raise Infeasible(
+                    f"no schedule fits {register_limit} registers: "
+                    f"'{op.name}' alone needs {op.vgpr_def}"
+                )
+        lower = max(lower, -(-pressure.least_area() // max(register_limit, 1)))
+    best = _heuristic(body, pressure, lower, register_limit)
+    if budget and body.ops:
+        from ren.loops.exact.search import ExactSearch
+
+        search = ExactSearch(body, register_limit, Budget(budget))
+        best, lower = search.least_ii(best, lower)
+        if best is not None:
+            best = search.least_length(best) if objective == "length" else search.least_live(best)
+            best = best[0], pressure.shorten_lifetimes(*best)
+    if best is None:
+        effort = f"a search of {budget} steps" if budget else "the heuristic"
+        raise BudgetExceeded(f"{effort} found no schedule that fits {register_limit} registers")
+    ii, start = best
+    first = min(start, default=0)
+    schedule = ModuloSchedule.of(body, ii, [time - first for time in start], lower)
+    assert register_limit is None or schedule.max_live <= register_limit
+    return schedule
+
+
+def _heuristic(
+    body: LoopBody, pressure: PressureScheduler, lower: int, register_limit: int | None
+) -> Timing | None:
+    ii, start = IterativeScheduler(body).schedule(lower)
+    start = pressure.shorten_lifetimes(ii, start)
+    if register_limit is None or max_live(body, ii, start) <= register_limit:
+        return ii, start
+    return pressure.schedule(register_limit, lower)
