@@ -10,9 +10,9 @@ from functools import cached_property
 
 from xdsl.ir import Attribute, Block, ErasedSSAValue, Operation, Region, SSAValue
 
+from ren.dialects.dominance import dominator_walk, reverse_postorder, successors
 from ren.dialects.locations import InvalidOp, note_at
 from ren.dialects.low import ops
-from ren.dialects.low.cfg import Dominance, reverse_postorder, successors
 from ren.dialects.low.descriptors import DescriptorSet
 from ren.dialects.low.interfaces import LoopLike
 from ren.dialects.low.names import describe
@@ -54,8 +54,16 @@ class _BodyChecker:
         self.has_scope_markers = False
 
     @cached_property
-    def dominance(self) -> Dominance:
-        return Dominance(self.function.body)
+    def visit_times(self) -> dict[tuple[Block, bool], int]:
+        """When a walk of the dominator tree enters and leaves each reachable block."""
+        return {visit: time for time, visit in enumerate(dominator_walk(self.function.body))}
+
+    def dominates(self, first: Block, second: Block) -> bool:
+        """Every block dominates one that cannot be reached."""
+        times = self.visit_times
+        if (second, True) not in times or (first, True) not in times:
+            return (second, True) not in times
+        return times[first, True] <= times[second, True] < times[first, False]
 
     @cached_property
     def position(self) -> dict[Operation, int]:
@@ -117,7 +125,7 @@ class _BodyChecker:
 
     def check_distant_use(self, op: Operation, value: SSAValue, outermost: Block) -> None:
         if value in self.visible:
-            if self.dominance.dominates(self.visible[value], outermost):
+            if self.dominates(self.visible[value], outermost):
                 return
             fault = "whose definition does not dominate this use"
         elif isinstance(value, ErasedSSAValue):

@@ -17,7 +17,11 @@ from ren.errors import did_you_mean
 SCALAR_ELEMENTS = {
     **{name: name for name in ("i1", "i8", "i16", "i32", "i64", "f16", "f32", "f64")},
     # No instruction computes on these as floats, so they are only bits.
-    "f8E4M3": "i8", "f8E5M2": "i8", "bf16": "i16", "index": "i64", "offset": "i64",
+    "f8E4M3": "i8",
+    "f8E5M2": "i8",
+    "bf16": "i16",
+    "index": "i64",
+    "offset": "i64",
 }
 STORAGE_SPACES = ("stack", "scratch", "private", "workgroup")
 _VECTOR = re.compile(r"vector<([1-9][0-9]{0,8})x(\w+)>")

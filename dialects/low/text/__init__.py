@@ -1,0 +1,1 @@
+"""The stages of reading `low`: tokens, statements, and then IR."""
