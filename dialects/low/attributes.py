@@ -133,7 +133,7 @@ def has_spelling(value: object) -> bool:
     if isinstance(value, Word):
         return bool(re.fullmatch(rf"{DOTTED_NAME}|vector<\w+>", value.data))
     if isinstance(value, SymbolRefAttr):
-        return bool(re.fullmatch(WORD, value.string_value()))
+        return bool(re.fullmatch(f"@{WORD}", str(value)))
     if isinstance(value, int):
         return -(2**63) <= value < 2**64
     return isinstance(value, float | str | RegType | StorageType)

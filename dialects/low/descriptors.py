@@ -66,7 +66,7 @@ class Addressing(NamedTuple):
     """An address is operand `base` + operand `index` * `scale` + immediate `offset` * its unit."""
 
     base: int
-    index: int | None = None
+    index: int | None = None  # type: ignore[assignment]
     scale: int | str = 1
     """Bytes, or the name of the immediate that gives them."""
     offset: str | None = None

@@ -148,7 +148,7 @@ def _descriptor_set(
             raise Fault(start_of(written), f"unknown descriptor set '{written}'{hint}")
         return descriptors.descriptor_set(written)
     assert isinstance(symbol, SymbolRefAttr)
-    target = targets.get(symbol.string_value())
+    target = targets.get(symbol.root_reference.data)
     name = target and descriptors.set_of_target(target.name.removesuffix(".target"), target.kind)
     if not name:
         message = f"{symbol} is not a known target, so the descriptor set is not known either"

@@ -144,7 +144,7 @@ class CodeOwner(TopLevelOp):
     def target(self) -> str | None:
         if "target" not in self.properties:
             return None
-        return self.get("target", SymbolRefAttr).string_value()
+        return self.get("target", SymbolRefAttr).root_reference.data
 
     @property
     def body(self) -> Region:
@@ -242,8 +242,8 @@ class FunctionLike(SymbolOp, CodeOwner):
         self.check_ties(self.parameter_types, self.return_types)
         self._check_target()
         if self.regions:
-            found, wanted = self.entry.arg_types, self.parameter_types
-            self.check_types("entry block argument", found, "its signature takes", wanted, self)
+            given, wanted = self.entry.arg_types, self.parameter_types
+            self.check_types("entry block argument", given, "its signature takes", wanted, self)
         super().check()
 
     def _check_target(self) -> None:
@@ -343,7 +343,7 @@ class CallLike(LowOp):
 
     @property
     def callee_name(self) -> str:
-        return self.get("callee", SymbolRefAttr).string_value()
+        return self.get("callee", SymbolRefAttr).root_reference.data
 
     @property
     def callee(self) -> FuncOp | DeclOp:

@@ -35,7 +35,7 @@ class MemoryAccess(NamedTuple):
     """`size` bytes at `base + index * scale + offset`; for a gather, at each lane of `index`."""
 
     base: SSAValue
-    index: SSAValue | None
+    index: SSAValue | None  # type: ignore[assignment]
     scale: int
     offset: int
     size: int

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr
+from xdsl.ir import Attribute
 
 from ren.dialects.low.attributes import DOTTED_NAME, Word, spell_value
 from ren.dialects.low.interfaces import Operand, Storage, StorageRelation
@@ -29,7 +30,7 @@ RESOURCE_ABIS = {
 class OpWithEntries(LowOp):
     """Keeps the dictionary written in its text as the property `entries`."""
 
-    PROPERTIES: ClassVar = {"entries": DictionaryAttr}
+    PROPERTIES: ClassVar[Mapping[str, type[Attribute]]] = {"entries": DictionaryAttr}
 
     @property
     def entries(self) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from importlib.util import cache_from_source
 from pathlib import Path
+from typing import Any
 
 import lark
 from lark import Lark, Token, UnexpectedToken
@@ -106,7 +107,7 @@ def _readings(word: str) -> tuple[str, ...]:
 
 def read_items(text: str) -> list[Item]:
     """What stands at the top level of a text without comments. Raises `Fault`."""
-    parser = _parser().parse_interactive()
+    parser: Any = _parser().parse_interactive()
     feed, choices, literals = parser.feed_token, parser.choices, _literals()
     asm_line: Token | None = None
     line_end = 0

@@ -1,0 +1,1 @@
+"""Machine code through LLVM. Only `emit` and the modules behind it import xdsl."""

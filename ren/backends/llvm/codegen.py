@@ -1,0 +1,35 @@
+"""From LLVM IR to an object file or assembly.
+
+What arrives is already optimized, so only LLVM's code generator runs. That keeps compiling fast,
+and keeps each instruction's pattern in one block, where instruction selection can see it.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ren.backends.llvm.target import Target, llvm
+
+
+def compile_object(ir: str, target: Target) -> bytes:
+    machine = target.machine()
+    return bytes(machine.emit_object(_prepare(ir, machine)))
+
+
+def compile_assembly(ir: str, target: Target) -> str:
+    machine = target.machine()
+    return str(machine.emit_assembly(_prepare(ir, machine)))
+
+
+def _prepare(ir: str, machine: Any) -> Any:
+    binding = llvm()
+    # A context of its own, because a context never frees its constants and metadata.
+    module = binding.parse_assembly(ir, binding.create_context())
+    module.data_layout = str(machine.target_data)
+    module.verify()
+    if " alwaysinline " in ir:
+        passes = binding.create_new_module_pass_manager()
+        passes.add_always_inliner_pass()
+        options = binding.create_pipeline_tuning_options(speed_level=0)
+        passes.run(module, binding.create_pass_builder(machine, options))
+    return module

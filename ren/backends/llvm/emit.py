@@ -1,0 +1,104 @@
+"""From a verified `low` module to LLVM IR text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ren.backends.llvm.function import FunctionEmitter, return_type
+from ren.backends.llvm.target import Target
+from ren.backends.llvm.writer import TRAP_HANDLER, FunctionWriter, ModuleWriter, type_of
+from ren.backends.low_program import check_executable, functions_of
+from ren.dialects.locations import error_at, note_at
+from ren.dialects.low import ops
+from ren.dialects.low.descriptors import layout_of
+from ren.dialects.low.ops.header import clause_arguments
+
+# The code generator calls these of its own accord, and must not get a function of the user's.
+_RUNTIME = re.compile(
+    r"(fma|fmod|roundeven)f?|mem(set|cpy|move)|sched_yield|_exit|__\w+[0-9]|(llvm|ren)\..*"
+)
+
+
+def emit_llvm(module: ModuleOp, target: Target) -> str:
+    """Public functions and kernels keep their names, or take that of `export("name")`.
+
+    They have the C calling convention. A trap executes the machine's trap instruction.
+    """
+    writer, functions = ModuleWriter(target), functions_of(module)
+    symbols = _symbols(functions)
+    definitions = emit_functions(writer, functions, symbols, keep_public=True)
+    if writer.traps:
+        handler = FunctionWriter(writer)
+        handler.call_external("void", "llvm.trap")
+        definitions.append(finish_trap_handler(handler))
+    return module_text(writer, definitions)
+
+
+def _symbols(functions: Sequence[ops.FunctionLike]) -> dict[str, str]:
+    owners: dict[str, ops.FunctionLike] = {}
+    symbols = {}
+    for function in sorted(functions, key=_is_internal):
+        given = clause_arguments(function, "import")[1:] or clause_arguments(function, "export")
+        name = given[0] if given else function.sym_name
+        taken = name in owners or _RUNTIME.fullmatch(name)
+        if taken and _is_internal(function):
+            name = f"{function.sym_name}.local"
+        elif name in owners:
+            other = note_at(owners[name], "this function has it too")
+            raise error_at(function, f"the symbol '{name}' is used twice", other)
+        elif taken or not re.fullmatch(r"[\w$.-]+", name, re.ASCII):
+            raise error_at(function, f"'{name}' cannot be the symbol of a compiled function")
+        owners[name] = function
+        symbols[function.sym_name] = f'@"{name}"' if name[0].isdigit() else f"@{name}"
+    return symbols
+
+
+def _is_internal(function: ops.FunctionLike) -> bool:
+    return bool(function.regions) and not function.is_public
+
+
+def emit_functions(
+    writer: ModuleWriter,
+    functions: Sequence[ops.FunctionLike],
+    symbols: dict[str, str],
+    keep_public: bool,
+) -> list[str]:
+    definitions = []
+    for function in functions:
+        check_executable(function)
+        if not function.regions:
+            result = return_type(function.return_types)
+            parameters = ", ".join(type_of(layout_of(each)) for each in function.parameter_types)
+            definitions.append(f"declare {result} {symbols[function.sym_name]}({parameters})")
+            continue
+        linkage = "dso_local " if keep_public and function.is_public else "internal "
+        inlining = {"inline": " alwaysinline ", "noinline": " noinline "}
+        wish = "".join(text for name, text in inlining.items() if name in function.properties)
+        attributes = f"nounwind{wish or ' '}#0"
+        definitions.append(FunctionEmitter(writer, function, symbols).emit(linkage, attributes))
+    return definitions
+
+
+def finish_trap_handler(handler: FunctionWriter) -> str:
+    """`handler` may read `%site`, and must not return."""
+    handler.do("unreachable")
+    return handler.finish(f"internal void {TRAP_HANDLER}(i32 %site) cold noreturn nounwind")
+
+
+def module_text(writer: ModuleWriter, definitions: Sequence[str]) -> str:
+    target = writer.target
+    attributes = f'"target-cpu"="{target.cpu}" "target-features"="{target.features}"'
+    if target.architecture == "x86_64":
+        # A frame larger than a page is touched page by page, so that it cannot jump the guard.
+        attributes += f' "prefer-vector-width"="{target.vector_bits}" "probe-stack"="inline-asm"'
+    parts = [
+        f'target triple = "{target.triple}"',
+        *definitions,
+        "\n".join(writer.declarations.values()),
+        f"attributes #0 = {{ {attributes} }}",
+        "\n".join(f"!{number} = {node}" for number, node in enumerate(writer.metadata)),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"

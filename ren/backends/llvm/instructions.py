@@ -1,0 +1,252 @@
+"""The LLVM IR of each opcode."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from ren.backends.llvm.writer import FunctionWriter, Term, literal, type_of
+from ren.dialects.low import arithmetic
+from ren.dialects.low.descriptors import layout_of
+from ren.dialects.low.ops import InstructionOp
+from ren.dialects.low.semantics import Layout, Opcode
+
+Rule = Callable[[FunctionWriter, InstructionOp, Sequence[Term]], Term | None]
+_RULES: dict[Opcode, Rule] = {}
+
+_RENAMED = {
+    Opcode.DIV_S: "sdiv",
+    Opcode.REM_S: "srem",
+    Opcode.DIV_U: "udiv",
+    Opcode.REM_U: "urem",
+    Opcode.SHR_U: "lshr",
+    Opcode.SHR_S: "ashr",
+    Opcode.MIN_U: "umin",
+    Opcode.ROUND: "roundeven",
+}
+
+
+def emit_instruction(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term | None:
+    """`operands` and the result are laid out as the op's registers are."""
+    semantic = op.semantic
+    if semantic.opcode is Opcode.CONST:
+        return literal(op.evaluator()(), layout_of(op.result.type))
+    held = [layout_of(operand.type) for operand in op.operands]
+    result = _RULES[semantic.opcode](
+        w, op, list(map(w.reinterpret, operands, held, semantic.operands))
+    )
+    if result is None or semantic.result is None:
+        return None
+    return w.reinterpret(result, semantic.result, layout_of(op.result.type))
+
+
+def _rule(*opcodes: str) -> Callable[[Rule], Rule]:
+    def register(rule: Rule) -> Rule:
+        _RULES.update(dict.fromkeys(map(Opcode, opcodes), rule))
+        return rule
+
+    return register
+
+
+def _name(op: InstructionOp) -> str:
+    opcode = op.semantic.opcode
+    return _RENAMED.get(opcode, opcode)
+
+
+def _result(op: InstructionOp) -> Layout:
+    layout = op.semantic.result
+    assert layout is not None
+    return layout
+
+
+@_rule("add", "sub", "mul", "and", "or", "xor", "fadd", "fsub", "fmul", "fdiv", "frem")
+def _binary(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    return w.binary(_name(op), *operands)
+
+
+@_rule("min_u", "bitreverse", "round", "fma")
+def _intrinsic(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    return w.call_external(operands[0].type, f"llvm.{_name(op)}.{_result(op)}", *operands)
+
+
+@_rule("fneg")
+def _negate(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    return w.value(operands[0].type, f"fneg {operands[0]}")
+
+
+@_rule("fms", "fnma")
+def _negated_fma(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    terms, negated = list(operands), 2 if op.semantic.opcode is Opcode.FMS else 0
+    terms[negated] = w.value(terms[0].type, f"fneg {terms[negated]}")
+    return w.call_external(terms[0].type, f"llvm.fma.{_result(op)}", *terms)
+
+
+@_rule("mul_add")
+def _multiply_add(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    return w.binary("add", w.binary("mul", *operands[:2]), operands[2])
+
+
+@_rule("mulhi_u")
+def _high_product(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    layout = _result(op)
+    wide = layout.with_element(f"i{2 * layout.element_bits}")
+    product = w.binary("mul", *(w.cast("zext", each, type_of(wide)) for each in operands))
+    high = w.binary("lshr", product, literal(layout.element_bits, wide))
+    return w.cast("trunc", high, type_of(layout))
+
+
+@_rule("mul_lo32")
+def _low_product(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    """The masks stay beside the product, as no pass that could hoist them is run."""
+    layout = _result(op)
+    if w.module.target.architecture == "x86_64":
+        halves = [w.binary("and", each, literal(2**32 - 1, layout)) for each in operands]
+    else:
+        narrow = type_of(layout.with_element("i32"))
+        halves = [w.cast("zext", w.cast("trunc", each, narrow), each.type) for each in operands]
+    return w.binary("mul", *halves)
+
+
+@_rule("div_s", "rem_s", "div_u", "rem_u")
+def _divide(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    (a, b), opcode, layout = operands, op.semantic.opcode, _result(op)
+
+    def anywhere(lane_by_lane: Term) -> Term:
+        mask = layout.with_element("i1")
+        return w.reinterpret(Term(type_of(mask), lane_by_lane.text), mask, Layout("i1"))
+
+    w.trap_if(anywhere(w.compare("eq", b, literal(0, layout))), op, arithmetic.DIVISION_BY_ZERO)
+    if opcode in (Opcode.DIV_S, Opcode.REM_S):
+        lowest = literal(1 << layout.element_bits - 1, layout)
+        overflow = w.binary(
+            "or", w.binary("xor", a, lowest), w.binary("xor", b, literal(-1, layout))
+        )
+        overflows = w.compare("eq", overflow, literal(0, layout))
+        if opcode is Opcode.DIV_S:
+            w.trap_if(anywhere(overflows), op, arithmetic.DIVISION_OVERFLOW)
+        else:  # The remainder is 0, but the machine would fault on the quotient.
+            mask = Term(type_of(layout.with_element("i1")), overflows.text)
+            b = w.value(b.type, f"select {mask}, {literal(1, layout)}, {b}")
+    return w.binary(_name(op), a, b)
+
+
+@_rule("shl", "shr_u", "shr_s")
+def _shift(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    layout = _result(op)
+    if len(operands) == 1:
+        count = literal(op.immediates["shift"], layout)
+    else:
+        count = w.binary("and", operands[1], literal(layout.element_bits - 1, layout))
+    return w.binary(_name(op), operands[0], count)
+
+
+@_rule("cmp")
+def _compare(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    (a, b), semantic = operands, op.semantic
+    kind = "fcmp" if semantic.layout.is_float else "icmp"
+    return w.value(type_of(_result(op)), f"{kind} {semantic.predicate} {a}, {b.text}")
+
+
+@_rule("select")
+def _select(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    return w.value(operands[1].type, f"select {', '.join(map(str, operands))}")
+
+
+@_rule("bitcast", "zext", "sext", "trunc", "sitofp", "uitofp")
+def _cast(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    return w.cast(_name(op), operands[0], type_of(_result(op)))
+
+
+@_rule("fconvert")
+def _resize_float(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    widens = _result(op).bits > op.semantic.layout.bits
+    return w.cast("fpext" if widens else "fptrunc", operands[0], type_of(_result(op)))
+
+
+@_rule("fptosi", "fptoui")
+def _saturate(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    intrinsic = f"llvm.{_name(op)}.sat.{_result(op)}.{op.semantic.layout}"
+    return w.call_external(type_of(_result(op)), intrinsic, *operands)
+
+
+def _from_lanes(w: FunctionWriter, layout: Layout, lanes: Sequence[Term]) -> Term:
+    if layout.lanes == 1:
+        return lanes[0]
+    vector = Term(type_of(layout), "poison")
+    for index, lane in enumerate(lanes):
+        vector = w.value(vector.type, f"insertelement {vector}, {lane}, i32 {index}")
+    return vector
+
+
+def _pick_lanes(w: FunctionWriter, a: Term, b: Term, lanes: Sequence[int]) -> Term:
+    mask = literal(tuple(lanes), Layout("i32", len(lanes)))
+    return (
+        w.value(a.type, f"shufflevector {a}, {b}, {mask}") if len(lanes) > 1 else (a, b)[lanes[0]]
+    )
+
+
+@_rule("splat")
+def _splat(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    first = _from_lanes(w, _result(op), operands)
+    return _pick_lanes(w, first, Term(first.type, "poison"), [0] * op.semantic.lanes)
+
+
+@_rule("shuffle")
+def _shuffle(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    return _pick_lanes(w, operands[0], operands[1], op.immediates["lanes"])
+
+
+@_rule("ptr_add")
+def _pointer_add(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    return w.offset(operands[0], operands[1])
+
+
+@_rule("load", "store", "prefetch", "atomic_load", "atomic_store", "atomic_add", "atomic_cas")
+def _access(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term | None:
+    at, access, (opcode, layout, *_) = op.descriptor.addressing, op.access, op.semantic
+    assert at is not None and access is not None
+    pointer = w.offset(
+        operands[at.base], 0 if at.index is None else operands[at.index], access.scale
+    )
+    pointer = w.offset(pointer, access.offset)
+    values = [each for i, each in enumerate(operands) if i not in (at.base, at.index)]
+    flags, type_, aligned = "volatile " * bool(op.flags), type_of(layout), f"align {layout.bytes}"
+    match opcode:
+        case Opcode.LOAD:
+            return w.load(layout, pointer, access.stream, flags)
+        case Opcode.STORE:
+            w.store(values[0], layout, pointer, access.stream, flags)
+        case Opcode.PREFETCH:
+            read, keep_close, data = (Term("i32", number) for number in "031")
+            w.call_external("void", "llvm.prefetch.p0", pointer, read, keep_close, data)
+        case Opcode.ATOMIC_LOAD:
+            return w.value(type_, f"load atomic {flags}{type_}, {pointer} acquire, {aligned}")
+        case Opcode.ATOMIC_STORE:
+            w.do(f"store atomic {flags}{values[0]}, {pointer} release, {aligned}")
+        case Opcode.ATOMIC_ADD:
+            return w.value(type_, f"atomicrmw {flags}add {pointer}, {values[0]} seq_cst, {aligned}")
+        case _:
+            exchange = f"cmpxchg {flags}{pointer}, {values[0]}, {values[1]} seq_cst seq_cst"
+            pair = w.value(f"{{{type_}, i1}}", f"{exchange}, {aligned}")
+            return w.value(type_, f"extractvalue {pair}, 0")
+    return None
+
+
+@_rule("gather")
+def _gather(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    """As scalar loads, which beat the gather instruction on most CPUs."""
+    (base, indices), access, layout = operands, op.access, _result(op)
+    assert access is not None
+    lanes = []
+    for lane in range(layout.lanes):
+        index = (
+            w.value("i32", f"extractelement {indices}, i32 {lane}") if layout.lanes > 1 else indices
+        )
+        pointer = w.offset(base, w.cast("zext", index, "i64"), access.scale)
+        flags = "volatile " * bool(op.flags)
+        lanes.append(w.load(Layout(layout.element), pointer, access.stream, flags))
+    return _from_lanes(w, layout, lanes)
+
+
+@_rule("yield")
+def _yield_thread(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> None:
+    w.call_external("i32", "sched_yield")

@@ -1,0 +1,49 @@
+"""Loads object files into this process."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from itertools import count
+from typing import Any
+
+from ren.backends.llvm.target import Target, llvm
+from ren.errors import RenError
+
+_library_numbers = count()
+
+
+@cache
+def _jit() -> Any:
+    # Code calls these for what its CPU cannot do, such as `fma` or converting half floats.
+    for runtime in ("libm.so.6", "libgcc_s.so.1"):
+        with suppress(OSError):
+            ctypes.CDLL(runtime, ctypes.RTLD_GLOBAL)
+    return llvm().create_lljit_compiler(Target.host().machine(), suppress_errors=True)
+
+
+class LoadedCode:
+    """An object file in executable memory, which is freed when this object is."""
+
+    def __init__(self, code: bytes, target: Target, symbols: Iterable[str]) -> None:
+        """`symbols` are the public functions whose addresses will be asked for."""
+        target.check_runs_here()
+        library = llvm().JITLibraryBuilder().add_object_img(code).add_current_process()
+        for symbol in symbols:
+            library.export_symbol(symbol)
+        try:
+            self._tracker = library.link(_jit(), f"ren{next(_library_numbers)}")
+        except RuntimeError as error:
+            raise RenError(f"cannot load the compiled code: {error!s:.200}") from None
+
+    def address(self, symbol: str) -> int:
+        """Valid only while this object lives."""
+        return int(self._tracker[symbol])
+
+    def function(self, symbol: str, result: Any, *parameters: Any) -> Any:
+        """A ctypes function, which releases the GIL and keeps the code alive."""
+        function: Any = ctypes.CFUNCTYPE(result, *parameters)(self.address(symbol))
+        function.code = self
+        return function

@@ -1,0 +1,263 @@
+"""Each op becomes a closure over a list of registers, once; running is calling them in order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, SSAValue
+
+from ren.backends.low_interpreter.memory import Memory
+from ren.backends.low_program import (
+    check_executable,
+    find_entry,
+    inputs_of,
+    reachable_functions,
+    trap_error,
+    unit_bits,
+)
+from ren.dialects.locations import error_at
+from ren.dialects.low import ops
+from ren.dialects.low.arithmetic import (
+    STEP_NOT_POSITIVE,
+    Function,
+    Trap,
+    Value,
+    from_bits,
+    narrow,
+    reinterpret,
+    to_bits,
+    to_signed,
+)
+from ren.dialects.low.descriptors import layout_of
+from ren.dialects.low.ops.storage import StorageUser, Transfer
+from ren.dialects.low.semantics import POINTER, Layout, Opcode
+from ren.errors import RenError
+
+STEP_LIMIT = 10_000_000
+
+Registers = list[Value]
+Step = Callable[[Registers], None]
+Run = Callable[[Registers, Iterable[Value]], list[Value]]
+"""Runs a block on its arguments, and gives its terminator's operands."""
+
+
+class Interpreter:
+    """Of a verified module. It raises `RenError` at the op that traps."""
+
+    def __init__(self, module: ModuleOp, step_limit: int = STEP_LIMIT) -> None:
+        self.memory = Memory()
+        self.step_limit = step_limit
+        """How many ops one `call` may execute."""
+        self.steps = 0
+        self._module = module
+        self._routines: dict[ops.FunctionLike, _Routine] = {}
+
+    def call(self, name: str, *arguments: Any) -> list[Value]:
+        """An argument is a number, a tuple of lanes, or what `Memory.map` takes.
+
+        Integer results are unsigned.
+        """
+        function = find_entry(self._module, name)
+        try:
+            for each in [] if function in self._routines else reachable_functions(function):
+                check_executable(each)
+            layouts = [layout_of(value.type) for value in inputs_of(function)]
+            if len(arguments) != len(layouts):
+                raise RenError(f"@{name} takes {len(layouts)} arguments, not {len(arguments)}")
+            self.steps = 0
+            return self.routine(function)(*map(self._admit, arguments, layouts))
+        except RecursionError:
+            raise error_at(function, f"calls from @{name} are nested too deeply") from None
+
+    def _admit(self, argument: Any, layout: Layout) -> Value:
+        if layout.lanes > 1:
+            if len(argument) != layout.lanes:
+                raise RenError(f"a {layout} has {layout.lanes} lanes, not {len(argument)}")
+            return tuple(self._admit(lane, Layout(layout.element)) for lane in argument)
+        if layout.is_float:
+            return narrow(float(argument), layout.bits)
+        is_buffer = hasattr(argument, "__len__")
+        return from_bits(self.memory.map(argument) if is_buffer else int(argument), layout)
+
+    def routine(self, function: ops.FunctionLike) -> _Routine:
+        if function not in self._routines:
+            self._routines[function] = _Routine(self, function)
+        return self._routines[function]
+
+
+def _is_true(value: SSAValue) -> Callable[[Value], object]:
+    layout = layout_of(value.type)
+    is_plain = layout.lanes == 1 and not layout.is_float
+    return bool if is_plain else lambda held: to_bits(held, layout)
+
+
+class _Routine:
+    def __init__(self, interpreter: Interpreter, function: ops.FunctionLike) -> None:
+        self.interpreter, self.memory = interpreter, interpreter.memory
+        self.numbers: dict[SSAValue, int] = {}
+        self.entry = function.entry
+        self.inputs = self.slots(inputs_of(function))
+        reserves = (op for op in function.walk() if isinstance(op, ops.ReserveOp))
+        self.storage = [(*self.slots(op.results), op.length) for op in reserves]
+        self.blocks = {block: self.block(block) for block in function.body.blocks}
+
+    def __call__(self, *arguments: Value) -> list[Value]:
+        memory = self.memory
+        registers: Registers = [None] * len(self.numbers)
+        storage = [(slot, memory.map(bytearray(length))) for slot, length in self.storage]
+        for slot, value in (*zip(self.inputs, arguments, strict=True), *storage):
+            registers[slot] = value
+        callers_streams, memory.streams = memory.streams, {}
+        try:
+            return self.follow_branches(registers)
+        finally:
+            memory.streams = callers_streams
+            for _, address in storage:
+                memory.unmap(address)
+
+    def follow_branches(self, registers: Registers) -> list[Value]:
+        block, passed = self.entry, list[Value]()
+        while True:
+            passed, last = self.blocks[block](registers, passed), block.last_op
+            if isinstance(last, ops.BranchOp):
+                block = last.successors[0]
+            elif isinstance(last, ops.CondBranchOp):
+                block = last.successors[0 if _is_true(last.operands[0])(passed[0]) else 1]
+            else:
+                return passed
+
+    def slots(self, values: Iterable[SSAValue]) -> list[int]:
+        return [self.numbers.setdefault(value, len(self.numbers)) for value in values]
+
+    def block(self, block: Block) -> Run:
+        *body, last = block.ops
+        arguments, outgoing = self.slots(block.args), self.slots(last.operands)
+        silent = ops.ReserveOp | ops.AbiInput | ops.ScheduleMarker
+        steps = {self.step(op): op for op in body if not isinstance(op, silent)}
+        interpreter, cost = self.interpreter, len(body) + 1
+
+        def run(registers: Registers, values: Iterable[Value]) -> list[Value]:
+            interpreter.steps += cost
+            if interpreter.steps > interpreter.step_limit:
+                limit = f"the interpreter's step limit of {interpreter.step_limit} ops is reached"
+                raise error_at(block.parent_op() or last, limit)
+            for slot, value in zip(arguments, values, strict=False):
+                registers[slot] = value
+            try:
+                for step in steps:
+                    step(registers)
+            except Trap as trap:
+                raise trap_error(steps[step], str(trap)) from None
+            return [registers[slot] for slot in outgoing]
+
+        return run
+
+    def step(self, op: Operation) -> Step:
+        sources, targets = self.slots(op.operands), self.slots(op.results)
+        if op.regions or isinstance(op, ops.CallOp | ops.AssumeOp):
+            compound = self.compound(op)
+
+            def several(registers: Registers) -> None:
+                results = compound(registers, [registers[slot] for slot in sources])
+                for slot, value in zip(targets, results, strict=False):
+                    registers[slot] = value
+
+            return several
+        function = self.function(op)
+        if len(sources) == 2 and targets:
+            (a, b), (target,) = sources, targets
+
+            def binary(registers: Registers) -> None:
+                registers[target] = function(registers[a], registers[b])
+
+            return binary
+
+        def simple(registers: Registers) -> None:
+            result = function(*[registers[slot] for slot in sources])
+            if targets:
+                registers[targets[0]] = result
+
+        return simple
+
+    def function(self, op: Operation) -> Function:
+        """Of an op with at most one result."""
+        if isinstance(op, ops.InstructionOp):
+            if op.descriptor.addressing:
+                return op.on_registers(self.memory.accessor(op))
+            return (lambda: None) if op.semantic.opcode is Opcode.YIELD else op.evaluator()
+        if isinstance(op, StorageUser):
+            return self.storage_function(op)
+        sources, result = list(map(layout_of, op.operand_types)), layout_of(op.results[0].type)
+        if isinstance(op, ops.CopyOp):
+            return lambda value: reinterpret(value, sources[0], result)
+        skipped = op.offset * unit_bits(op.result) if isinstance(op, ops.SliceOp) else 0
+
+        def regroup(*parts: Value) -> Value:
+            joined = 0
+            for part, layout in zip(reversed(parts), reversed(sources), strict=True):
+                joined = joined << layout.bits | to_bits(part, layout)
+            return from_bits(joined >> skipped, result)
+
+        return regroup
+
+    def storage_function(self, op: StorageUser) -> Function:
+        offset, memory = op.offset, self.memory
+        layout = layout_of((op.register if isinstance(op, Transfer) else op.result).type)
+
+        def overrun(*_: Value) -> None:
+            raise Trap(fault)
+
+        if not isinstance(op, Transfer):
+            return lambda start: reinterpret(start + offset, POINTER, layout)
+        if fault := op.overrun:
+            return overrun
+        if op.results:
+            return lambda start: memory.load(start + offset, layout)
+        return lambda value, start: memory.store(start + offset, layout, value)
+
+    def compound(self, op: Operation) -> Callable[[Registers, list[Value]], Sequence[Value]]:
+        """From the operands to the results."""
+        if isinstance(op, ops.ForOp):
+            return self.for_op(op)
+        if isinstance(op, ops.WhileOp):
+            return self.while_op(op)
+        if isinstance(op, ops.CallOp):
+            callee = op.callee
+            return lambda _, operands: self.interpreter.routine(callee)(*operands)
+        if not isinstance(op, ops.IfOp):
+            return lambda _, operands: operands
+        is_true, then = _is_true(op.condition), self.block(op.then_block)
+        otherwise: Run = self.block(op.else_block) if op.else_block else lambda *_: []
+        return lambda registers, operands: (then if is_true(*operands) else otherwise)(
+            registers, ()
+        )
+
+    def while_op(self, op: ops.WhileOp) -> Callable[[Registers, list[Value]], list[Value]]:
+        before, after, is_true = self.block(op.before), self.block(op.after), _is_true(op.condition)
+
+        def run(registers: Registers, header: list[Value]) -> list[Value]:
+            while True:
+                condition, *forwarded = before(registers, header)
+                if not is_true(condition):
+                    return forwarded
+                header = after(registers, forwarded)
+
+        return run
+
+    def for_op(self, op: ops.ForOp) -> Callable[[Registers, list[Value]], list[Value]]:
+        body, count, signed = self.block(op.body), len(op.results), op.bounds.signed
+        layout = layout_of(op.bounds.counter.type)
+
+        def run(registers: Registers, operands: list[Value]) -> list[Value]:
+            patterns = (to_bits(each, layout) for each in operands[:3])
+            lower, upper, step = (to_signed(p, layout.bits) if signed else p for p in patterns)
+            if step <= 0:
+                raise Trap(STEP_NOT_POSITIVE)
+            carried = operands[3 : 3 + count]
+            for index in range(lower, upper, step):
+                carried = body(registers, [from_bits(index, layout), *carried])
+            return carried
+
+        return run

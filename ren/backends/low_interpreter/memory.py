@@ -1,0 +1,146 @@
+"""An address space made of Python buffers, so far apart that an overrun cannot reach another."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Iterable
+from functools import cache
+from itertools import count
+from typing import Any
+
+from ren.dialects.low.arithmetic import Function, Trap, Value, from_bits, to_bits
+from ren.dialects.low.ops import InstructionOp
+from ren.dialects.low.semantics import Layout, Opcode
+
+_SPACING = 40
+_MASK = 2**64 - 1
+_CODES = {"i8": "B", "i16": "H", "i32": "I", "i64": "Q", "ptr": "Q", "f64": "d"}
+
+
+@cache
+def _packing(layout: Layout) -> struct.Struct | None:
+    """None for masks, and for narrow floats, whose NaNs `struct` would change."""
+    code = _CODES.get(layout.element)
+    return struct.Struct(f"<{layout.lanes}{code}") if code else None
+
+
+class Memory:
+    def __init__(self) -> None:
+        self._buffers: dict[int, memoryview] = {}
+        self._numbers = count(1)
+        self.streams: dict[int, tuple[int, bool]] = {}
+        """For the running call: the stream that touched an address, and whether it wrote."""
+
+    def map(self, buffer: Any) -> int:
+        """The address of a contiguous buffer, such as a bytearray or a NumPy array.
+
+        Stores change it in place. A list of buffers and addresses becomes a table of pointers.
+        """
+        if isinstance(buffer, list):
+            addresses = [each if isinstance(each, int) else self.map(each) for each in buffer]
+            buffer = bytearray(struct.pack(f"<{len(addresses)}Q", *addresses))
+        view, number = memoryview(buffer), next(self._numbers)
+        self._buffers[number] = view.cast("B") if view.nbytes else memoryview(bytearray())
+        return number << _SPACING
+
+    def unmap(self, address: int) -> None:
+        del self._buffers[address >> _SPACING]
+
+    def _find(self, address: int, size: int, verb: str) -> tuple[memoryview, int]:
+        number = address + (1 << _SPACING - 1) >> _SPACING
+        buffer, offset = self._buffers.get(number), address - (number << _SPACING)
+        if buffer is None:
+            raise Trap(f"{verb} {size} bytes at {address:#x}, which is out of bounds of any buffer")
+        if not 0 <= offset <= len(buffer) - size:
+            where = f"at offset {offset} of a buffer of {len(buffer)} bytes"
+            raise Trap(f"{verb} {size} bytes out of bounds, {where}")
+        return buffer, offset
+
+    def load(self, address: int, layout: Layout) -> Value:
+        packing, size = _packing(layout), layout.bytes
+        buffer, offset = self._find(address, size, "reads")
+        if packing is None:
+            return from_bits(int.from_bytes(buffer[offset : offset + size], "little"), layout)
+        lanes = packing.unpack_from(buffer, offset)
+        return lanes if layout.lanes > 1 else lanes[0]
+
+    def store(self, address: int, layout: Layout, value: Value) -> None:
+        packing, size = _packing(layout), layout.bytes
+        buffer, offset = self._find(address, size, "writes")
+        if buffer.readonly:
+            raise Trap("writes to a read-only buffer")
+        if packing is None:
+            buffer[offset : offset + size] = to_bits(value, layout).to_bytes(size, "little")
+        else:
+            packing.pack_into(buffer, offset, *(value if layout.lanes > 1 else (value,)))
+
+    def _claim(self, elements: Iterable[int], stream: int, writes: bool) -> None:
+        """Holds the code to its promise, wherever breaking it could change a native result."""
+        for address in elements:
+            owner, written = self.streams.get(address, (stream, False))
+            if owner != stream and (written or writes):
+                raise Trap(f"is in stream {stream}, but overlaps an access of another stream")
+            self.streams[address] = (stream if owner == stream else -1, written or writes)
+
+    def accessor(self, op: InstructionOp) -> Function:
+        """From the operands to the result, for an instruction that addresses memory."""
+        at, access, (opcode, layout, *_) = op.descriptor.addressing, op.access, op.semantic
+        assert at is not None and access is not None
+        base, index, (_, _, scale, offset, size, stream) = at.base, at.index, access
+        element = Layout(layout.element)
+
+        def gather(pointer: int, indices: Value) -> Value:
+            lanes = indices if layout.lanes > 1 else (indices,)
+            addresses = [pointer + each * scale & _MASK for each in lanes]
+            if stream:
+                self._claim(addresses, stream, writes=False)
+            values = tuple(self.load(address, element) for address in addresses)
+            return values if layout.lanes > 1 else values[0]
+
+        if opcode is Opcode.GATHER:
+            return gather
+        act = self._action(opcode, layout)
+        data = [i for i in range(len(op.operands)) if i not in (base, index)]
+
+        def run(*operands: Value) -> Value:
+            address = operands[base] + offset + (0 if index is None else operands[index] * scale)
+            address &= _MASK
+            if stream:
+                self._claim(range(address, address + size, element.bytes), stream, bool(data))
+            return act(address, *[operands[i] for i in data])
+
+        return run
+
+    def _action(self, opcode: Opcode, layout: Layout) -> Function:
+        def load(address: int) -> Value:
+            return self.load(address, layout)
+
+        def store(address: int, value: Value) -> None:
+            self.store(address, layout, value)
+
+        def add(address: int, value: int) -> Value:
+            store(address, (old := load(address)) + value & (1 << layout.bits) - 1)
+            return old
+
+        def exchange(address: int, expected: int, new: int) -> Value:
+            store(address, new if (old := load(address)) == expected else old)
+            return old
+
+        def aligned(action: Callable[..., Value]) -> Function:
+            def checked(address: int, *values: Value) -> Value:
+                if address % layout.bytes:
+                    raise Trap(f"needs an address that is a multiple of {layout.bytes}")
+                return action(address, *values)
+
+            return checked
+
+        actions: dict[Opcode, Function] = {
+            Opcode.LOAD: load,
+            Opcode.STORE: store,
+            Opcode.PREFETCH: lambda address: None,
+            Opcode.ATOMIC_LOAD: aligned(load),
+            Opcode.ATOMIC_STORE: aligned(store),
+            Opcode.ATOMIC_ADD: aligned(add),
+            Opcode.ATOMIC_CAS: aligned(exchange),
+        }
+        return actions[opcode]

@@ -1,0 +1,172 @@
+"""Runs a `low` function on arguments given as text, as `ren-run` does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute
+
+from ren.backends.low_interpreter import STEP_LIMIT, Interpreter
+from ren.backends.low_program import check_executable, find_entry, inputs_of, reachable_functions
+from ren.dialects.low import ops
+from ren.dialects.low.arithmetic import Value, from_bits, narrow, to_bits, to_signed
+from ren.dialects.low.descriptors import bit_patterns, layout_of
+from ren.dialects.low.names import name_of
+from ren.dialects.low.ops.base import counted
+from ren.dialects.low.semantics import I64, POINTER, Layout
+from ren.dialects.low.types import register_of, spell
+from ren.errors import RenError, did_you_mean
+
+DEVICES = ("cpu", "python")
+_MAX_ELEMENTS = 2**24
+_BUFFER = re.compile(r"(?:[iu](8|16|32|64)|f(16|32|64)):")
+
+
+class _Buffer(NamedTuple):
+    """An argument such as `i32:1,2,0*6`."""
+
+    parameter: str
+    kind: str
+    content: bytearray
+
+
+def run_low(
+    module: ModuleOp,
+    entry: str | None,
+    args: Sequence[str],
+    device: str = "cpu",
+    step_limit: int = STEP_LIMIT,
+) -> list[str]:
+    """The lines to print: one for each result, then one for each buffer as the call left it."""
+    if device not in DEVICES:
+        hint = did_you_mean(device, DEVICES) or f"; it runs on {' and '.join(DEVICES)}"
+        raise RenError(f"low code cannot run on the device '{device}'{hint}")
+    function = find_entry(module, entry)
+    for each in reachable_functions(function):
+        check_executable(each)
+    arguments = _read_arguments(function, args)
+    buffers = [each for each in arguments if isinstance(each, _Buffer)]
+
+    def with_addresses(addresses: Sequence[int]) -> list[Value]:
+        remaining = iter(addresses)
+        return [next(remaining) if isinstance(each, _Buffer) else each for each in arguments]
+
+    if device == "python":
+        interpreter = Interpreter(module, step_limit)
+        addresses = [interpreter.memory.map(each.content) for each in buffers]
+        results = interpreter.call(function.sym_name, *with_addresses(addresses))
+    else:
+        from ren.backends.llvm.isolated import IsolatedFunction, SharedBuffer
+        from ren.backends.llvm.target import Target
+
+        shared = [SharedBuffer(each.content) for each in buffers]
+        addresses = [each.address for each in shared]
+        results = IsolatedFunction(function, Target.default())(with_addresses(addresses))
+        for buffer, changed in zip(buffers, shared, strict=True):
+            buffer.content[:] = changed.data
+    places = dict(zip(addresses, buffers, strict=True))
+    lines = [
+        _show_result(*pair, places) for pair in zip(results, function.return_types, strict=True)
+    ]
+    return lines + [_show_buffer(each) for each in buffers]
+
+
+def _read_arguments(function: ops.FunctionLike, args: Sequence[str]) -> list[Value]:
+    inputs = inputs_of(function)
+    names = [f"%{name_of(value) or index}" for index, value in enumerate(inputs)]
+    if len(args) != len(inputs):
+        listed = ", ".join(f"{n}: {spell(v.type)}" for n, v in zip(names, inputs, strict=True))
+        raise RenError(
+            f"@{function.sym_name}({listed}) takes {counted(len(inputs), 'argument')}, "
+            f"but is given {len(args)}"
+        )
+    arguments = []
+    for name, value, text in zip(names, inputs, args, strict=True):
+        try:
+            arguments.append(_read_argument(name, text.strip(), layout_of(value.type)))
+        except ValueError as error:
+            raise RenError(
+                f"cannot pass '{text}' as {name}: {spell(value.type)}: {error}"
+            ) from None
+    return arguments
+
+
+def _read_argument(name: str, text: str, layout: Layout) -> Value:
+    if _BUFFER.match(text):
+        if layout not in (POINTER, I64):
+            raise ValueError("only a pointer or a 64-bit integer can hold a buffer's address")
+        kind, _, items = text.partition(":")
+        element = _element(kind)
+        patterns = (to_bits(each, element) for each in _read_list(items, element))
+        content = b"".join(pattern.to_bytes(element.bytes, "little") for pattern in patterns)
+        return _Buffer(name, kind, bytearray(content))
+    if layout == POINTER and text != "0":
+        raise ValueError("a pointer is 0 or a buffer, such as i32:1,2,3 or f64:0*16")
+    if layout.lanes == 1:
+        return _read_number(text, layout)
+    lanes = _read_list(text, Layout(layout.element))
+    if len(lanes) != layout.lanes:
+        raise ValueError(f"it has {layout.lanes} lanes, not {len(lanes)}")
+    return tuple(lanes)
+
+
+def _element(kind: str) -> Layout:
+    return Layout(kind.replace("u", "i"))
+
+
+def _read_list(text: str, element: Layout) -> list[Value]:
+    values: list[Value] = []
+    items = text.removeprefix("[").removesuffix("]")
+    for item in items.split(",") if items.strip() else ():
+        number, star, repeats = (part.strip() for part in item.partition("*"))
+        if star and not (repeats.isdecimal() and len(values) + int(repeats) <= _MAX_ELEMENTS):
+            raise ValueError(f"a '*' needs a count, and a list has at most {_MAX_ELEMENTS} items")
+        values += [_read_number(number, element)] * int(repeats or 1)
+    return values
+
+
+def _read_number(text: str, layout: Layout) -> Value:
+    try:
+        if layout.is_float:
+            return narrow(float(text), layout.bits)
+        named = {"false": "0", "true": "1"}.get(text, text)
+        value = int(named, 16 if "x" in named.lower() else 10)
+    except ValueError:
+        raise ValueError(
+            f"'{text}' is not {'a number' if layout.is_float else 'an integer'}"
+        ) from None
+    if value not in bit_patterns(layout.bits):
+        raise ValueError(f"{text} does not fit in {counted(layout.bits, 'bit')}")
+    return from_bits(value, layout)
+
+
+def _show_number(value: Value, element: Layout, signed: bool) -> str:
+    if element.is_float:
+        # The fewest digits that read back as the same value of this width.
+        shorter = (float(f"{value:.{digits}g}") for digits in range(1, 18))
+        return repr(next((each for each in shorter if narrow(each, element.bits) == value), value))
+    return str(to_signed(value, element.bits) if signed and element.bits > 1 else value)
+
+
+def _show_result(value: Value, type_: Attribute, places: dict[int, _Buffer]) -> str:
+    layout, register = layout_of(type_), register_of(type_)
+    if layout == POINTER:
+        for start, buffer in places.items():
+            if start <= value <= start + len(buffer.content):
+                return f"{buffer.parameter}+{value - start}"
+        return hex(value)
+    signed = bool(register.value_type) or not register.register_class.startswith("spirv.")
+    if layout.lanes == 1:
+        return _show_number(value, layout, signed)
+    return f"[{', '.join(_show_number(lane, Layout(layout.element), signed) for lane in value)}]"
+
+
+def _show_buffer(buffer: _Buffer) -> str:
+    element, content = _element(buffer.kind), buffer.content
+    chunks = (content[at : at + element.bytes] for at in range(0, len(content), element.bytes))
+    values = (from_bits(int.from_bytes(chunk, "little"), element) for chunk in chunks)
+    shown = (_show_number(value, element, buffer.kind[0] == "i") for value in values)
+    return f"{buffer.parameter} = [{', '.join(shown)}]"
