@@ -134,7 +134,16 @@ class CountFinder:
         negates = predicate == "eq" and self.editor.constant(right) == 0
         if negates and (inner := self._comparison(left)):
             return inner._replace(relation=_NEGATED[inner.relation])
-        return Comparison(left, predicate[-2:], right, predicate[0] == "s")
+        signed = predicate[0] == "s"
+        if (plain_left := self._unflipped(left)) and (plain_right := self._unflipped(right)):
+            return Comparison(plain_left, predicate[-2:], plain_right, not signed)
+        return Comparison(left, predicate[-2:], right, signed)
+
+    def _unflipped(self, value: SSAValue) -> SSAValue | None:
+        """`x`, if `value` is `x` with its top bit flipped to compare it in the other order."""
+        op = _integer_op(value, Opcode.ADD)
+        flips = op and self.editor.constant(op.operands[1]) == 1 << op.semantic.layout.bits - 1
+        return op.operands[0] if op and flips else None
 
     def _shifted(self, value: SSAValue) -> Shifted:
         """Follow `value` back through the loop's additions of constants."""
