@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from ren.backends.job import Job
+    from ren.ir.op import Label
 
 __all__ = ["Backend", "Buffer", "Device", "Executable", "Memory", "register_device"]
 
@@ -34,6 +35,9 @@ class Memory(Protocol):
 
 
 class Executable(Protocol):
+    @property
+    def outputs(self) -> Sequence[Label]: ...
+
     def __call__(self, inputs: Sequence[Memory], outputs: Sequence[Memory], /) -> None: ...
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum
+from functools import cached_property
 
 
 class DType(Enum):
@@ -14,11 +15,11 @@ class DType(Enum):
 
     __hash__ = object.__hash__  # Enum's own is slow, and every node is hashed.
 
-    @property
+    @cached_property
     def bits(self) -> int:
         return {"uint32": 32, "uint64": 64}.get(self._value_, 0)
 
-    @property
+    @cached_property
     def itemsize(self) -> int:
         return self.bits // 8
 

@@ -107,7 +107,9 @@ def write_plan(plan: Plan, function: FuncOp) -> None:
         block.add_op(op := _launch_op(launch, plan, values))
         values.update(zip(launch.stores, op.limbs, strict=True))
     results = [
-        AssembleOp.create(operands=[values[limb] for limb in limbs], result_types=[PolyType.of(*to)])
+        AssembleOp.create(
+            operands=[values[limb] for limb in limbs], result_types=[PolyType.of(*to)]
+        )
         for to, limbs in plan.outputs
     ]
     block.add_ops([*results, end := ReturnOp(*results)])

@@ -77,7 +77,9 @@ class PolyType(Data[PolyShape], TypeAttribute):
             start = parser.pos
             n = parser.parse_integer(allow_boolean=False, context_msg=" for the degree")
             parser.parse_punctuation(",")
-            moduli = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
+            moduli = parser.parse_comma_separated_list(
+                parser.Delimiter.SQUARE, parser.parse_integer
+            )
             domain, dtype = _parse_suffixes(parser, {**_DOMAINS}, {**_WORDS})
         try:
             ring = RingSpec(n, moduli, dtype if isinstance(dtype, DType) else dtypes.uint64)

@@ -13,4 +13,9 @@ PASSES: tuple[PassInfo, ...] = (
     _step("fuse-launches", "Fuse launches into transforms and into each other."),
     _step("order-limbs", "Order launches so that each limb is finished in cache."),
     _step("plan-arena", "Place temporaries in one arena, by liveness."),
+    PassInfo(
+        "ring-to-low",
+        "ren.passes.lowering.ring_to_low:RingToLow",
+        "Generate `low` kernels, and an entry that launches them.",
+    ),
 )

@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from ren.ir.plan import Code, Launch, Limb, LimbOp, Plan, depths, readers
 from ren.passes.limb.step import PlanStep
+from ren.passes.ring.materialize_shared import MAX_READS
 
 MAX_STREAMS = 32
 """More arrays than this in one loop defeat the cache's prefetcher and its ways."""
@@ -45,7 +46,7 @@ def _fits(parts: Sequence[Launch]) -> bool:
     if transforms:
         return transforms == 1 and size <= MAX_BESIDE_TRANSFORM + 1
     streams = sum(len(part.reads) for part in parts) - len(parts) + 1
-    return size <= MAX_CODE and streams <= MAX_STREAMS
+    return size <= MAX_CODE and streams <= max(MAX_READS, len(parts[-1].reads))
 
 
 def _absorb_producers(

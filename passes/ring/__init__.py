@@ -20,4 +20,10 @@ PASSES: tuple[PassInfo, ...] = (
     _step("buffer-views", "Turn runs of stored limbs into windows."),
     _step("indexify", "Rewrite elementwise work as code for one element."),
     _step("kernelize", "Wrap each store in a kernel with numbered slots."),
+    _step("free-domains", "Drop written transforms; make constant products domain-free."),
+    _step("share-rotations", "Lift a poly once for all of its automorphisms."),
+    _step("expand-conversions", "Spell out rescales and lifts limb by limb."),
+    _step("group-terms", "Group the terms of sums by domain."),
+    _step("place-transforms", "Place transforms at least cost, by a minimum cut."),
+    _step("materialize-shared", "Store the values that several kernels need."),
 )

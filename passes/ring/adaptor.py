@@ -111,6 +111,15 @@ class Run:
                 raise error_at(user, f"a poly that {user.name} takes needs a domain in its type")
         return Domain.NTT
 
+    def root_with_demands(self) -> Node:
+        """Each declared domain as a transform, even one that changes nothing as yet."""
+        return Node.sink(
+            *[
+                output.to_domain(domain) if domain and _is_free(output) else output
+                for output, domain in zip(self.root.src, self._demands, strict=True)
+            ]
+        )
+
     def require(self, needs: str, asker: str) -> None:
         if unready := first_unready(self.root, needs):
             raise error_at(
@@ -127,7 +136,8 @@ class Run:
             if before in origins:
                 origins.setdefault(after, origins[before])
 
-        outputs = list(map(pinned, step.run(self.root, inherit_origin).src, self._demands))
+        root = self.root_with_demands() if step.moves_domains else self.root
+        outputs = list(map(pinned, step.run(root, inherit_origin).src, self._demands))
         _spread_origins(Node.sink(*outputs), origins)
         writer = GraphWriter(self._settled_leaves(), origins)
         results = writer.write(outputs)
@@ -155,6 +165,10 @@ class Run:
                     use.operation.operands[use.index] = new
         for op in reversed(self.ops):
             block.erase_op(op)
+
+
+def _is_free(output: Node) -> bool:
+    return not (output.op in (Op.NTT, Op.INTT, Op.BUFFERIZE) or is_addressable(output))
 
 
 def _spread_origins(root: Node, origins: dict[Node, Operation]) -> None:
@@ -205,4 +219,4 @@ def whole_run(function: FuncOp) -> Run:
 
 def read_function(function: FuncOp) -> Function:
     run = whole_run(function)
-    return Function(function.sym_name.data, tuple(run.reader.leaves), run.root)
+    return Function(function.sym_name.data, tuple(run.reader.leaves), run.root_with_demands())

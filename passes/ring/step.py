@@ -20,6 +20,8 @@ class Step:
     run: Callable[[Node, Observer | None], Node]
     needs: str | None = None
     """The last step whose work it relies on; see `stages.py`."""
+    moves_domains: bool = False
+    """It keeps an output's domain only if that output is a transform."""
 
     def as_pass(self) -> type[ModulePass]:
         from ren.passes.ring.adaptor import module_pass

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ren.ir import Node, Op
 from ren.ir.storage import bare
 from ren.passes.ring import PASSES
-
-if TYPE_CHECKING:
-    from ren.passes.ring.step import Step
+from ren.passes.ring.step import Step
 
 __all__ = ["ScheduleItem", "apply_rewrites", "schedule"]
 
@@ -31,7 +29,22 @@ TWELVE_STEPS = (
     "indexify",
     "kernelize",
 )
-PIPELINES: dict[str, tuple[str, ...]] = {"ren-pipeline": TWELVE_STEPS}
+OPTIMIZED_STEPS = (
+    *TWELVE_STEPS[:2],
+    "free-domains",
+    "share-rotations",
+    "expand-conversions",
+    "group-terms",
+    "place-transforms",
+    *TWELVE_STEPS[2:4],
+    "materialize-shared",
+    *TWELVE_STEPS[4:],
+)
+PLAN_STEPS = ("hoist-constants", "fuse-launches", "order-limbs", "plan-arena")
+PIPELINES = {
+    "ren-pipeline": TWELVE_STEPS,
+    "ren-optimize": (*OPTIMIZED_STEPS, "split-limbs", *PLAN_STEPS),
+}
 
 
 class ScheduleItem(NamedTuple):
@@ -46,8 +59,6 @@ class ScheduleItem(NamedTuple):
 
 @cache
 def step_named(name: str) -> Step:
-    from ren.passes.ring.step import Step
-
     step = next(info for info in PASSES if info.name == name).resolve()
     assert isinstance(step, Step)
     return step

@@ -35,7 +35,9 @@ def _is_constant(limb: Limb, plan: Plan, lasting: set[Limb]) -> bool:
 
 
 def _arena_fault(plan: Plan) -> tuple[Launch, str] | None:
-    last_use = {limb: launch for launch in plan.launches for limb in (*launch.stores, *launch.reads)}
+    last_use = {
+        limb: launch for launch in plan.launches for limb in (*launch.stores, *launch.reads)
+    }
     live: list[tuple[int, int]] = []
 
     def extent(limb: Limb) -> tuple[int, int]:

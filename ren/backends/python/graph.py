@@ -192,14 +192,25 @@ class _Machine:
         return Value(ring, domain, words.reshape(-1, ring.n))
 
 
+def _working_domain(node: Node, given: Sequence[Domain]) -> Domain:
+    """Where an op is done, and its result left. Operands are converted as it needs."""
+    if node.op in (Op.NTT, Op.INTT, Op.AS_RING, Op.AFTER) and node.domain:
+        return node.domain
+    return needed_domain(node) or (Domain.NTT if Domain.NTT in given else Domain.COEFF)
+
+
+def output_domains(root: Node) -> list[Domain]:
+    domains: dict[Node, Domain] = {}
+    for node in root.toposort():
+        if node.ring:
+            domains[node] = _working_domain(node, [domains[s] for s in node.src if s.ring])
+    return [domains[output] for output in root.src]
+
+
 def _apply(node: Node, operands: list[Value]) -> Value:
-    ring = node.known_ring
-    if node.op is Op.NTT or node.op is Op.INTT:
-        return operands[0].to(Domain.NTT if node.op is Op.NTT else Domain.COEFF)
-    mixed = any(operand.domain is not operands[0].domain for operand in operands)
-    domain = needed_domain(node) or (Domain.NTT if mixed else operands[0].domain)
-    operands = [operand.to(domain) for operand in operands]
-    return Value(ring, domain, _residues(node, operands) % moduli_column(ring))
+    ring, domain = node.known_ring, _working_domain(node, [value.domain for value in operands])
+    residues = _residues(node, [operand.to(domain) for operand in operands])
+    return Value(ring, domain, residues % moduli_column(ring))
 
 
 def _residues(node: Node, operands: list[Value]) -> Any:
@@ -221,5 +232,5 @@ def _residues(node: Node, operands: list[Value]) -> Any:
             values = arithmetic.to_coefficients(first.residues, first.ring)
             is_balanced = node.arg.residue is Residue.BALANCED
             return (arithmetic.centered(values, first.ring.q) if is_balanced else values)[None, :]
-    # What is left moves limbs, or only says where they are kept.
+    # What is left moves limbs, or only says where and how they are kept.
     return np.stack([limbs[prime] for prime in ring.moduli])

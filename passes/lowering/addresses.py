@@ -1,0 +1,77 @@
+"""Where each limb and table lies, and which launches must wait for which."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from ren.ir.plan import InputRow, Limb, MonomialRow, Plan
+from ren.passes.limb.plan_arena import footprint
+from ren.passes.lowering.record import Address
+from ren.passes.lowering.tables import Table
+
+
+class AddressMap:
+    """Numbers the base pointers as `Manifest` says. With no arena, no memory is reused."""
+
+    def __init__(self, plan: Plan) -> None:
+        first_output = len(plan.inputs)
+        workspace = first_output + len(plan.outputs)
+        self._first_table = workspace + 2
+        self.tables: dict[Table, int] = {}
+        self.workspace = self.lasting = 0
+        self._written: dict[Limb, Address] = {
+            limb: (first_output + position, row * limb.ring.nbytes)
+            for position, output in enumerate(plan.outputs)
+            for row, limb in enumerate(output.limbs)
+        }
+        for launch in plan.launches:
+            for limb in launch.stores:
+                if launch.once:
+                    self._written[limb] = workspace + 1, self.lasting
+                    self.lasting += footprint(limb)
+                elif limb not in self._written:
+                    offset = plan.offsets.get(limb, self.workspace)
+                    self._written[limb] = workspace, offset
+                    self.workspace = max(self.workspace, offset + footprint(limb))
+
+    def of_limb(self, limb: Limb) -> Address:
+        ring, source = limb.ring, limb.source
+        if isinstance(source, InputRow):
+            return source.position, source.row * ring.nbytes
+        if isinstance(source, MonomialRow):
+            exponent = source.exponent % (2 * ring.n)
+            return self.of_table(Table("monomial", ring.n, f"i{ring.dtype.bits}", ring.q, exponent))
+        return self._written[limb]
+
+    def of_table(self, table: Table) -> Address:
+        return self._first_table + self.tables.setdefault(table, len(self.tables)), 0
+
+
+def dependencies(plan: Plan) -> list[list[int]]:
+    """For each launch, the earlier ones that write what it reads, or use the memory it writes."""
+    grain = min((limb.ring.nbytes for limb in plan.offsets), default=1)
+    writer: dict[Limb, int] = {}
+    users: defaultdict[Limb, list[int]] = defaultdict(list)
+    tenants: defaultdict[int, list[Limb]] = defaultdict(list)  # By which grain they touch.
+    found = []
+    for number, launch in enumerate(plan.launches):
+        waits = {writer[limb] for limb in launch.reads if limb in writer}
+        for limb in launch.stores:
+            if limb in plan.offsets:
+                start, end = plan.offsets[limb], plan.offsets[limb] + limb.ring.nbytes
+                for cell in range(start // grain, (end - 1) // grain + 1):
+                    staying = [limb]
+                    for old in tenants[cell]:
+                        old_start, old_end = plan.offsets[old], plan.offsets[old] + old.ring.nbytes
+                        if old_start < end and start < old_end:
+                            waits.update(users[old])
+                        if old_start < start or end < old_end:
+                            staying.append(old)
+                    tenants[cell] = staying
+            if not launch.once:
+                writer[limb] = number
+        for limb in (*launch.reads, *launch.stores):
+            if limb in plan.offsets:
+                users[limb].append(number)
+        found.append(sorted(waits, reverse=True))
+    return found

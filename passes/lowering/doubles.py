@@ -1,0 +1,125 @@
+"""Residues as signed whole numbers in doubles, for primes from 2^31 to 2^50.
+
+No value is ever -0.0, which `to_words` would take for negative: sums and differences of
+other numbers never give it, and a product's error term is +0.0 when the product is zero.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import reduce
+from typing import NamedTuple
+
+from xdsl.ir import SSAValue
+
+from ren.passes.lowering.field import Factor, Field, Lazy
+from ren.passes.lowering.widths import Reach
+
+EXACT = 1 << 53
+"""Doubles hold every whole number up to here."""
+ROUNDABLE = 1 << 51
+"""Adding and subtracting `ROUNDER` rounds numbers up to here."""
+ROUNDER = 1.5 * 2**52
+_UNIT = 2.0**52  # Where the last bit is worth 1, so that the low bits are an integer's.
+_UNIT_BITS = 0x433 << 52
+_GRAIN = 1 << 16
+
+
+class Bound(NamedTuple):
+    """`|x| <= primes * q + plus`."""
+
+    primes: Fraction
+    plus: int = 0
+
+
+def _rounded(excess: Fraction) -> Bound:
+    """What is left of a number less its nearest multiple of `q`, if the quotient was off by at
+    most `excess`. Rounded up to keep the fractions short."""
+    return Bound(Fraction(1, 2) + Fraction(int(excess * _GRAIN) + 1, _GRAIN))
+
+
+class Doubles(Field):
+    def _size(self, value: Lazy) -> Fraction:
+        bound: Bound = value.bound
+        return bound.primes * (1 << self.width.bits) + bound.plus
+
+    def residue(self, lanes: SSAValue) -> Lazy:
+        return Lazy(lanes, Bound(Fraction(1, 2)))
+
+    def _from_integers(self, words: SSAValue, bound: Bound) -> Lazy:
+        biased = self.lanes.cast(self.words("or", words, _UNIT_BITS), self.words)
+        return Lazy(self.lanes("fsub", biased, _UNIT), bound)
+
+    def from_words(self, words: SSAValue) -> Lazy:
+        return self._from_integers(words, Bound(Fraction(1)))
+
+    def lift(self, words: SSAValue, reach: Reach) -> Lazy:
+        if reach is not Reach.WIDE:
+            return self._from_integers(words, Bound(Fraction(0), 1 << 50))
+        half = Bound(Fraction(0), 1 << 32)
+        high = self._from_integers(self.words.shr(words, 32), half)
+        low = self._from_integers(self.words("and", words, (1 << 32) - 1), half)
+        return self.add(self.scale(high, [self.prime_word("radix")]), low)
+
+    def to_words(self, value: Lazy) -> SSAValue:
+        if value.bound.plus or value.bound.primes >= 1:
+            value = self.reduce(value)
+        lanes, words = self.lanes, self.words
+        negative = words("cmp.slt", words.cast(value.lanes, lanes), 0)
+        bias = lanes("select", negative, lanes("fadd", self.prime_word("prime"), _UNIT), _UNIT)
+        return words("xor", words.cast(lanes("fadd", value.lanes, bias), lanes), _UNIT_BITS)
+
+    def _remainder(self, value: SSAValue) -> SSAValue:
+        """`value - q * round(value / q)`. The fused product makes the difference exact."""
+        shifted = self.lanes("fma", value, self.prime_word("reciprocal"), ROUNDER)
+        quotient = self.lanes("fsub", shifted, ROUNDER)
+        return self.lanes("fnma", quotient, self.prime_word("prime"), value)
+
+    def reduce(self, value: Lazy) -> Lazy:
+        """The quotient is below 2^22, and only the reciprocal was rounded."""
+        return Lazy(self._remainder(value.lanes), _rounded(Fraction(1 << 22, EXACT)))
+
+    def _within(self, limit: int, a: Lazy, b: Lazy) -> tuple[Lazy, Lazy]:
+        while self._size(a) + self._size(b) > limit:
+            a, b = (self.reduce(a), b) if self._size(a) >= self._size(b) else (a, self.reduce(b))
+        return a, b
+
+    def _sum(self, opcode: str, a: Lazy, b: Lazy) -> Lazy:
+        a, b = self._within(EXACT, a, b)
+        bound = Bound(a.bound.primes + b.bound.primes, a.bound.plus + b.bound.plus)
+        return Lazy(self.lanes(opcode, a.lanes, b.lanes), bound)
+
+    def add(self, a: Lazy, b: Lazy) -> Lazy:
+        return self._sum("fadd", a, b)
+
+    def sub(self, a: Lazy, b: Lazy) -> Lazy:
+        return self._sum("fsub", a, b)
+
+    def _product(self, a: Lazy, b: Lazy) -> Lazy:
+        """The rounded product is reduced, and its rounding error, found exactly, is added back."""
+        if b.bound.plus:
+            b = self.reduce(b)
+        while (quotient := self._size(a) * b.bound.primes) > ROUNDABLE:
+            reduce_a = self._size(a) >= self._size(b)
+            a, b = (self.reduce(a), b) if reduce_a else (a, self.reduce(b))
+        rounded = self.lanes("fmul", a.lanes, b.lanes)
+        error = self.lanes("fms", a.lanes, b.lanes, rounded)
+        # Two roundings, of the product and of the reciprocal, each of relative size 2^-53.
+        excess = quotient * (Fraction(2, EXACT) + Fraction(1, EXACT**2))
+        return Lazy(self.lanes("fadd", self._remainder(rounded), error), _rounded(excess))
+
+    def scale(self, a: Lazy, factor: Factor) -> Lazy:
+        return self._product(a, self.residue(factor[0]))
+
+    def dot(self, pairs: Sequence[tuple[Lazy, Lazy]]) -> Lazy:
+        return reduce(self.add, (self._product(a, b) for a, b in pairs))
+
+    def make_room(self, a: Lazy, b: Lazy) -> tuple[Lazy, Lazy]:
+        return self._within(2 * ROUNDABLE, a, b)
+
+    def settle(self, value: Lazy) -> Lazy:
+        return self.reduce(value) if self._size(value) > ROUNDABLE // 2 else value
+
+    def widest(self, bounds: Sequence[Bound]) -> Bound:
+        return Bound(max(bound.primes for bound in bounds), max(bound.plus for bound in bounds))

@@ -1,0 +1,197 @@
+"""Residues as unsigned integers in 32- or 64-bit lanes. A bound `c` means `0 <= x < c * q`."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import reduce
+
+from xdsl.ir import SSAValue
+
+from ren.passes.lowering.emitter import Lanes
+from ren.passes.lowering.field import Factor, Field, Lazy
+from ren.passes.lowering.widths import Reach
+
+_HIGH_HALF = (1 << 64) - (1 << 32)
+
+
+class Integers(Field):
+    @property
+    def room(self) -> int:
+        """The largest bound that a lane holds."""
+        return 1 << (self.width.lane_bits - self.width.bits)
+
+    @abstractmethod
+    def _unless_below(self, value: SSAValue, difference: SSAValue) -> SSAValue:
+        """`difference`, which is `value - m`, or `value` if that wrapped. `value < 2m`."""
+
+    @abstractmethod
+    def _wide_dot(self, pairs: Sequence[tuple[SSAValue, SSAValue]]) -> Lazy:
+        """For canonical operands, and at most `_terms` pairs."""
+
+    @property
+    @abstractmethod
+    def _terms(self) -> int: ...
+
+    def _multiple(self, count: int) -> SSAValue:
+        prime = self.prime_word("prime")
+        return prime if count == 1 else self.lanes("mul", prime, count)
+
+    def _halve(self, value: Lazy) -> Lazy:
+        """Only powers of two are subtracted, so that few multiples of `q` need registers."""
+        bound = 1 << (value.bound - 1).bit_length() - 1
+        difference = self.lanes("sub", value.lanes, self._multiple(bound))
+        return Lazy(self._unless_below(value.lanes, difference), bound)
+
+    def _below(self, bound: int, value: Lazy) -> Lazy:
+        while value.bound > bound:
+            value = self._halve(value)
+        return value
+
+    def _quotient(self, value: SSAValue, scaled_factor: SSAValue) -> Lazy:
+        """An estimate of `value * factor / q`, and the bound on the remainder that it leaves."""
+        return Lazy(self.lanes("mulhi_u", value, scaled_factor), 2)
+
+    def _any_lanes(self, value: SSAValue) -> Lazy:
+        """Shoup's product with 1, which takes any bits."""
+        quotient, bound = self._quotient(value, self.prime_word("reciprocal"))
+        return Lazy(self.lanes("sub", value, self._low_product(quotient, self._multiple(1))), bound)
+
+    def _low_product(self, a: SSAValue, b: SSAValue) -> SSAValue:
+        return self.lanes("mul", a, b)
+
+    def _two_digits(self, high: SSAValue, low: SSAValue) -> Lazy:
+        radix = [self.prime_word("radix"), self.prime_word("radix_quotient")]
+        return self.add(self.scale(Lazy(high, None), radix), self._any_lanes(low))
+
+    def residue(self, lanes: SSAValue) -> Lazy:
+        return Lazy(lanes, 1)
+
+    def from_words(self, words: SSAValue) -> Lazy:
+        return Lazy(self.lanes.cast(words, self.words), 1)
+
+    def lift(self, words: SSAValue, reach: Reach) -> Lazy:
+        low = self.lanes.cast(words, self.words)
+        if reach is Reach.WIDE:
+            return self._two_digits(self.lanes.cast(self.words.shr(words, 32), self.words), low)
+        return Lazy(low, 2) if reach is Reach.NEAR else self._any_lanes(low)
+
+    def to_words(self, value: Lazy) -> SSAValue:
+        return self.words.cast(self._below(1, value).lanes, self.lanes)
+
+    def make_room(self, a: Lazy, b: Lazy) -> tuple[Lazy, Lazy]:
+        while a.bound + b.bound > self.room:
+            a, b = (self._halve(a), b) if a.bound >= b.bound else (a, self._halve(b))
+        return a, b
+
+    def add(self, a: Lazy, b: Lazy) -> Lazy:
+        a, b = self.make_room(a, b)
+        return Lazy(self.lanes("add", a.lanes, b.lanes), a.bound + b.bound)
+
+    def sub(self, a: Lazy, b: Lazy) -> Lazy:
+        a, b = self.make_room(a, b)
+        raised = self.lanes("add", a.lanes, self._multiple(b.bound))
+        return Lazy(self.lanes("sub", raised, b.lanes), a.bound + b.bound)
+
+    def scale(self, a: Lazy, factor: Factor) -> Lazy:
+        """Shoup's product. The remainder is small, so its low bits are all of it."""
+        quotient, bound = self._quotient(a.lanes, factor[1])
+        multiple = self.lanes("mul", quotient, self._multiple(1))
+        return Lazy(self.lanes("sub", self.lanes("mul", a.lanes, factor[0]), multiple), bound)
+
+    def dot(self, pairs: Sequence[tuple[Lazy, Lazy]]) -> Lazy:
+        lanes = [(self._below(1, a).lanes, self._below(1, b).lanes) for a, b in pairs]
+        starts = range(0, len(lanes), self._terms)
+        return reduce(self.add, (self._wide_dot(lanes[i : i + self._terms]) for i in starts))
+
+    def settle(self, value: Lazy) -> Lazy:
+        return self._below(max(self.room // 2, 2), value)
+
+    def widest(self, bounds: Sequence[int]) -> int:
+        return max(bounds)
+
+
+def _sum_of_products(wide: Lanes, pairs: Sequence[tuple[SSAValue, SSAValue]]) -> SSAValue:
+    return reduce(lambda a, b: wide("add", a, b), (wide("mul_lo32", a, b) for a, b in pairs))
+
+
+class Narrow(Integers):
+    """32-bit lanes, for primes below 2^31."""
+
+    def _unless_below(self, value: SSAValue, difference: SSAValue) -> SSAValue:
+        return self.lanes("min_u", value, difference)
+
+    @property
+    def _terms(self) -> int:
+        return self.room**2
+
+    def _wide_dot(self, pairs: Sequence[tuple[SSAValue, SSAValue]]) -> Lazy:
+        """Even and odd lanes are summed apart, in 64 bits."""
+        lanes, count = self.lanes, self.lanes.count
+        wide = lanes.of("i64", max(1, count // 2))
+        evens = [(wide.cast(a, lanes), wide.cast(b, lanes)) for a, b in pairs]
+        even = _sum_of_products(wide, evens)
+        if count == 1:
+            return self._two_digits(lanes.cast(wide.shr(even, 32), wide), lanes.cast(even, wide))
+        odd = _sum_of_products(wide, [(wide.shr(a, 32), wide.shr(b, 32)) for a, b in evens])
+        even, odd = lanes.cast(even, wide), lanes.cast(odd, wide)
+        low = [i // 2 * 2 + i % 2 * count for i in range(count)]
+        return self._two_digits(
+            lanes.shuffle(even, odd, [i + 1 for i in low]), lanes.shuffle(even, odd, low)
+        )
+
+
+class Wide(Integers):
+    """64-bit words, for primes below 2^62."""
+
+    def _unless_below(self, value: SSAValue, difference: SSAValue) -> SSAValue:
+        """`m <= 2^63`, so the sign tells; AVX2 has no unsigned minimum of 64 bits."""
+        return self.lanes("select", self.lanes("cmp.slt", difference, 0), value, difference)
+
+    @property
+    def _terms(self) -> int:
+        return self.room // 2
+
+    def _wide_dot(self, pairs: Sequence[tuple[SSAValue, SSAValue]]) -> Lazy:
+        """Operands are cut in half, and the three columns of their products summed apart."""
+        lanes, half = self.lanes, self.width.bits // 2
+        mask = (1 << half) - 1
+        cuts = [[(lanes("and", v, mask), lanes.shr(v, half)) for v in pair] for pair in pairs]
+        low = _sum_of_products(lanes, [(a[0], b[0]) for a, b in cuts])
+        high = _sum_of_products(lanes, [(a[1], b[1]) for a, b in cuts])
+        middle = _sum_of_products(lanes, [(a[i], b[1 - i]) for a, b in cuts for i in (0, 1)])
+        return self._two_digits(
+            lanes("add", high, lanes.shr(middle, half)),
+            lanes("add", low, lanes.shl(lanes("and", middle, mask), half)),
+        )
+
+
+class WideVectors(Wide):
+    """The same in vectors, whose multipliers take only 32 bits."""
+
+    def _quotient(self, value: SSAValue, scaled_factor: SSAValue) -> Lazy:
+        """Three of the four partial products, without their carries: at most 2 too small."""
+        lanes = self.lanes
+        high, factor_high = lanes.shr(value, 32), lanes.shr(scaled_factor, 32)
+        first = lanes.shr(lanes("mul_lo32", high, scaled_factor), 32)
+        second = lanes.shr(lanes("mul_lo32", value, factor_high), 32)
+        top = lanes("mul_lo32", high, factor_high)
+        return Lazy(lanes("add", lanes("add", first, second), top), 4)
+
+    def _low_dot(self, pairs: Sequence[tuple[SSAValue, SSAValue]]) -> SSAValue:
+        """Modulo 2^64. One product of 32-bit lanes gives both cross terms of a pair."""
+        lanes, halves = self.lanes, self.lanes.of("i32", 2 * self.lanes.count)
+        swap = [i ^ 1 for i in range(halves.count)]
+        cut = [(halves.cast(a, lanes), halves.cast(b, lanes)) for a, b in pairs]
+        crosses = (halves("mul", a, halves.shuffle(b, b, swap)) for a, b in cut)
+        cross = lanes.cast(reduce(lambda a, b: halves("add", a, b), crosses), halves)
+        upper = lanes("add", lanes.shl(cross, 32), lanes("and", cross, _HIGH_HALF))
+        return lanes("add", _sum_of_products(lanes, pairs), upper)
+
+    def _low_product(self, a: SSAValue, b: SSAValue) -> SSAValue:
+        return self._low_dot([(a, b)])
+
+    def scale(self, a: Lazy, factor: Factor) -> Lazy:
+        quotient, bound = self._quotient(a.lanes, factor[1])
+        negated = self.lanes("sub", 0, self._multiple(1))
+        return Lazy(self._low_dot([(a.lanes, factor[0]), (quotient, negated)]), bound)

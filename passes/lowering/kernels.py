@@ -1,0 +1,169 @@
+"""The CPU's kernels: a loop for elementwise work, and blocked sweeps for a transform."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+from xdsl.ir import SSAValue
+
+from ren.dialects.low.sets.portable import portable_type
+from ren.ir.plan import LIFTS, LimbOp
+from ren.passes.lowering.butterflies import Butterflies, Sweep
+from ren.passes.lowering.emitter import FIRST_FREE_STREAM, Emitter, Index
+from ren.passes.lowering.expression import Expressions
+from ren.passes.lowering.field import Lazy
+from ren.passes.lowering.record import RecordLayout
+from ren.passes.lowering.shape import Shape
+from ren.passes.lowering.tables import Table
+from ren.passes.lowering.widths import Vectors
+
+POINTER, INDEX = portable_type("ptr"), portable_type("i64")
+KERNEL_PARAMETERS = dict.fromkeys(("record", "bases", "scratch"), POINTER)
+_SWEEP_PARAMETERS = {**KERNEL_PARAMETERS, "twiddles": POINTER, "start": INDEX}
+CACHE_LINE = 64
+BLOCK_BYTES = int(os.environ.get("BLOCK", 16384))
+"""A block this small stays in the first-level cache, with its twiddles, for all its sweeps."""
+PREFETCH_BYTES = int(os.environ.get("PF", 0))
+
+
+class Kernel(NamedTuple):
+    name: str
+    layout: RecordLayout
+
+
+def plan_sweeps(n: int, lanes: int) -> list[Sweep]:
+    """In the order of the forward transform."""
+    within = lanes.bit_length() - 1
+    across = n.bit_length() - 1 - within
+    if os.environ.get("SWEEPS"):
+        *sizes, inner = map(int, os.environ["SWEEPS"])
+    else:
+        inner = min(across, max(within, 2))
+        count = -(-(across - inner) // 3)
+        sizes = [(across - inner + i) // count for i in reversed(range(count))]
+    outer = [Sweep(sum(sizes[:i]), size) for i, size in enumerate(sizes)]
+    return [*outer, Sweep(across - inner, inner, innermost=True)]
+
+
+class Kernels:
+    """Generates a function for each shape that is asked for, into `emitter`'s module."""
+
+    def __init__(self, emitter: Emitter, vectors: Vectors) -> None:
+        self.emitter, self.vectors = emitter, vectors
+        self.by_shape: dict[Shape, Kernel] = {}
+        self.shared_sweeps: dict[Hashable, tuple[str, Any]] = {}
+
+    def get(self, shape: Shape) -> Kernel:
+        if shape not in self.by_shape:
+            place = shape.transform
+            kind = "map" if place is None else shape.code[place].op.value
+            kernel = Kernel(f"{kind}_{shape.width}${len(self.by_shape)}", RecordLayout(shape.width))
+            with self.emitter.function(kernel.name, KERNEL_PARAMETERS, noinline=True) as params:
+                if place is None:
+                    self._elementwise(shape, kernel, params)
+                else:
+                    _Transform(self, shape, kernel, place).emit(params)
+            self.by_shape[shape] = kernel
+        return self.by_shape[shape]
+
+    def _elementwise(self, shape: Shape, kernel: Kernel, params: Sequence[SSAValue]) -> None:
+        emitter, lanes = self.emitter, min(shape.width.lanes(self.vectors), shape.n)
+        code = Expressions(emitter, shape, kernel.layout, lanes, params[0], params[1])
+        word_bytes = int(shape.word[1:]) // 8
+        step = min(shape.n, max(lanes, int(os.environ.get("UNROLL", 1)) * lanes))
+        reads = [i for i, (op, _, _) in enumerate(shape.code) if op is LimbOp.READ or op in LIFTS]
+        with emitter.loop(0, shape.n, step, "entry") as index:
+            if PREFETCH_BYTES:
+                at = emitter.index(emitter.times(index, word_bytes))
+                for place in reads:
+                    emitter.perform("prefetch", code.input(place), at, offset=PREFETCH_BYTES)
+            for offset in range(0, step, lanes):
+                code.store_results(index, offset, {})
+
+
+class _Transform:
+    """The first sweep computes the transform's operand, and the last its users.
+
+    Between sweeps the values lie in `scratch`, unreduced and in the lanes' own type.
+    """
+
+    def __init__(self, kernels: Kernels, shape: Shape, kernel: Kernel, place: int) -> None:
+        self._kernels, self._emitter = kernels, kernels.emitter
+        self._shape, self._kernel, self._place = shape, kernel, place
+        self._inverse = shape.code[place].op is LimbOp.INTT
+        # The innermost sweep needs a square of lanes by lanes.
+        self._lanes = min(shape.width.lanes(kernels.vectors), 1 << (shape.n.bit_length() - 1) // 2)
+        self._sweeps = plan_sweeps(shape.n, self._lanes)
+
+    def _extent(self, sweep: Sweep) -> int:
+        """How many entries one call covers: one block, or a cacheful of smaller ones."""
+        n, fits = self._shape.n, BLOCK_BYTES * 8 // self._shape.width.lane_bits
+        return max(n >> sweep.first, min(n, fits))
+
+    def emit(self, params: Sequence[SSAValue]) -> None:
+        shape, lanes = self._shape, self._lanes
+        kind, element = shape.code[self._place].op.value, shape.width.element
+        twiddles = self._expressions(params).pointer(
+            "twiddles",
+            lambda launch, at: at.of_table(Table(kind, shape.n, element, launch.ring.q, 0, lanes)),
+        )
+        order = self._sweeps[::-1] if self._inverse else self._sweeps
+        names, bound = {}, None
+        for sweep in order:
+            names[sweep], bound = self._sweep_function(sweep, bound, sweep is order[-1])
+
+        def depth_first(sweeps: list[Sweep], outer: Index, length: int) -> None:
+            sweep, *inner = sweeps
+            with self._emitter.loop(outer, length, self._extent(sweep), "block") as start:
+                if inner and self._inverse:
+                    depth_first(inner, start, self._extent(sweep))
+                self._emitter.call(names[sweep], *params, twiddles, self._emitter.index(start))
+                if inner and not self._inverse:
+                    depth_first(inner, start, self._extent(sweep))
+
+        depth_first(self._sweeps, 0, shape.n)
+
+    def _expressions(self, params: Sequence[SSAValue]) -> Expressions:
+        layout = self._kernel.layout
+        return Expressions(self._emitter, self._shape, layout, self._lanes, params[0], params[1])
+
+    def _sweep_function(self, sweep: Sweep, bound: Any, is_last: bool) -> tuple[str, Any]:
+        """Its name, and the bound on what it leaves. `bound` is `None` for the first sweep."""
+        shape, shared = self._shape, self._kernels.shared_sweeps
+        in_the_middle = bound is not None and not is_last
+        key = (shape.width, shape.n, self._inverse, sweep, bound) if in_the_middle else object()
+        if key not in shared:
+            name = f"{self._kernel.name}_stage{sweep.first}"
+            with self._emitter.function(name, _SWEEP_PARAMETERS, noinline=True) as params:
+                shared[key] = name, self._sweep(sweep, bound, is_last, params)
+        return shared[key]
+
+    def _sweep(self, sweep: Sweep, bound: Any, is_last: bool, params: Sequence[SSAValue]) -> Any:
+        emitter, shape, code = self._emitter, self._shape, self._expressions(params)
+        field, (*_, scratch, twiddles, start) = code.field, params
+        size = shape.n >> sweep.first
+        stride = size >> sweep.stages
+        first_stream = FIRST_FREE_STREAM + len(shape.stores) * is_last
+        # Legs that are strides apart never meet; those of the innermost sweep take turns.
+        legs = [(leg * stride, first_stream + leg) for leg in range(1 << sweep.stages)]
+        with (
+            emitter.loop(start if sweep.first else 0, self._extent(sweep), size, "block") as block,
+            emitter.loop(block, stride, self._lanes, "entry") as index,
+        ):
+            if bound is None:
+                operand = shape.code[self._place].args
+                values = [code.evaluate(operand, index, offset, {})[0] for offset, _ in legs]
+            else:
+                values = [Lazy(field.lanes.load(scratch, index, *leg), bound) for leg in legs]
+            butterflies = Butterflies(field, shape.n, twiddles, self._inverse)
+            values = butterflies.run(sweep, emitter.over(block, size), values)
+            if self._inverse and not is_last:
+                values = list(map(field.settle, values))
+            for value, (offset, stream) in zip(values, legs, strict=True):
+                if is_last:
+                    code.store_results(index, offset, {self._place: value})
+                else:
+                    field.lanes.store(value.lanes, scratch, index, offset, stream)
+        return field.widest([value.bound for value in values])

@@ -1,0 +1,56 @@
+"""ring-to-low: generate `low` code for each kernel, and an entry that launches them.
+
+Needs: kernels (kernelize has run), or a plan.
+Leaves: only `low`. The entry's attributes hold the signature, tables, workspace and launches.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ren.dialects.locations import error_at
+from ren.errors import RenError
+from ren.passes.limb.adaptor import plan_of, ring_functions
+from ren.passes.lowering.emitter import Emitter
+from ren.passes.lowering.kernels import Kernels
+from ren.passes.lowering.program import lower_plan
+from ren.passes.lowering.widths import Vectors
+from ren.passes.ring.inline import inline_calls
+
+
+@dataclass(frozen=True)
+class RingToLow(ModulePass):
+    name = "ring-to-low"
+
+    vector_bits: int = 256
+    """The width of the vectors. Any processor can run the result, if more slowly."""
+    fma: bool = True
+    """Whether primes of up to 50 bits may use doubles."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if self.vector_bits not in (32, 64, 128, 256, 512):
+            raise RenError(f"vector-bits must be 32, 64, 128, 256 or 512, not {self.vector_bits}")
+        inline_calls(op)
+        functions = ring_functions(op)
+        for other in op.ops:
+            if other not in functions and other.dialect_name() != "low":
+                raise error_at(other, "ring-to-low lowers only functions from polys to polys")
+        emitter = Emitter()
+        kernels = Kernels(emitter, Vectors(self.vector_bits, self.fma))
+        taken: set[str] = set()
+        for function in functions:
+            name = re.sub(r"[^A-Za-z0-9_]|^(?=\d)|^$", "_", function.sym_name.data)
+            if name in taken:
+                raise error_at(function, f"another function already becomes @{name} in `low`")
+            taken.add(name)
+            emitter.location = function.location
+            lower_plan(plan_of(function, self.name), kernels, name, describe=True)
+            op.body.block.erase_op(function)
+        for generated in list(emitter.module.ops):
+            generated.detach()
+            op.body.block.add_op(generated)

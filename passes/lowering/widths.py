@@ -1,0 +1,105 @@
+"""The width classes: which machine numbers hold the residues of a prime."""
+
+from __future__ import annotations
+
+import struct
+from enum import Enum
+from functools import lru_cache
+from typing import NamedTuple
+
+from ren.modular import balanced
+
+
+class Vectors(NamedTuple):
+    """What the code generator needs to know of a processor."""
+
+    bits: int
+    has_fma: bool
+
+
+class Width(NamedTuple):
+    """Lanes of type `element`, for every prime below `2^bits`."""
+
+    element: str
+    bits: int
+
+    def __str__(self) -> str:
+        return f"{self.element}q{self.bits}"
+
+    @property
+    def lane_bits(self) -> int:
+        return int(self.element[1:])
+
+    @property
+    def factor_words(self) -> int:
+        return len(self.factor(1, 5))
+
+    def lanes(self, vectors: Vectors) -> int:
+        if self.element == "i64" and vectors.bits < 256:
+            return 1  # Two lanes of 32-bit partial products lose to one scalar multiplier.
+        return max(1, vectors.bits // self.lane_bits)
+
+    def residue(self, value: int, prime: int) -> int:
+        """The bits of a lane that holds `value`."""
+        return _bits(balanced(value, prime)) if self.element == "f64" else value % prime
+
+    def factor(self, value: int, prime: int) -> tuple[int, ...]:
+        """The lanes by which to multiply with a known `value`. Integers add Shoup's quotient."""
+        if self.element == "f64":
+            return (self.residue(value, prime),)
+        return value % prime, (value % prime << self.lane_bits) // prime
+
+
+# Within one element type, a smaller bound leaves more room and so needs fewer reductions.
+WIDTHS = (
+    Width("i32", 30),
+    Width("i32", 31),
+    Width("f64", 45),
+    Width("f64", 50),
+    Width("i64", 60),
+    Width("i64", 62),
+)
+
+
+def width_for(prime: int, vectors: Vectors) -> Width:
+    usable = (width for width in WIDTHS if vectors.has_fma or width.element != "f64")
+    return next(width for width in usable if prime < 1 << width.bits)
+
+
+def _bits(value: float) -> int:
+    return int.from_bytes(struct.pack("<d", value), "little")
+
+
+class PrimeWords(NamedTuple):
+    """What every kernel is told of its prime, as the bits of lanes."""
+
+    prime: int
+    reciprocal: int
+    """`1/q` for doubles; else Shoup's quotient for the factor 1."""
+    radix: int
+    """The weight of the upper part of a number that is too wide for one lane."""
+    radix_quotient: int
+
+
+@lru_cache(maxsize=1024)
+def prime_words(width: Width, prime: int) -> PrimeWords:
+    if width.element == "f64":
+        return PrimeWords(_bits(prime), _bits(1 / prime), width.residue(1 << 32, prime), 0)
+    radix = 1 << (32 if width.element == "i32" else width.bits)
+    return PrimeWords(prime, width.factor(1, prime)[1], *width.factor(radix, prime))
+
+
+class Reach(Enum):
+    """How large the words of a limb under another prime can be."""
+
+    NEAR = "near"  # Below twice this prime.
+    LANE = "lane"  # They fit a lane.
+    WIDE = "wide"
+
+
+def reach(width: Width, source: int, prime: int) -> Reach:
+    if width.element == "f64":
+        return Reach.LANE if source < 1 << 50 else Reach.WIDE
+    if source <= 2 * prime:
+        return Reach.NEAR
+    return Reach.LANE if source < 1 << width.lane_bits else Reach.WIDE

@@ -1,0 +1,41 @@
+"""Device "cpu": `low` through LLVM, loaded into this process."""
+
+from __future__ import annotations
+
+import llvmlite
+
+from ren.backends import code_cache
+from ren.backends.code_cache import Artifact
+from ren.backends.cpu.runtime import NativeProgram
+from ren.backends.host_memory import HostMemory
+from ren.backends.job import Job
+from ren.backends.llvm.target import Target
+from ren.progress import progress
+
+
+class CpuBackend:
+    allocate = HostMemory
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def compile(self, job: Job) -> NativeProgram:
+        target = Target.default()
+        target.check_runs_here()
+        key = job.key and code_cache.key_of(job.key, target, llvmlite.__version__)
+        artifact = code_cache.load(key) if key else None
+        if artifact is None:
+            artifact = _build(job, target)
+            if key:
+                code_cache.save(key, artifact)
+        return NativeProgram(artifact, target)
+
+
+def _build(job: Job, target: Target) -> Artifact:
+    from ren.backends.cpu.lowering import lowered_for
+    from ren.backends.llvm.codegen import compile_object
+    from ren.backends.llvm.emit import emit_llvm
+
+    module, manifest = lowered_for(job, target)
+    progress("machine code")
+    return Artifact(manifest, compile_object(emit_llvm(module, target), target))

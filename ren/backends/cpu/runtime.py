@@ -1,0 +1,116 @@
+"""Calling a compiled program."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+from time import perf_counter
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from ren.backends.code_cache import Artifact
+from ren.backends.cpu.threads import run_together, thread_count
+from ren.backends.host_memory import HostMemory
+from ren.backends.llvm.loader import LoadedCode
+from ren.backends.llvm.target import Target
+from ren.device import Memory
+from ren.passes.lowering.manifest import HEADER_WORDS, KernelCost
+from ren.passes.lowering.tables import Table
+
+BYTES_PER_THREAD = 4 << 20
+"""Work below this, about 100 microseconds, does not repay waking a thread."""
+_TRANSFORM_WEIGHT = 6
+_POINTER, _INDEX = ctypes.c_void_p, ctypes.c_int64
+
+_tables: WeakValueDictionary[Table, HostMemory] = WeakValueDictionary()
+
+
+def _table_memory(table: Table) -> HostMemory:
+    """Programs share their tables."""
+    if (memory := _tables.get(table)) is None:
+        contents = table.contents().view(np.uint8)
+        memory = HostMemory.of_bytes(contents.size)
+        memory.read().view(np.uint8)[: contents.size] = contents
+        _tables[table] = memory
+    return memory
+
+
+class NativeProgram:
+    """Each call has its own workspace, so several threads may call at once."""
+
+    def __init__(self, artifact: Artifact, target: Target) -> None:
+        self.manifest = manifest = artifact.manifest
+        self.outputs = manifest.outputs
+        code = LoadedCode(artifact.code, target, [manifest.symbol, manifest.shared_symbol])
+        parameters = (_POINTER, _POINTER, _POINTER, _INDEX, _INDEX)
+        self._in_order = code.function(manifest.symbol, None, *parameters)
+        self._shared = code.function(manifest.shared_symbol, None, *parameters, _POINTER)
+        self._launches = np.array(manifest.launches, dtype=np.uint64)
+        self._launches_address = self._launches.ctypes.data
+        self._tables = list(map(_table_memory, manifest.tables))
+        self._lasting: list[HostMemory] = []
+        self._polys = len(manifest.inputs) + len(manifest.outputs)
+        addresses = [0] * (self._polys + 2) + [table.address for table in self._tables]
+        self._bases = (_POINTER * len(addresses))(*addresses)
+        self.costs: list[KernelCost] = [
+            manifest.kernels[manifest.launches[HEADER_WORDS * number]]
+            for number in range(manifest.setup, manifest.count)
+        ]
+        work = sum(c.bytes_moved * (_TRANSFORM_WEIGHT if c.transforms else 1) for c in self.costs)
+        self._useful_threads = min(len(self.costs), work // BYTES_PER_THREAD)
+
+    @property
+    def memory_bytes(self) -> int:
+        """Of the tables and of one call's buffers, on one thread."""
+        manifest, tables = self.manifest, sum(table.read().nbytes for table in self._tables)
+        return tables + manifest.workspace + manifest.scratch + manifest.lasting
+
+    def _prepare(self, polys: Sequence[Memory]) -> tuple[Any, HostMemory]:
+        """The base pointers, and memory that starts with one thread's scratch."""
+        manifest, count = self.manifest, self._polys
+        memory = HostMemory.of_bytes(manifest.scratch + manifest.workspace)
+        bases = type(self._bases).from_buffer_copy(self._bases)
+        bases[:count] = [poly.address for poly in polys]
+        bases[count] = memory.address + manifest.scratch
+        if manifest.setup:
+            if not self._lasting:
+                # Threads that race here each fill their own, and all then use the first.
+                lasting = HostMemory.of_bytes(manifest.lasting)
+                bases[count + 1] = lasting.address
+                self._in_order(self._launches_address, bases, memory.address, 0, manifest.setup)
+                self._lasting.append(lasting)
+            bases[count + 1] = self._lasting[0].address
+        return bases, memory
+
+    def __call__(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> None:
+        manifest, polys = self.manifest, [*inputs, *outputs]
+        bases, memory = self._prepare(polys)
+        first, end = manifest.setup, manifest.count
+        threads = min(thread_count(), self._useful_threads) if self._useful_threads > 1 else 1
+        if threads == 1:
+            self._in_order(self._launches_address, bases, memory.address, first, end)
+            return
+        states = (_INDEX * end)()
+        scratches = [HostMemory.of_bytes(manifest.scratch) for _ in range(threads - 1)] + [memory]
+        unused = [scratch.address for scratch in scratches]
+
+        # If the caller is interrupted, `held` keeps the memory until the helpers are done.
+        def work(held: object = (polys, scratches)) -> None:
+            self._shared(self._launches_address, bases, unused.pop(), first, end, states)
+
+        run_together(work, threads)
+
+    def time_launches(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> list[float]:
+        """Run on one thread, and give the seconds of each launch in `costs`."""
+        bases, memory = self._prepare([*inputs, *outputs])
+
+        def timed(first: int, end: int) -> float:
+            start = perf_counter()
+            self._in_order(self._launches_address, bases, memory.address, first, end)
+            return perf_counter() - start
+
+        overhead = min(timed(0, 0) for _ in range(5))
+        numbers = range(self.manifest.setup, self.manifest.count)
+        return [max(timed(number, number + 1) - overhead, 1e-9) for number in numbers]

@@ -1,0 +1,49 @@
+"""The helper threads. They spend their time in native code, without the interpreter's lock."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING
+
+from ren.errors import RenError
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+MAX_THREADS = 256
+
+
+def thread_count() -> int:
+    """`REN_THREADS`, or else the cores that this process may use."""
+    setting = os.environ.get("REN_THREADS", "").strip()
+    if not setting:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return min(cores or 1, MAX_THREADS)
+    if not (setting.isdecimal() and 1 <= int(setting) <= MAX_THREADS):
+        raise RenError(f"REN_THREADS must be a number from 1 to {MAX_THREADS}, not '{setting}'")
+    return int(setting)
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """A child of `fork` has none of its parent's threads, so it gets a pool of its own."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(MAX_THREADS - 1, "ren")
+
+
+def run_together(work: Callable[[], None], threads: int) -> None:
+    """Call `work` here and on helpers. One that has not started by the end is not waited for."""
+    helpers = []
+    with suppress(RuntimeError):  # No thread can be had; the caller can do all the work.
+        for _ in range(threads - 1):
+            helpers.append(_pool(os.getpid()).submit(work))
+    try:
+        work()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()

@@ -1,0 +1,82 @@
+"""Memory in this process. Touching fresh pages can cost as much as a transform, so it is pooled."""
+
+from __future__ import annotations
+
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ren.dtype import DType
+
+ALIGNMENT = 64
+POOL_BYTES = 256 << 20
+_PAGE = 4096
+_Block = tuple[NDArray[np.uint8], int]
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self._free: dict[int, list[_Block]] = {}
+        self._bytes = 0
+        self._serial = count()
+
+    def take(self, size: int) -> _Block:
+        try:
+            block = self._free[size].pop()
+        except (KeyError, IndexError):
+            # Large blocks start at different places in a page, and so in different cache sets.
+            span = _PAGE if size >= _PAGE else ALIGNMENT
+            raw = np.empty(size + span, dtype=np.uint8)
+            start = (next(self._serial) * 11 * ALIGNMENT - raw.ctypes.data) % span
+            return raw[start : start + size], raw.ctypes.data + start
+        self._bytes -= size
+        return block
+
+    def give_back(self, block: _Block) -> None:
+        size = len(block[0])
+        if self._bytes + size > POOL_BYTES:
+            # Starting afresh also drops the sizes that are no longer asked for.
+            self._free, self._bytes = {}, 0
+        if size <= POOL_BYTES:
+            self._free.setdefault(size, []).append(block)
+            self._bytes += size
+
+
+class HostMemory:
+    __slots__ = ("__weakref__", "_block", "_dtype", "address")
+    _pool = _Pool()
+
+    def __init__(self, size: int, dtype: DType) -> None:
+        self._dtype = dtype
+        self._block = self._pool.take(size * dtype.itemsize)
+        self.address = self._block[1]
+
+    @staticmethod
+    def of_bytes(size: int) -> HostMemory:
+        return HostMemory(-(-size // 8), DType.uint64)
+
+    def __del__(self) -> None:
+        if hasattr(self, "address"):  # Not if the allocation failed.
+            self._pool.give_back(self._block)
+
+    def read(self) -> NDArray[Any]:
+        return self._block[0].view(self._dtype.value)
+
+    def write(self, words: NDArray[Any]) -> None:
+        self.read().reshape(words.shape)[...] = words
+
+
+class ArrayMemory:
+    """A caller's own C-contiguous array."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self._words = array.reshape(-1)
+        self.address = array.ctypes.data
+
+    def read(self) -> NDArray[Any]:
+        return self._words
+
+    def write(self, words: NDArray[Any]) -> None:
+        self._words[:] = words.reshape(-1)

@@ -1,0 +1,55 @@
+"""Device "python": runs a program at whatever stage it is given, on Python integers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ren.backends.host_memory import HostMemory
+from ren.backends.job import Job, Source
+from ren.backends.python.arithmetic import integers
+from ren.backends.python.graph import interpret, output_domains
+from ren.backends.python.plan import interpret_plan
+from ren.device import Memory
+from ren.ir.function import Function
+from ren.ir.op import Label
+from ren.ir.plan import Plan
+
+
+class PythonBackend:
+    allocate = HostMemory
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def compile(self, job: Job) -> Interpreted:
+        return Interpreted(job.source)
+
+
+class Interpreted:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        if isinstance(source, Function):
+            rings = [output.known_ring for output in source.root.src]
+            self.outputs = tuple(map(Label, rings, output_domains(source.root)))
+        elif isinstance(source, Plan):
+            self.outputs = tuple(output.label for output in source.outputs)
+        else:
+            self.outputs = source.manifest.outputs
+
+    def __call__(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> None:
+        source = self._source
+        if not isinstance(source, Function | Plan):
+            from ren.backends.python.lowered import interpret_lowered
+
+            interpret_lowered(source, inputs, outputs)
+            return
+        words = [
+            integers(memory.read()).reshape(-1, label.ring.n)
+            for memory, label in zip(inputs, source.inputs, strict=True)
+        ]
+        if isinstance(source, Plan):
+            results = interpret_plan(source, words)
+        else:
+            results = [value.residues for value in interpret(source.root, words)]
+        for memory, result in zip(outputs, results, strict=True):
+            memory.write(result)

@@ -1,0 +1,28 @@
+"""Runs what `ring-to-low` leaves in the `low` interpreter, which checks every access."""
+
+from __future__ import annotations
+
+import sys
+from array import array
+from collections.abc import Sequence
+
+from ren.backends.job import Lowered
+from ren.backends.low_interpreter import Interpreter
+from ren.device import Memory
+
+
+def interpret_lowered(
+    program: Lowered, inputs: Sequence[Memory], outputs: Sequence[Memory]
+) -> None:
+    module, manifest = program
+    bases = [
+        *(memoryview(memory.read()).toreadonly() for memory in inputs),
+        *(memory.read() for memory in outputs),
+        bytearray(manifest.workspace),
+        bytearray(manifest.lasting),
+        *(table.contents() for table in manifest.tables),
+    ]
+    launches, scratch = array("Q", manifest.launches), bytearray(manifest.scratch)
+    Interpreter(module, sys.maxsize).call(
+        manifest.name, launches, bases, scratch, 0, manifest.count
+    )

@@ -1,0 +1,100 @@
+"""Finding the function to run in a module, and reading it at whatever stage it is."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.ir import Operation
+
+from ren.backends.job import Lowered, Source
+from ren.dialects.locations import error_at
+from ren.errors import RenError, did_you_mean
+from ren.ir import Op
+from ren.ir.function import Function
+from ren.ir.storage import argument
+from ren.passes.lowering.manifest import Manifest
+
+
+def _name(op: Operation) -> str | None:
+    name = op.get_attr_or_prop("sym_name")
+    return (
+        name.data if isinstance(name, StringAttr) and op.regions and op.regions[0].blocks else None
+    )
+
+
+def find_entry(module: ModuleOp, entry: str | None) -> Operation:
+    """With no name given: the only function that is neither private nor called, or `@main`."""
+    functions = {name: op for op in module.ops if (name := _name(op)) is not None}
+    if not functions:
+        raise RenError("the input has no function to run")
+    if entry is not None:
+        entry = entry.removeprefix("@")
+        if entry not in functions:
+            hint = did_you_mean(entry, functions) or f"; there are: {', '.join(functions)}"
+            raise RenError(f"there is no function '{entry}'{hint}")
+        return functions[entry]
+    called = {op.callee.string_value() for op in module.walk() if isinstance(op, CallOp)}
+    roots = [
+        name
+        for name, op in functions.items()
+        if name not in called and op.get_attr_or_prop("sym_visibility") != StringAttr("private")
+    ]
+    choices = (
+        [name for name in roots if is_generated_entry(functions[name])] or roots or [*functions]
+    )
+    if len(choices) > 1 and "main" not in choices:
+        raise RenError(f"name the entry: there are several functions ({', '.join(choices)})")
+    return functions[choices[0] if len(choices) == 1 else "main"]
+
+
+def _abi(function: Operation) -> dict[str, object]:
+    if function.dialect_name() != "low" or "abi" not in function.properties:
+        return {}
+    from ren.dialects.low.attributes import to_python
+
+    *_, details = to_python(function.properties["abi"])
+    return details if isinstance(details, dict) else {}
+
+
+def is_generated_entry(function: Operation) -> bool:
+    """Whether it is a `low` function that `ring-to-low` described."""
+    return function.dialect_name() == "low" and "launches" in _abi(function)
+
+
+def read_entry(module: ModuleOp, entry: str | None) -> Source:
+    """Calls in `module` get inlined."""
+    function = find_entry(module, entry)
+    if is_generated_entry(function):
+        try:
+            manifest = Manifest.from_data(_abi(function))
+        except (KeyError, TypeError, ValueError) as error:
+            raise error_at(function, f"the entry's description is damaged: {error}") from None
+        return Lowered(module, manifest._replace(name=_name(function) or ""))
+    if not isinstance(function, FuncOp):
+        raise error_at(function, f"@{_name(function)} is not a function of polys")
+    return _read_ring_function(module, function)
+
+
+def _read_ring_function(module: ModuleOp, function: FuncOp) -> Source:
+    from ren.dialects.limb.translation import holds_plan, read_plan
+    from ren.passes.limb.adaptor import plan_of
+    from ren.passes.ring.adaptor import read_function
+    from ren.passes.ring.inline import inline_calls
+
+    function.sym_visibility = None  # Or inlining would remove a private entry.
+    inline_calls(module)
+    # Nothing makes the callers of a program keep an argument the same, so none is constant.
+    if holds_plan(function):
+        plan = read_plan(function)
+        launches = [replace(launch, once=False) for launch in plan.launches]
+        return replace(plan, launches=tuple(launches), offsets={}) if plan.constant_inputs else plan
+    source = read_function(function)
+    if all(node.op is not Op.STORE for node in source.root.toposort()) and any(
+        node.op is Op.KERNEL for node in source.root.toposort()
+    ):
+        plan_of(function, "run")
+    args = {arg: argument(i, *arg.arg, arg.device) for i, arg in enumerate(source.args)}
+    bases = {old.base: new.base for old, new in args.items()}
+    return Function(source.name, tuple(args.values()), source.root.substitute(bases))

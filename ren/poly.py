@@ -1,0 +1,329 @@
+"""Lazy elements of a ring. Operations build a graph; asking for a value compiles and runs it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextvars import ContextVar
+from operator import index
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ren import residues
+from ren.device import Buffer, Device
+from ren.engine import realize as engine
+from ren.ir import Node, Op
+from ren.ir.op import Label
+from ren.ir.storage import is_stored
+from ren.modular import balanced, crt_basis
+from ren.ring import Domain, Residue, RingSpec
+from ren.trees import leaves_of
+
+__all__ = ["Poly", "realize"]
+
+TRACING: ContextVar[bool] = ContextVar("tracing", default=False)
+
+
+class Poly:
+    """An element of `Z_Q[X]/(X^n + 1)`. No operation changes an operand's value."""
+
+    # A result of a compiled call is only a buffer and a label until its node is asked for.
+    __slots__ = ("__weakref__", "_generation", "_node", "_stored")
+    _node: Node | None
+    _stored: tuple[Buffer, Label] | None
+    __array_ufunc__ = None  # So that NumPy leaves `np.int64(2) * poly` to us.
+
+    def __init__(
+        self,
+        data: Sequence[int] | NDArray[Any] | Node,
+        ring: RingSpec | None = None,
+        device: str | None = None,
+    ) -> None:
+        if isinstance(data, Node):
+            self._become(_as_poly(data, ring, device))
+        else:
+            words = residues.from_coefficients(data, ring := _a_ring(ring))
+            buffer = Buffer.holding(words, ring.dtype, Device.resolve(device))
+            self._node, self._stored = None, (buffer, Label(ring, Domain.COEFF))
+
+    def _become(self, node: Node) -> None:
+        self._node, self._generation = node, engine.RESULTS.generation
+        self._stored = None
+        if node.op is Op.AS_RING and node.is_realized():
+            self._stored = engine.buffer_of(node), node.arg
+
+    @staticmethod
+    def _of_buffer(buffer: Buffer, label: Label) -> Poly:
+        poly = object.__new__(Poly)
+        poly._node, poly._stored = None, (buffer, label)
+        return poly
+
+    @staticmethod
+    def const(c: int, ring: RingSpec, device: str | None = None) -> Poly:
+        """The constant polynomial. It has storage only if a device is named."""
+        if device is not None:
+            return Poly.monomial(c, 0, ring, device)
+        return Poly(_constant(c, _a_ring(ring), Domain.COEFF))
+
+    @staticmethod
+    def zero(ring: RingSpec, device: str | None = None) -> Poly:
+        return Poly.const(0, ring, device)
+
+    @staticmethod
+    def monomial(c: int, k: int, ring: RingSpec, device: str | None = None) -> Poly:
+        """`c * X^k`, for any integer `k`."""
+        if device is None:
+            return Poly.const(c, ring).rotate(k)
+        wraps, place = divmod(index(k), _a_ring(ring).n)
+        words = np.zeros((len(ring.moduli), ring.n), dtype=ring.dtype.value)
+        words[:, place] = [(-1 if wraps % 2 else 1) * index(c) % prime for prime in ring.moduli]
+        return Poly.from_residues(words, ring, device=device)
+
+    @staticmethod
+    def from_residues(
+        array: NDArray[Any] | Sequence[Sequence[int]],
+        ring: RingSpec,
+        domain: Domain = Domain.COEFF,
+        device: str | None = None,
+    ) -> Poly:
+        """From a copy of an `(L, n)` array."""
+        label = Label(_a_ring(ring), Domain(domain))
+        words = residues.checked(array, ring)
+        return Poly._of_buffer(Buffer.holding(words, ring.dtype, Device.resolve(device)), label)
+
+    @staticmethod
+    def frombytes(
+        data: bytes, *, ring: RingSpec, domain: Domain = Domain.COEFF, device: str | None = None
+    ) -> Poly:
+        if (size := memoryview(data).nbytes) != _a_ring(ring).nbytes:
+            raise ValueError(f"a poly of this ring is {ring.nbytes} bytes, not {size}")
+        words = np.frombuffer(data, dtype=f"<u{ring.dtype.itemsize}").reshape(-1, ring.n)
+        return Poly.from_residues(words, ring, domain, device)
+
+    @property
+    def node(self) -> Node:
+        if self._stored is None and self._generation != engine.RESULTS.generation:
+            self._become(engine.up_to_date(self._graph))
+        return self._graph
+
+    @property
+    def _graph(self) -> Node:
+        """`node`, without the walk that brings it up to date."""
+        if self._node is None:
+            assert self._stored is not None
+            self._node = engine.stored_node(*self._stored)
+        return self._node
+
+    @property
+    def ring(self) -> RingSpec:
+        return self._stored[1].ring if self._stored else self._graph.known_ring
+
+    @property
+    def domain(self) -> Domain | None:
+        """How the words are stored. Until the poly is realized this is provisional."""
+        return self._stored[1].domain if self._stored else self._graph.domain
+
+    @property
+    def device(self) -> str | None:
+        return self._stored[0].device if self._stored else self._graph.device
+
+    @property
+    def is_realized(self) -> bool:
+        return self._stored is not None or self._graph in engine.RESULTS.storage
+
+    def __repr__(self) -> str:
+        state = "realized" if self.is_realized else "lazy"
+        domain = self.domain.name if self.domain else None
+        return f"<Poly {state}, {self.ring}, domain={domain}, device={self.device!r}>"
+
+    def _combine(self, op: Op, other: object, *, reflected: bool = False) -> Poly:
+        if isinstance(other, Poly):
+            if other.ring is not self.ring:
+                raise ValueError(f"the rings differ: {self.ring} and {other.ring}")
+            if self.device and other.device and self.device != other.device:
+                raise ValueError(f"the devices differ: {self.device} and {other.device}; use to()")
+            operand = other._graph
+        elif isinstance(other, SupportsIndex):
+            operand = _constant(index(other), self.ring, self.domain or Domain.COEFF)
+        else:
+            return NotImplemented  # type: ignore[no-any-return]
+        return Poly(
+            operand.binary(op, self._graph) if reflected else self._graph.binary(op, operand)
+        )
+
+    def __add__(self, other: Poly | int) -> Poly:
+        return self._combine(Op.ADD, other)
+
+    def __sub__(self, other: Poly | int) -> Poly:
+        return self._combine(Op.SUB, other)
+
+    def __rsub__(self, other: int) -> Poly:
+        return self._combine(Op.SUB, other, reflected=True)
+
+    def __mul__(self, other: Poly | int) -> Poly:
+        return self._combine(Op.MUL, other)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Poly:
+        return Poly(-self._graph)
+
+    def _held_in(self, domain: Domain) -> Poly:
+        node = self._graph
+        is_fixed = node.op is Op.NTT or node.op is Op.INTT or is_stored(node)
+        return self if is_fixed and node.domain is domain else Poly(node.to_domain(domain))
+
+    def ntt(self) -> Poly:
+        """The same element, stored in the NTT domain."""
+        return self._held_in(Domain.NTT)
+
+    def intt(self) -> Poly:
+        """The same element, stored as coefficients."""
+        return self._held_in(Domain.COEFF)
+
+    def rotate(self, k: int) -> Poly:
+        """The product with `X^k`. This is not a rotation of CKKS slots; see `automorphism`."""
+        return Poly(self._graph.apply(Op.ROTATE, arg=index(k) % (2 * self.ring.n)))
+
+    def automorphism(self, k: int) -> Poly:
+        """`a(X^k)`, for odd `k`."""
+        if index(k) % 2 == 0:
+            raise ValueError(f"an automorphism needs an odd exponent, not {k}")
+        return Poly(self._graph.apply(Op.AUTOMORPHISM, arg=index(k) % (2 * self.ring.n)))
+
+    def to_quotient_ring(self, ring: RingSpec) -> Poly:
+        """The limbs that `ring` has."""
+        if not _a_ring(ring).is_quotient_of(self.ring):
+            raise ValueError(f"{ring} is not a quotient of {self.ring}")
+        return self if ring is self.ring else Poly(self._graph.to_ring(ring))
+
+    def lift_to_ring(self, ring: RingSpec, residue: Residue = Residue.BALANCED) -> Poly:
+        """The same integers under more moduli."""
+        if not self.ring.is_quotient_of(_a_ring(ring)):
+            raise ValueError(f"{self.ring} is not a quotient of {ring}")
+        lifted = self._graph.to_ring(ring, residue=Residue(residue))
+        return self if ring is self.ring else Poly(lifted)
+
+    def rescale(self, target_moduli: Iterable[int]) -> Poly:
+        """Each coefficient times `Q'/Q`, rounded to the nearest integer."""
+        target = self.ring.with_moduli(target_moduli)
+        if self.ring.is_quotient_of(target):
+            raise ValueError("a rescale must drop a modulus; to add some only, use lift_to_ring")
+        return Poly(self._graph.apply(Op.RESCALE, arg=target))
+
+    def scale_by_primes(self, scalars: Sequence[int]) -> Poly:
+        """Limb `i` times `scalars[i]`."""
+        basis = crt_basis(self.ring.moduli)
+        if len(scalars) != len(basis):
+            raise ValueError(
+                f"the ring has {len(basis)} limbs, but there are {len(scalars)} scalars"
+            )
+        return self * (sum(index(s) * b for s, b in zip(scalars, basis, strict=True)) % self.ring.q)
+
+    def contiguous(self) -> Poly:
+        """The same value, with a buffer of its own when it is computed."""
+        node = self._graph
+        needless = node.device is None or node.op is Op.CONTIGUOUS or is_stored(node)
+        return self if needless else Poly(node.contiguous())
+
+    def to(self, device: str) -> Poly:
+        device = Device.resolve(device)
+        return self if self.device in (None, device) else Poly(self._graph.copy_to_device(device))
+
+    def clone(self, device: str | None = None) -> Poly:
+        """The same value in fresh storage."""
+        device = Device.resolve(device or self.device)
+        if TRACING.get():
+            return self.to(device).contiguous()
+        buffer, label = self._storage(device)
+        return Poly._of_buffer(Buffer.holding(buffer.read(), buffer.dtype, device), label)
+
+    def realize(self) -> Poly:
+        """Compute the value now. One with no device stays symbolic."""
+        realize(self)
+        return self
+
+    def _storage(self, device: str | None = None) -> tuple[Buffer, Label]:
+        """A poly with no device is computed on `device`, and does not keep the result."""
+        realize(self)
+        if self._stored:
+            return self._stored
+        (node,) = engine.compute([self._graph], Device.resolve(device))
+        return engine.buffer_of(node), node.arg
+
+    def residues(self, domain: Domain = Domain.COEFF) -> NDArray[Any]:
+        """A new `(L, n)` array, with entries in `[0, p)`."""
+        buffer, _ = self.realize()._held_in(Domain(domain))._storage()
+        return buffer.read().reshape(-1, self.ring.n)
+
+    def tobytes(self, domain: Domain = Domain.COEFF) -> bytes:
+        """The residues as little-endian words."""
+        return self.residues(domain).astype(f"<u{self.ring.dtype.itemsize}", copy=False).tobytes()
+
+    def tolist(self) -> list[int]:
+        """The coefficients, in `[0, Q)`."""
+        return residues.to_coefficients(self.residues(), self.ring)
+
+    def to_centered_list(self) -> list[int]:
+        return [balanced(value, self.ring.q) for value in self.tolist()]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.tolist())
+
+    def equals(self, other: Poly) -> bool:
+        """Whether ring and coefficients are the same. `==` is only identity."""
+        if not isinstance(other, Poly) or other.ring is not self.ring:
+            return False
+        realize(self, other)
+        domain = self.domain or Domain.COEFF
+        return bool(np.array_equal(self.residues(domain), other.residues(domain)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        domain = self.realize().domain or Domain.COEFF
+        return _unpickle, (self.tobytes(domain), self.ring, domain)
+
+    def __copy__(self) -> Poly:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Poly:
+        return self
+
+
+def _unpickle(data: bytes, ring: RingSpec, domain: Domain) -> Poly:
+    """Stored pickles name this function, so it keeps its name and its arguments."""
+    return Poly.frombytes(data, ring=ring, domain=domain)
+
+
+def _a_ring(ring: object) -> RingSpec:
+    if not isinstance(ring, RingSpec):
+        raise TypeError(f"a poly needs a RingSpec, not {type(ring).__name__}")
+    return ring
+
+
+def _constant(value: int, ring: RingSpec, domain: Domain) -> Node:
+    value = index(value)
+    return Node.const(value if abs(value) < ring.q else value % ring.q).as_ring(ring, domain)
+
+
+def _as_poly(node: Node, ring: RingSpec | None, device: str | None) -> Node:
+    if node.ring is None:
+        if ring is None:
+            raise ValueError("this node has no ring, so one must be given")
+        node = node.as_ring(_a_ring(ring), Domain.COEFF)
+    elif ring is not None and ring is not node.ring:
+        raise ValueError(f"the node is in {node.ring}, not in {ring}")
+    if device is None or node.device == (device := Device.resolve(device)):
+        return node
+    return node.copy_to_device(device)
+
+
+def realize(*values: object) -> None:
+    """Compute, as one program, every poly in `values` or in containers among them."""
+    if TRACING.get():
+        raise RuntimeError("a poly has no value while a function is traced; return it instead")
+    polys = [leaf for leaf in leaves_of(values) if isinstance(leaf, Poly)]
+    if lazy := [poly for poly in polys if poly._stored is None and poly.device]:
+        for poly, node in zip(lazy, engine.realize([poly._graph for poly in lazy]), strict=True):
+            poly._become(node)

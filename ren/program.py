@@ -1,0 +1,142 @@
+"""Compiling IR, at any stage, into something that Python can call."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ren import residues
+from ren.backends.host_memory import ArrayMemory, HostMemory
+from ren.backends.job import Source
+from ren.device import Buffer, Device, Memory
+from ren.engine import realize as engine
+from ren.engine.compilation import compile_for
+from ren.ir.function import Function
+from ren.ir.op import Label
+from ren.poly import TRACING, Poly, realize
+
+if TYPE_CHECKING:
+    from xdsl.dialects.builtin import ModuleOp
+
+__all__ = ["Program", "compile"]
+
+
+class Program:
+    """A compiled function. `inputs` and `outputs` give each poly's ring and domain."""
+
+    def __init__(self, source: Source, device: str | None = None, *, optimize: bool = True) -> None:
+        self._source = source
+        args = source.args if isinstance(source, Function) else ()
+        self.name = source.name
+        self.device = Device.resolve(device or next((a.device for a in args if a.device), None))
+        self._executable = compile_for(self.device, source, optimize=optimize)
+        self.inputs: tuple[Label, ...] = source.inputs
+        self.outputs: tuple[Label, ...] = tuple(self._executable.outputs)
+
+    def _check_count(self, given: Sequence[object], wanted: Sequence[Label], what: str) -> None:
+        if len(given) != len(wanted):
+            raise TypeError(f"@{self.name} has {len(wanted)} {what}, but {len(given)} were given")
+
+    def __call__(self, *polys: Poly) -> tuple[Poly, ...]:
+        """An argument in the other domain, or on another device, is converted first."""
+        self._check_count(polys, self.inputs, "arguments")
+        held = []
+        for position, (poly, (ring, domain)) in enumerate(zip(polys, self.inputs, strict=True)):
+            if not isinstance(poly, Poly):
+                raise TypeError(f"argument {position} is a {type(poly).__name__}, not a Poly")
+            if poly.ring is not ring:
+                raise ValueError(f"argument {position} is in {poly.ring}, but must be in {ring}")
+            held.append(poly if poly._stored and poly.domain is domain else poly._held_in(domain))
+        if TRACING.get() and isinstance(self._source, Function):
+            given = dict(zip(self._source.args, [poly._graph for poly in held], strict=True))
+            return tuple(map(Poly, self._source.root.substitute(given).src))
+        if TRACING.get() or not all(poly._stored for poly in held):
+            realize(held)
+        inputs = [(poly._stored or poly._storage(self.device))[0] for poly in held]
+        buffers = engine.run(self._executable, self.device, inputs)
+        return tuple(map(Poly._of_buffer, buffers, self.outputs))
+
+    def run(
+        self,
+        *arrays: NDArray[Any],
+        out: Sequence[NDArray[Any]] | NDArray[Any] | None = None,
+        check: bool = True,
+    ) -> tuple[NDArray[Any], ...]:
+        """Run on `(L, n)` arrays of residues, in the domains of `inputs` and `outputs`.
+
+        On the host, C-contiguous arrays of the ring's word type are used where they lie. `out`
+        may overlap the inputs. With `check=False`, an entry outside `[0, p)` gives wrong words.
+        """
+        self._check_count(arrays, self.inputs, "arguments")
+        inputs = []
+        for array, (ring, _) in zip(arrays, self.inputs, strict=True):
+            if check or not _is_laid_out(array, Label(ring, _)):
+                array = np.require(residues.checked(array, ring), ring.dtype.value, "CA")
+            inputs.append(array)
+        if out is None:
+            out = [np.empty((len(r.moduli), r.n), r.dtype.value) for r, _ in self.outputs]
+        results = (out,) if isinstance(out, np.ndarray) else tuple(out)
+        self._check_count(results, self.outputs, "results")
+        for position, (array, label) in enumerate(zip(results, self.outputs, strict=True)):
+            if not _is_laid_out(array, label) or not array.flags.writeable:
+                shape, word = (len(label.ring.moduli), label.ring.n), label.ring.dtype.value
+                raise ValueError(f"out[{position}] must be a writable C array: {word}, {shape}")
+            if any(np.may_share_memory(array, other) for other in results[:position]):
+                raise ValueError(f"out[{position}] overlaps another output")
+        self._run_on_arrays(inputs, results)
+        return results
+
+    def _run_on_arrays(self, inputs: list[NDArray[Any]], results: Sequence[NDArray[Any]]) -> None:
+        if Device.open(self.device).allocate is HostMemory:
+            # Kernels assume that nothing they read is being written.
+            sources: list[Memory] = [
+                ArrayMemory(a.copy() if any(np.may_share_memory(a, r) for r in results) else a)
+                for a in inputs
+            ]
+            self._executable(sources, list(map(ArrayMemory, results)))
+            return
+        labelled = zip(inputs, self.inputs, strict=True)
+        sent = [Buffer.holding(array, ring.dtype, self.device) for array, (ring, _) in labelled]
+        for array, buffer in zip(
+            results, engine.run(self._executable, self.device, sent), strict=True
+        ):
+            ArrayMemory(array).write(buffer.read())
+
+
+def _is_laid_out(array: object, label: Label) -> bool:
+    ring = label.ring
+    return (
+        isinstance(array, np.ndarray)
+        and (array.shape, array.dtype) == ((len(ring.moduli), ring.n), np.dtype(ring.dtype.value))
+        and array.flags.c_contiguous
+        and array.flags.aligned
+    )
+
+
+def compile(
+    source: str | os.PathLike[str] | ModuleOp,
+    entry: str | None = None,
+    device: str | None = None,
+    *,
+    optimize: bool = True,
+) -> Program:
+    """Compile a function from IR text, a file or an xdsl module, which is left as it is.
+
+    With `optimize=False` it goes through the twelve steps alone.
+    """
+    from ren import driver
+    from ren.driver.entry import read_entry
+
+    if isinstance(source, str) and (not source.strip() or set(source) & set("\n{@")):
+        is_file = "\n" not in source and os.path.isfile(source)
+        module = driver.parse_file(source) if is_file else driver.parse(source)
+    elif isinstance(source, str | os.PathLike):
+        module = driver.parse_file(source)
+    else:
+        driver.verify(source)
+        module = source.clone()
+    return Program(read_entry(module, entry), device, optimize=optimize)

@@ -1,0 +1,11 @@
+import os
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_settings(tmp_path_factory):
+    """Tests neither read nor fill the user's cache, and ignore the user's settings."""
+    for name in ("REN_DEVICE", "REN_THREADS", "REN_CPU"):
+        os.environ.pop(name, None)
+    os.environ["REN_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
