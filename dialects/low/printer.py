@@ -289,6 +289,8 @@ class _Printer:
             return lambda names: " do" + _list("(", self.declarations(names, block.arg_types), ")")
 
         results = _list(" -> (", map(spell, op.result_types), ")")
+        timing = op.dictionary("schedule")
+        schedule = f" schedule({spell_value(timing)})" if timing else ""
         if isinstance(op, ops.IfOp):
             self.region(op.regions[0], indent, lambda _: f" {operands[0]}{results}")
             if op.else_block:
@@ -302,6 +304,7 @@ class _Printer:
                 + results
                 + (f" unroll({operands[-1]})" if op.unroll_factor else "")
                 + (" unroll" if op.unrolls_fully else "")
+                + schedule
             )
             self.region(op.regions[0], indent, do(op.body))
         else:
@@ -311,5 +314,5 @@ class _Printer:
                 rows = zip(names, operands, op.before.arg_types, strict=False)
                 return _list("(", (f"{a} = {b} : {spell(t)}" for a, b, t in rows), ")") + results
 
-            self.region(op.regions[0], indent, bindings)
+            self.region(op.regions[0], indent, lambda names: bindings(names) + schedule)
             self.region(op.regions[1], indent, do(op.after))

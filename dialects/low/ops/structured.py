@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import ClassVar, TypeVar
 
-from xdsl.dialects.builtin import StringAttr, UnitAttr
+from xdsl.dialects.builtin import DictionaryAttr, StringAttr, UnitAttr
 from xdsl.ir import Attribute, Block, BlockArgument, Region, SSAValue
 from xdsl.traits import IsTerminator
 
@@ -144,7 +144,12 @@ class ForOp(StructuredOp, LoopLike):
     name = "low.scf.for"
     traits = low_traits(StorageRelation(_for_storages))
     REGIONS = 1
-    PROPERTIES: ClassVar = {"signedness": StringAttr, "unroll": UnitAttr, "unroll_by": UnitAttr}
+    PROPERTIES: ClassVar = {
+        "signedness": StringAttr,
+        "unroll": UnitAttr,
+        "unroll_by": UnitAttr,
+        "schedule": DictionaryAttr,
+    }
 
     def __init__(
         self,
@@ -227,6 +232,7 @@ class ForOp(StructuredOp, LoopLike):
             raise self.invalid(f"needs at least {fixed} operands, but has {len(self.operands)}")
         if self.unrolls_fully and self.unroll_factor:
             raise self.invalid("cannot have both 'unroll' and 'unroll(%n)'")
+        self.check_spelling("schedule")
         end = self.check_region(0, "do", YieldOp)
         if not self.body.args:
             raise self.invalid("'do' region needs the counter as its first argument")
@@ -257,6 +263,7 @@ class WhileOp(StructuredOp, LoopLike):
     name = "low.scf.while"
     traits = low_traits(StorageRelation(_while_storages))
     REGIONS = 2
+    PROPERTIES: ClassVar = {"schedule": DictionaryAttr}
     EFFECTS = Effect.TRAPS
 
     def __init__(
@@ -302,6 +309,7 @@ class WhileOp(StructuredOp, LoopLike):
         return self.condition_op.forwarded
 
     def check(self) -> None:
+        self.check_spelling("schedule")
         condition = self.check_region(0, "before", ConditionOp)
         end = self.check_region(1, "after", YieldOp)
         condition.check_registers("operand", [condition.condition])

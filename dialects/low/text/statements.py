@@ -285,7 +285,7 @@ class Statements:
         return Statement(name, [value_name(condition)], (), _result_types(results), None, regions)
 
     def for_op(self, children: Children) -> Statement:
-        name, signedness, bounds, inits, results, unrolls, arguments, body = children
+        name, signedness, bounds, inits, results, unrolls, schedule, arguments, body = children
         factors = [value_name(factor) for _, factor in unrolls if factor]
         if len(factors) > 1 or len(unrolls) - len(factors) > 1:
             raise Fault(start_of(unrolls[-1][0]), "'unroll' is repeated")
@@ -293,6 +293,7 @@ class Statements:
             signedness=signedness and signedness.value,
             unroll=len(unrolls) > len(factors),
             unroll_by=bool(factors),
+            schedule=schedule,
         )
         operands = [*map(value_name, bounds), *(each.name for each in inits), *factors]
         types = [None, None, None, *(each.type for each in inits)]
@@ -300,8 +301,9 @@ class Statements:
         return Statement(name, operands, types, _result_types(results), properties, regions)
 
     def while_op(self, children: Children) -> Statement:
-        name, bindings, results, before, arguments, after = children
+        name, bindings, results, schedule, before, arguments, after = children
         header = [self.typed_value([argument, type_]) for argument, _, type_ in bindings or ()]
         inits = [value_name(init) for _, init, _ in bindings or ()]
         regions = [RegionText(header, before), RegionText(arguments or (), after)]
-        return Statement(name, inits, (), _result_types(results), None, regions)
+        properties = optional(schedule=schedule)
+        return Statement(name, inits, (), _result_types(results), properties, regions)
