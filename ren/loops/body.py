@@ -144,6 +144,11 @@ class LoopBody:
                 found[edge.producer].append((edge.consumer, self.delay(edge)))
         return found
 
+    def sources(self) -> list[int]:
+        """The ops that wait for nothing in their own iteration."""
+        waiting = {edge.consumer for edge in self.edges if edge.distance == 0}
+        return [op for op in range(len(self.ops)) if op not in waiting]
+
     def dependence_order(self) -> list[int]:
         """Producers before consumers, and the lowest index first wherever there is a choice."""
         return topological_order([[op for op, _ in after] for after in self.successors()])

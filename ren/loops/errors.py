@@ -8,6 +8,10 @@ from ren.errors import RenError
 class LoopError(RenError, ValueError):
     """A malformed loop body, ordering or program, or a request that cannot be met."""
 
+    def __str__(self) -> str:
+        """Python prints the class's name in front, so an unlocated message needs no `error:`."""
+        return "\n".join(str(each) if each.location else each.message for each in self.diagnostics)
+
 
 class InvalidBody(LoopError):
     """`op` or `edge` is the index of the culprit, where there is one."""

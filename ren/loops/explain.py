@@ -12,9 +12,12 @@ _LONGEST_CYCLE_SHOWN = 12
 
 
 def verdict(schedule: ModuloSchedule) -> str:
+    limits = {"registers": schedule.register_limit, "stages": schedule.max_stages}
+    within = " and ".join(f"{most} {what}" for what, most in limits.items() if most is not None)
+    within = within and f" within {within}"
     if schedule.proved_optimal:
-        return "proved optimal"
-    return f"best found; not proved optimal, the lower bound is {schedule.lower_bound}"
+        return f"proved optimal{within}"
+    return f"best found{within}; not proved optimal, the lower bound is {schedule.lower_bound}"
 
 
 def report(body: LoopBody, schedule: ModuloSchedule) -> str:

@@ -32,8 +32,8 @@ def read_instance(text: str, file: str = "<json>") -> LoopBody:
     except InvalidBody as error:
         key, index = ("edges", error.edge) if error.op is None else ("ops", error.op)
         places = dict(enumerate(record_locations(text, file, key)))
-        place = Location(file, 1, 1) if index is None else places.get(index)
-        error.diagnostics = tuple(replace(each, location=place) for each in error.diagnostics)
+        where = Location(file, 1, 1) if index is None else places.get(index)
+        error.diagnostics = tuple(replace(each, location=where) for each in error.diagnostics)
         raise
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Literal
 
-from ren.loops.body import LoopBody
+from ren.loops.body import DepEdge, DepKind, LoopBody
 from ren.loops.bounds import mii
 from ren.loops.budget import DEFAULT_BUDGET, Budget
 from ren.loops.errors import BudgetExceeded, Infeasible, LoopError, require_counts
@@ -19,18 +20,40 @@ def modulo_schedule(
     body: LoopBody,
     *,
     register_limit: int | None = None,
+    max_stages: int | None = None,
     objective: Objective = "length",
     budget: int = DEFAULT_BUDGET,
 ) -> ModuloSchedule:
-    """The schedule of least II, and then of least `objective`, with MaxLive <= `register_limit`.
+    """The schedule of least II, and then of least `objective`, within the limits.
 
     The exact search stops after `budget` steps; 0 leaves only the heuristics. The result says
     whether its II was proved optimal. If no schedule within the register limit is found, this
     raises `Infeasible` (there is none) or `BudgetExceeded` (there may be one).
     """
-    require_counts(register_limit=register_limit, budget=budget)
+    require_counts(register_limit=register_limit, max_stages=max_stages, budget=budget)
     if objective not in ("length", "max_live"):
         raise LoopError(f"the objective must be 'length' or 'max_live', but is {objective!r}")
+    if max_stages is not None and max_stages < 1:
+        raise LoopError(f"max_stages must be at least 1, but is {max_stages}")
+    found = _search(body, register_limit, objective, budget)
+    schedule = ModuloSchedule.of(body, *found, register_limit)
+    if max_stages is None or schedule.stages <= max_stages:
+        return schedule
+    found = _search(_within_stages(body, max_stages), register_limit, objective, budget)
+    return ModuloSchedule.of(body, *found, register_limit, max_stages)
+
+
+def _within_stages(body: LoopBody, stages: int) -> LoopBody:
+    """An iteration's last ops must start before the first ops of the one `stages` later."""
+    firsts, lasts = body.sources(), [op for op, after in enumerate(body.successors()) if not after]
+    ties = [DepEdge(last, first, DepKind.ANTI, stages, 1) for last in lasts for first in firsts]
+    return replace(body, edges=[*body.edges, *ties])
+
+
+def _search(
+    body: LoopBody, register_limit: int | None, objective: Objective, budget: int
+) -> tuple[int, list[int], int]:
+    """The II, the starts and the lower bound."""
     lower = mii(body)
     pressure = PressureScheduler(body)
     if register_limit is not None:
@@ -55,9 +78,7 @@ def modulo_schedule(
         raise BudgetExceeded(f"{effort} found no schedule that fits {register_limit} registers")
     ii, start = best
     first = min(start, default=0)
-    schedule = ModuloSchedule.of(body, ii, [time - first for time in start], lower)
-    assert register_limit is None or schedule.max_live <= register_limit
-    return schedule
+    return ii, [time - first for time in start], lower
 
 
 def _heuristic(

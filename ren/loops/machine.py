@@ -1,0 +1,181 @@
+"""Machine models: the resources, registers and timings of a processor, read from a TOML file."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ren.errors import Diagnostic, Location, did_you_mean
+from ren.loops.errors import LoopError
+
+_SHIPPED = Path(__file__).with_name("machines")
+_ELEMENTS = ("i1", "i8", "i16", "i32", "i64", "f16", "f32", "f64", "ptr")
+_LARGEST_NUMBER = 2**20
+
+
+class RegisterFile(NamedTuple):
+    size: int
+    bits: int
+
+
+class Cost(NamedTuple):
+    resource: str
+    latency: int
+    occupancy: int
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The cost of the instructions that match. An empty criterion matches all."""
+
+    opcodes: Collection[str]
+    elements: Collection[str]
+    file: str | None
+    cost: Cost
+    bits: int | None
+    """How much one issue handles, if not one vector register."""
+
+
+@dataclass(frozen=True)
+class Machine:
+    resources: dict[str, int | None]
+    registers: dict[str, RegisterFile]
+    rules: list[Rule]
+
+    def file_of(self, element: str, lanes: int) -> str:
+        """Integers and pointers have the scalar file, on a machine that has one."""
+        scalar = lanes == 1 and element[0] != "f" and "scalar" in self.registers
+        return "scalar" if scalar else "vector"
+
+    def cost(self, opcode: str, element: str, lanes: int, bits: int) -> Cost:
+        """By the first rule that matches. Wider data than one issue handles takes several."""
+        file = self.file_of(element, lanes)
+        rule = next(
+            rule
+            for rule in self.rules
+            if (not rule.opcodes or opcode in rule.opcodes)
+            and (not rule.elements or element in rule.elements)
+            and rule.file in (None, file)
+        )
+        issues = -(-bits // (rule.bits or self.registers[file].bits))
+        return rule.cost._replace(occupancy=rule.cost.occupancy * issues)
+
+
+def shipped_machines() -> list[str]:
+    return sorted(path.stem for path in _SHIPPED.glob("*.toml"))
+
+
+def load_machine(name: str, opcodes: frozenset[str]) -> Machine:
+    """A shipped model by its name, or else the file at that path. It may mention `opcodes`."""
+    path = _SHIPPED / f"{name}.toml" if name in shipped_machines() else Path(name)
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        known = shipped_machines()
+        hint = did_you_mean(name, known) or f"; give one of {', '.join(known)}, or a TOML file"
+        raise LoopError(f"unknown machine '{name}'{hint}") from None
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or "it is not UTF-8 text"
+        raise LoopError(f"cannot read the machine model '{name}': {reason}") from None
+    return _parse(text, name, opcodes)
+
+
+@cache
+def _parse(text: str, file: str, opcodes: frozenset[str]) -> Machine:
+    try:
+        top = _Table(tomllib.loads(text), "the machine model", Location(file, 1, 1))
+    except tomllib.TOMLDecodeError as error:
+        reason, _, where = str(error).rpartition(" (at ")
+        line, column = map(int, re.findall(r"\d+", where) or (text.count("\n") + 1, 1))
+        raise LoopError(
+            Diagnostic(f"not valid TOML: {reason}", Location(file, line, column))
+        ) from None
+
+    def headers(name: str) -> list[Location]:
+        lines = enumerate(text.split("\n"), start=1)
+        return [Location(file, n, 1) for n, line in lines if re.match(rf"\s*\[+{name}\b", line)]
+
+    def section(name: str) -> _Table:
+        return _Table(top.get(name, dict, "a table"), f"[{name}]", [*headers(name), top.place][0])
+
+    top.allow("resources", "registers", "instructions")
+    units, files = section("resources"), section("registers")
+    resources = {
+        key: None if n == "unlimited" else units.number(key, 1) for key, n in units.data.items()
+    }
+    files.allow("vector", "scalar")
+    registers = {}
+    for key in {"vector", *files.data}:
+        entry = _Table(files.get(key, dict, "a table"), f"register file '{key}'", files.place)
+        entry.allow("count", "bits")
+        registers[key] = RegisterFile(entry.number("count", 1), entry.number("bits", 1))
+    places = dict(enumerate(headers("instructions")))
+    rules = [
+        _rule(
+            _Table(data, "this rule", places.get(index, top.place)), resources, registers, opcodes
+        )
+        for index, data in enumerate(top.get("instructions", list, "a list of tables"))
+    ]
+    if not rules or rules[-1].opcodes or rules[-1].elements or rules[-1].file:
+        raise top.fault("must end with a rule for all other instructions: one with no criteria")
+    return Machine(resources, registers, rules)
+
+
+def _rule(
+    table: _Table, resources: Iterable[str], files: Iterable[str], opcodes: Iterable[str]
+) -> Rule:
+    table.allow("opcodes", "elements", "file", "resource", "latency", "occupancy", "bits")
+    table.data.setdefault("occupancy", 1)
+
+    def names(key: str, known: Iterable[str]) -> list[str]:
+        given = table.get(key, list, "a list") if key in table.data else []
+        return [table.choice(key, each, known) for each in given]
+
+    resource = table.choice("resource", table.get("resource", str, "a string"), resources)
+    return Rule(
+        frozenset(names("opcodes", opcodes)),
+        names("elements", _ELEMENTS),
+        table.choice("file", table.data["file"], files) if "file" in table.data else None,
+        Cost(resource, table.number("latency", 0), table.number("occupancy", 0)),
+        table.number("bits", 1) if "bits" in table.data else None,
+    )
+
+
+class _Table:
+    """A TOML table whose entries are checked as they are read."""
+
+    def __init__(self, data: Any, title: str, place: Location) -> None:
+        self.data, self.title, self.place = data, title, place
+        if not isinstance(data, dict):
+            raise self.fault("must be a table")
+
+    def fault(self, message: str) -> LoopError:
+        return LoopError(Diagnostic(f"{self.title} {message}", self.place))
+
+    def allow(self, *keys: str) -> None:
+        for key in self.data:
+            self.choice("key", key, keys)
+
+    def choice(self, what: str, value: object, known: Iterable[str]) -> str:
+        if not isinstance(value, str) or value not in known:
+            hint = did_you_mean(str(value), known)
+            raise self.fault(f"has the unknown {what.removesuffix('s')} '{value}'{hint}")
+        return value
+
+    def get(self, key: str, kind: type, words: str) -> Any:
+        if type(self.data.get(key)) is not kind:
+            raise self.fault(f"needs {words} for '{key}'")
+        return self.data[key]
+
+    def number(self, key: str, least: int) -> int:
+        value: int = self.get(key, int, "an integer")
+        if not least <= value <= _LARGEST_NUMBER:
+            raise self.fault(
+                f"has {key} = {value}, which must be from {least} to {_LARGEST_NUMBER}"
+            )
+        return value
