@@ -10,6 +10,7 @@ from typing import Any
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
+    BytesAttr,
     DictionaryAttr,
     FloatAttr,
     IntegerAttr,
@@ -95,6 +96,8 @@ def to_python(attribute: Attribute) -> Any:
         return value.value.data
     if kind is StringAttr:
         return value.data
+    if kind is BytesAttr:  # which is how xdsl reads back a string that is not ASCII
+        return value.data.decode(errors="replace")
     if kind is ArrayAttr:
         return tuple(map(to_python, value.data))
     if kind is DictionaryAttr:

@@ -74,7 +74,8 @@ class _BodyChecker:
         assert function.entry
         for block in function.body.blocks:
             self.check_block(block, block, function)
-            function.check_registers(f"{describe_block(block)}: argument", block.args)
+            if block is not function.entry:
+                function.check_registers(f"{describe_block(block)}: argument", block.args)
             may_run_off = isinstance(function, ops.FragmentOp) and block.next_block is None
             if terminator_of(block) is None and not may_run_off:
                 raise self.unterminated(block)

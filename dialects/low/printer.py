@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from xdsl.dialects.builtin import FileLineColLoc, ModuleOp, StringAttr
+from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ren.dialects.low import descriptors, ops
@@ -16,6 +16,7 @@ from ren.dialects.low.attributes import (
     ValueRef,
     spell_entries,
     spell_value,
+    to_python,
 )
 from ren.dialects.low.names import name_of
 from ren.dialects.low.ops import header
@@ -61,8 +62,8 @@ def print_low(module: ModuleOp, locations: bool = False) -> str:
 
 
 def _comment_lines(op: Operation, key: str, indent: str, blanks: bool = False) -> list[str]:
-    text = op.attributes.get(key)
-    lines = text.data.split("\n") if isinstance(text, StringAttr) else []
+    text = to_python(op.attributes[key]) if key in op.attributes else None
+    lines = [line.rstrip() for line in text.split("\n")] if isinstance(text, str) else []
     marked = (line if line.startswith("//") or not line else f"// {line}" for line in lines)
     return [line and indent + line for line in marked if line or blanks]
 

@@ -201,16 +201,16 @@ class LowOp(Operation):
         """Two lists must agree. `other` ends in a verb, such as "@f takes"."""
         if tuple(found) == tuple(wanted):
             return
-        note = elsewhere
-        if isinstance(note, Operation):
-            note = note_at(note, f"{other} ({', '.join(map(spell, wanted))})")
+        notes = [elsewhere] if isinstance(elsewhere, Diagnostic) else []
+        if isinstance(elsewhere, Operation) and elsewhere is not self:
+            notes = [note_at(elsewhere, f"{other} ({', '.join(map(spell, wanted))})")]
         count_rule, type_rule = (f" ({rule})" for rule in rules) if rules else ("", "")
         if len(found) != len(wanted):
             message = f"has {counted(len(found), noun)}, but {other} {len(wanted)}{count_rule}"
-            raise self.invalid(message, note)
+            raise self.invalid(message, *notes)
         index = next(i for i, each in enumerate(found) if each != wanted[i])
         message = f"{noun} {index} has type {spell(found[index])}, but {other} "
-        raise self.invalid(f"{message}{spell(wanted[index])}{type_rule}", note)
+        raise self.invalid(f"{message}{spell(wanted[index])}{type_rule}", *notes)
 
     def check_ties(self, operands: Sequence[Attribute], results: Sequence[Attribute]) -> None:
         ties = self.ties

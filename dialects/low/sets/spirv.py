@@ -160,7 +160,7 @@ def build(name: str) -> DescriptorSet:
         list(_descriptors()),
         condition=reg("spirv.id", 1, "i1"),
         counters=(
-            *(reg("spirv.id", 1, integer) for integer in (*_SIGNED, "index", "offset")),
+            *(reg("spirv.id", 1, integer) for integer in (*_SIGNED, "index", "offset", None)),
             reg("spirv.offset64"),
         ),
         forbidden_ops={

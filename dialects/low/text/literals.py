@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
 from functools import lru_cache
+from typing import TypeVar
 
 from lark import Token
 from xdsl.dialects.builtin import SymbolRefAttr
@@ -14,6 +16,8 @@ from xdsl.utils.exceptions import VerifyException
 from ren.dialects.low.attributes import DOTTED_NAME, Word
 from ren.dialects.low.text.source import Fault
 from ren.dialects.low.types import PlainType, StorageType, reg, value_layout
+
+T = TypeVar("T")
 
 _REGISTER = re.compile(
     rf"reg\s*<\s*({DOTTED_NAME})\s*(?:(?<=\s)x([0-9]{{1,20}})\s*)?(?::\s*(\S.*?)\s*)?>", re.DOTALL
@@ -50,11 +54,25 @@ def _type(spelling: str) -> Attribute:
     raise VerifyException(f"expected a type such as reg<class xN : i32>, but found '{spelling}'")
 
 
-def read_type(token: Token) -> Attribute:
+@lru_cache(maxsize=4096)
+def _operand_types(spelling: str) -> tuple[Attribute, ...]:
+    listed = spelling.partition("(")[2][:-1]
+    return tuple(_type(each.strip()) for each in listed.split(",")) if listed.strip() else ()
+
+
+def _read(token: Token, reader: Callable[[str], T]) -> T:
     try:
-        return _type(token.value)
+        return reader(token.value)
     except VerifyException as error:
         raise Fault(start_of(token), str(error)) from None
+
+
+def read_type(token: Token) -> Attribute:
+    return _read(token, _type)
+
+
+def read_operand_types(token: Token) -> tuple[Attribute, ...]:
+    return _read(token, _operand_types)
 
 
 def read_number(token: Token) -> int | float:

@@ -16,6 +16,7 @@ from ren.dialects.low.ops.base import counted, optional
 from ren.dialects.low.text.literals import (
     read_literal,
     read_number,
+    read_operand_types,
     read_type,
     start_of,
     value_name,
@@ -214,7 +215,8 @@ class Statements:
     def instruction(self, children: Children) -> Statement:
         name, key, flag, operands, named, types, results = children
         written = InstructionText(key, named, (), flag)
-        return _typed(name, operands, types, _result_types(results or []), None, (), (), written)
+        results = _result_types(results or [])
+        return _typed(name, operands, read_operand_types(types), results, None, (), (), written)
 
     def constant(self, children: Children) -> Statement:
         name, key, named, type_ = children
@@ -223,7 +225,7 @@ class Statements:
     def call(self, children: Children) -> Statement:
         name, pure, callee, operands, types, results = children
         properties = optional(callee=SymbolRefAttr(callee[1:]), pure=bool(pure))
-        return _typed(name, operands, types, _result_types(results), properties)
+        return _typed(name, operands, read_operand_types(types), _result_types(results), properties)
 
     def terminator(self, children: Children) -> Statement:
         name, values, types = children
@@ -254,7 +256,7 @@ class Statements:
 
     def concat(self, children: Children) -> Statement:
         name, operands, types, result = children
-        return _typed(name, operands, types, [read_type(result)])
+        return _typed(name, operands, read_operand_types(types), [read_type(result)])
 
     def reserve(self, children: Children) -> Statement:
         name, entries, result = children

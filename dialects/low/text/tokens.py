@@ -32,6 +32,8 @@ for _ in range(8):
 _PATTERNS = {
     "RESULTS": rf"{_VALUES}\s*=",
     "VALUES": _VALUES,
+    "OPERAND_TYPES": r":\s*\([^()]*\)",
+    "ANGLED": rf"<\s*{DOTTED_NAME}\s*>",
     "PUNCTUATION": r"[(){}\[\]<>=:,|]|->",
     "TYPE": r"(?:reg|vector|low\.storage)\s*<[^<>(){}%]*(?:<[^<>(){}%]*>\s*)?>",
     "LOCATION": rf"loc\s*{_PARENTHESES}",
@@ -49,6 +51,8 @@ _DESCRIPTIONS = {
     **dict.fromkeys(("MNEMONIC", "RESULTS"), "an op"),
     "VALUES": "a value",
     "TYPE": "a type",
+    "OPERAND_TYPES": "': (types)'",
+    "ANGLED": "'<name>'",
     "WORD": "a name",
     "NUMBER": "a number",
     "SYMBOL": "a symbol",
@@ -134,12 +138,14 @@ def read_items(text: str) -> list[Item]:
                 kind = literals.get(spelling, "STRAY")
             elif kind == "WORD":
                 kind = _reading(spelling, choices())
+            elif kind == "ANGLED":
+                spelling, start = spelling[1:-1].strip(), start + 1
             elif kind == "EOF":
                 break
             previous, token = token, Token(kind, spelling, start)
             if kind == "MNEMONIC":
                 if spelling.startswith("low."):
-                    raise Fault(start, f"unknown op '{spelling}'{did_you_mean(spelling, OP_NAMES)}")
+                    raise _unknown_op(token)
                 asm_line, line_end = token, text.find("\n", start) % (len(text) + 1)
             feed(token)
         previous, token = token, Token("$END", "", len(text.rstrip()))
@@ -162,15 +168,19 @@ def _is_closed(text: str, asm_line: Token, end: int) -> bool:
     return line.count("{") == line.count("}")
 
 
+def _unknown_op(name: Token) -> Fault:
+    if name in OP_NAMES:
+        return Fault(start_of(name), f"'{name}' must be at the top level of a file, with no result")
+    return Fault(start_of(name), f"unknown op '{name}'{did_you_mean(name, OP_NAMES)}")
+
+
 def _syntax_fault(
     token: Token, previous: Token, expected: set[str], asm_line: Token | None
 ) -> Fault:
     if token.type == "STRAY" and token == '"':
         return Fault(start_of(token), "this string does not end on its line")
-    if token.type in ("WORD", "MNEMONIC") and "FUNCTION" not in expected and token in OP_NAMES[:3]:
-        return Fault(start_of(token), f"'{token}' must be at the top level of a file")
-    if asm_line and (hint := did_you_mean(asm_line, OP_NAMES)):
-        return Fault(start_of(asm_line), f"unknown op '{asm_line}'{hint}")
+    if asm_line and "." not in asm_line and did_you_mean(asm_line, OP_NAMES):
+        return _unknown_op(asm_line)
     if previous.type == "TYPE" and previous in ("reg", "vector", "low.storage"):
         return Fault(start_of(previous), f"'{previous}<' starts a type that does not end in '>'")
     spellings = {name: f"'{text}'" for text, name in _literals().items() if "low." not in text}

@@ -8,7 +8,7 @@ from ren.backends.llvm.writer import FunctionWriter, Term, literal, type_of
 from ren.dialects.low import arithmetic
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.ops import InstructionOp
-from ren.dialects.low.semantics import Layout, Opcode
+from ren.dialects.low.semantics import I1, Layout, Opcode
 
 Rule = Callable[[FunctionWriter, InstructionOp, Sequence[Term]], Term | None]
 _RULES: dict[Opcode, Rule] = {}
@@ -110,9 +110,8 @@ def _low_product(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term])
 def _divide(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
     (a, b), opcode, layout = operands, op.semantic.opcode, _result(op)
 
-    def anywhere(lane_by_lane: Term) -> Term:
-        mask = layout.with_element("i1")
-        return w.reinterpret(Term(type_of(mask), lane_by_lane.text), mask, Layout("i1"))
+    def anywhere(mask: Term) -> Term:
+        return w.reinterpret(mask, layout.with_element("i1"), I1)
 
     w.trap_if(anywhere(w.compare("eq", b, literal(0, layout))), op, arithmetic.DIVISION_BY_ZERO)
     if opcode in (Opcode.DIV_S, Opcode.REM_S):
@@ -124,8 +123,7 @@ def _divide(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> T
         if opcode is Opcode.DIV_S:
             w.trap_if(anywhere(overflows), op, arithmetic.DIVISION_OVERFLOW)
         else:  # The remainder is 0, but the machine would fault on the quotient.
-            mask = Term(type_of(layout.with_element("i1")), overflows.text)
-            b = w.value(b.type, f"select {mask}, {literal(1, layout)}, {b}")
+            b = w.value(b.type, f"select {overflows}, {literal(1, layout)}, {b}")
     return w.binary(_name(op), a, b)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -100,7 +101,8 @@ class FunctionWriter:
         return self.value(a.type, f"{operation} {a}, {b if isinstance(b, int) else b.text}")
 
     def compare(self, predicate: str, a: Term, b: Term | int) -> Term:
-        return Term("i1", self.binary(f"icmp {predicate}", a, b).text)
+        mask = re.sub(r"i[0-9]+", "i1", a.type)
+        return Term(mask, self.binary(f"icmp {predicate}", a, b).text)
 
     def cast(self, operation: str, a: Term, type_: str) -> Term:
         return a if a.type == type_ else self.value(type_, f"{operation} {a} to {type_}")
