@@ -55,7 +55,7 @@ class LoopModel:
 
     def _cost(self, op: Operation) -> Cost:
         if op.regions:
-            parts = [self._cost(inner) for region in op.regions for inner in region.ops]
+            parts = [self._cost(inner) for inner in op.walk() if not inner.regions]
             latency = 1 + sum(part.latency for part in parts)
             return self._machine.cost(Opcode.SELECT, *I64, I64.bits)._replace(latency=latency)
         if isinstance(op, ops.InstructionOp):
