@@ -51,4 +51,4 @@ def test_every_pass_has_a_filecheck_test():
         word.lstrip("-") for line in checked_commands() for word in re.findall(r"[\w-]+", line)
     }
     names = {info.name for passes in passes_by_level().values() for info in passes}
-    assert not names - words
+    assert sorted(names - words) == []

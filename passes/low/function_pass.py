@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -15,6 +16,9 @@ from ren.dialects.low.ops import CodeOwner, LowOp
 
 @dataclass(frozen=True)
 class FunctionPass(ModulePass):
+    function_local: ClassVar[bool] = True
+    """Tells the pass manager that it never looks at a callee."""
+
     @abstractmethod
     def run_on(self, function: CodeOwner) -> None: ...
 

@@ -25,10 +25,10 @@ from xdsl.ir import Attribute, AttributeInvT, Block, Operation, Region, SSAValue
 from xdsl.parser import Parser, ParserState, UnresolvedOperand
 from xdsl.utils.exceptions import MultipleSpansParseError, ParseError, VerifyException
 from xdsl.utils.lexer import Input, Span
-from xdsl.utils.mlir_lexer import MLIRLexer
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from ren.driver.context import OWN_DIALECTS, find_dialect, op_names
+from ren.driver.mlir_lexer import Lexer
 from ren.errors import Diagnostic, Location, RenError, did_you_mean
 
 MAX_REGION_DEPTH = 64
@@ -83,11 +83,6 @@ class _Lines:
         return FileLineColLoc(self._file, IntAttr(line), IntAttr(column))
 
 
-class _Lexer(MLIRLexer):
-    # xdsl's own pattern takes exponential time on a string that is never closed.
-    _unescaped_characters_regex = re.compile(r'"(?:[^"\\\n\v\f]++|\\["nt\\]|\\[0-9a-fA-F]{2})*+"')
-
-
 class _ValueNames(dict[str, tuple[SSAValue, ...]]):
     """xdsl copies the names for each region, in quadratic time. We undo its additions instead."""
 
@@ -98,7 +93,7 @@ class _ValueNames(dict[str, tuple[SSAValue, ...]]):
 class _LocatingParser(Parser):
     def __init__(self, context: Context, text: str, lines: _Lines) -> None:
         super().__init__(context, "")
-        self._resume_from(ParserState(_Lexer(Input(text, ""))))
+        self._resume_from(ParserState(Lexer(Input(text, ""))))
         self.ssa_values = _ValueNames()
         self._lines = lines
         self._depth = 0

@@ -79,7 +79,8 @@ class _Function(_Module):
     """A function for passes to run on.
 
     Passes take modules, so for each pass it moves into a module of its own, which has copies of
-    the symbols that it refers to. Whatever the pass leaves of it moves back.
+    the symbols that it refers to, unless the passes declare `function_local = True`. Whatever
+    the pass leaves of it moves back.
     """
 
     def __init__(self, function: Operation, home: Operation, needed: Sequence[Operation]) -> None:
@@ -122,7 +123,7 @@ class _Runner:
             if isinstance(item, Pass):
                 self._run_pass(item, subject)
             else:
-                for inner in _anchored(item.anchor, subject.op):
+                for inner in _anchored(item, subject.op):
                     self.run(item, inner)
 
     def _run_pass(self, step: Pass, subject: _Module) -> None:
@@ -155,10 +156,12 @@ class _Runner:
             raise RenError(*faults) from None
 
 
-def _anchored(anchor: str, parent: Operation) -> list[_Module]:
+def _anchored(pipeline: Pipeline, parent: Operation) -> list[_Module]:
     """The ops directly in `parent` that a nested pipeline runs on."""
     children = [op for region in parent.regions for block in region.blocks for op in block.ops]
-    symbols = symbols_beside(children[0]) if children else {}
+    local = all(getattr(step.configured, "function_local", False) for _, step in pipeline.passes())
+    symbols = symbols_beside(children[0]) if children and not local else {}
+    anchor = pipeline.anchor
     subjects: list[_Module] = []
     for op in children:
         if op.name != anchor and not (anchor == ANY_OP and op.has_trait(IsolatedFromAbove)):

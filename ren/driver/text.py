@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
+from ren.collector import collector_paused
 from ren.dialects.low.sniff import is_low
 from ren.driver.context import new_context
 from ren.driver.files import Path, display_name, plain_newlines, read_text
@@ -43,7 +40,7 @@ def parse(
         verify(module)
         return module
 
-    with _collector_paused():
+    with collector_paused():
         try:
             return attempt()
         except RenError:
@@ -83,15 +80,3 @@ def _as_low_module(op: Operation) -> ModuleOp | None:
         targets = [used for used in dependencies(op, symbols_beside(op)) if not used.regions]
         op = ModuleOp([part.clone() for part in (*targets, op)])
     return op if holds_only_low(op) else None
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Parsing makes no garbage, and scanning the growing IR for some would double its time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()

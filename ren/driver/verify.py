@@ -8,13 +8,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from xdsl.dialects.builtin import StringAttr, UnregisteredOp
+from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr, UnregisteredOp
 from xdsl.ir import Block, ErasedSSAValue, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolTable
 from xdsl.utils.exceptions import VerifyException
 
 from ren.dialects.dominance import dominator_walk
 from ren.dialects.locations import InvalidOp, diagnostic_at, location_of, note_at
+from ren.driver.symbols import symbols_beside
 from ren.errors import Diagnostic, RenError
 
 
@@ -42,11 +43,12 @@ def _diagnostic(fault: InvalidOp) -> Diagnostic:
 
 def _faults(root: Operation) -> Iterator[InvalidOp]:
     units = _units(root)
+    calls = _Calls()
     sound = True
     for unit in units:
         try:
             _Scopes().check_regions(unit)
-            _check_rules(unit)
+            _check_rules(unit, calls)
         except InvalidOp as fault:
             sound = False
             yield fault
@@ -66,7 +68,7 @@ def _units(root: Operation) -> list[Operation]:
     return [root]
 
 
-def _check_rules(unit: Operation) -> None:
+def _check_rules(unit: Operation, calls: _Calls) -> None:
     """Check ops in the order of the text, and the ends of blocks after that."""
     crash: Exception | None = None
     owners = []
@@ -74,7 +76,8 @@ def _check_rules(unit: Operation) -> None:
     while pending:
         op = pending.pop()
         try:
-            _check_op(op)
+            if op.name != "func.call" or not calls.is_plainly_valid(op):
+                _check_op(op)
         except InvalidOp:
             raise
         except Exception as error:
@@ -128,6 +131,30 @@ def _check_terminators(owner: Operation, region: Region) -> None:
             raise InvalidOp(owner, "has an empty block: it needs at least a terminator")
         if not (isinstance(last, UnregisteredOp) or last.has_trait(IsTerminator)):
             raise InvalidOp(last, f"ends a block of '{name_of(owner)}' but is not a terminator")
+
+
+class _Calls:
+    """xdsl searches the module for each callee, which is quadratic; so it sees only odd calls."""
+
+    def __init__(self) -> None:
+        self._symbols: dict[Operation, dict[str, Operation]] = {}
+
+    def is_plainly_valid(self, call: Operation) -> bool:
+        member = call
+        while (table := member.parent_op()) is not None and not table.has_trait(SymbolTable):
+            member = table
+        name = call.properties.get("callee")
+        if table is None or not isinstance(name, SymbolRefAttr) or name.nested_references:
+            return False
+        if table not in self._symbols:
+            self._symbols[table] = symbols_beside(member)
+        callee = self._symbols[table].get(name.root_reference.data)
+        signature = FunctionType.from_lists(call.operand_types, call.result_types)
+        return (
+            callee is not None
+            and (callee.name, callee.properties.get("function_type")) == ("func.func", signature)
+            and not (len(call.properties) > 1 or call.regions or call.successors)
+        )
 
 
 class _Scopes:

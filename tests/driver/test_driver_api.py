@@ -13,9 +13,12 @@ from xdsl.dialects import test
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Block, Dialect, Region
 from xdsl.passes import ModulePass
+from xdsl.utils.lexer import Input
+from xdsl.utils.mlir_lexer import MLIRLexer
 
 from ren import driver
 from ren.dialects.dominance import dominator_walk, successors
+from ren.driver.mlir_lexer import Lexer
 from ren.errors import Location, RenError
 
 TEXT = """func.func @f(%a: i32) -> i32 {
@@ -115,13 +118,18 @@ def run_python(code, **environment):
     [
         "parse('func.func private @f(!toy.box<1>)')",
         "run_pipeline(module, 'toy-tag')",
+        "parse('toy.target<tiny> @t')",
     ],
 )
 def test_an_installed_plug_in_is_loaded_when_a_name_is_missing(use, toy_plugin, tmp_path):
     metadata = tmp_path / "toy-1.0.dist-info"
     metadata.mkdir()
     (metadata / "METADATA").write_text("Name: toy\nVersion: 1.0\n")
-    (metadata / "entry_points.txt").write_text("[ren.plugins]\ntoy = toy_plugin\n")
+    (metadata / "entry_points.txt").write_text("[ren.plugins]\na = toy_plugin\nb = toy_set\n")
+    (tmp_path / "toy_set.py").write_text(
+        "from ren.dialects.low.descriptors import DescriptorSet, register_descriptor_set as add\n"
+        "add('toy.core', 'toy', 'tiny', lambda: DescriptorSet('toy.core', {}, []))"
+    )
     code = (
         "import sys; from ren.driver import *\n"
         f"module = parse({TEXT!r}); print('toy_plugin' in sys.modules)\n"
@@ -142,3 +150,15 @@ print_ir(parse({TEXT!r}))
 assert gc.get_threshold() == thresholds
 print([name for name in sys.modules if name in ("lark", "numpy", "llvmlite", "ren.ir")])"""
     assert run_python(code) == "[]\n"
+
+
+def test_our_lexer_gives_xdsls_tokens():
+    def tokens(lexer):
+        found = [lexer.lex()]
+        while found[-1].text:
+            found.append(lexer.lex())
+        return [(token.kind, token.span.start, token.text) for token in found]
+
+    pieces = ["a", "_b.c$", "%0", "%x-1", "!t", "#a", "7", " 1.5e3", '"s"', "->", "// c\n", "\t"]
+    text = "".join(random.Random(0).choices([*pieces, *"[]:,()<>={} \n*"], k=3000))
+    assert tokens(Lexer(Input(text, ""))) == tokens(MLIRLexer(Input(text, "")))

@@ -79,6 +79,21 @@ func.func @early_branch() {
 
 // -----
 
+func.func @wrong_argument(%a: i32, %b: i64) {
+  call @wrong_argument(%a, %b) : (i32, i64) -> ()
+  // expected-error @below {{'func.call' op operand type mismatch}}
+  call @wrong_argument(%b, %a) : (i64, i32) -> ()
+  return
+}
+
+func.func @no_callee() {
+  // expected-error @below {{could not be found in symbol table}}
+  call @absent() : () -> ()
+  return
+}
+
+// -----
+
 // expected-note @below {{see existing symbol definition here}}
 func.func private @twice()
 // expected-error @below {{redefinition of symbol named 'twice'}}

@@ -1,0 +1,31 @@
+"""xdsl's lexer of MLIR text, with one regular expression for the commonest tokens."""
+
+from __future__ import annotations
+
+import re
+
+from xdsl.utils.lexer import Span, Token
+from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken
+from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
+
+_COMMON = re.compile(
+    r"""(?:\s+|//[^\n]*)*+
+        (?: (?P<BARE_IDENT>[A-Za-z_][\w$.]*)
+          | (?P<PERCENT_IDENT>%(?:[0-9]+|[A-Za-z$._-][\w$.-]*))
+          | (?P<punctuation>[][:,()<>=}]) )""",
+    re.VERBOSE | re.ASCII,
+)
+_PUNCTUATION = {kind.value: kind for kind in Kind}
+
+
+class Lexer(MLIRLexer):
+    # xdsl's own pattern takes exponential time on a string that is never closed.
+    _unescaped_characters_regex = re.compile(r'"(?:[^"\\\n\v\f]++|\\["nt\\]|\\[0-9a-fA-F]{2})*+"')
+
+    def lex(self) -> MLIRToken:
+        found = _COMMON.match(self.input.content, self.pos)
+        if found is None or (group := found.lastgroup) is None:
+            return super().lex()
+        start, self.pos = found.span(group)
+        kind = _PUNCTUATION[found[group]] if group == "punctuation" else Kind[group]
+        return Token(kind, Span(start, self.pos, self.input))
