@@ -224,17 +224,18 @@ class _BodyChecker:
     def users_in_later_blocks(
         self, users: list[Operation], start: Block, home: Block | None
     ) -> Iterator[Operation]:
-        body = self.function.body
-        blocks = [body.find_ancestor_block_in_region(user.parent or start) for user in users]
-        if all(block is home for block in blocks):
-            return
-        reached, pending = set(), [start]
-        while pending:
-            for block in successors(pending.pop()):
-                if block not in reached and block is not home:
-                    reached.add(block)
-                    pending.append(block)
-        yield from (user for user, block in zip(users, blocks, strict=True) if block in reached)
+        """Searches back from each use, so that it stays within the value's live range."""
+        following, seen = successors(start), {home}
+        for user in users:
+            pending = [self.function.body.find_ancestor_block_in_region(user.parent or start)]
+            while pending:
+                block = pending.pop()
+                if block is None or block in seen:
+                    continue
+                if block in following:
+                    yield user
+                seen.add(block)
+                pending += block.predecessors()
 
     def check_schedule_scopes(self) -> None:
         phased = self.function.clause_word("schedule") == "phased"

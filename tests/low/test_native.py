@@ -54,6 +54,7 @@ def test_built_code_prints_and_parses():
     text = print_low(scaling_kernel())
     assert "abi(object_function, {n = 1}) @scale(%table: reg<ren.ptr>" in text
     assert print_low(parse(text)) == text
+    assert parse(text).body.block.last_op.abi == {"n": 1}
 
 
 def test_the_builder_makes_while_and_if():

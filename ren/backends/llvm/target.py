@@ -112,14 +112,14 @@ class Target:
         if self.architecture != "x86_64" and self.cpu not in ("", "generic", host.cpu):
             raise RenError(f"cannot tell whether code for {self.cpu} runs on this {host.cpu}")
 
-    def machine(self, level: int = 2) -> Any:
+    def machine(self) -> Any:
         """An llvmlite `TargetMachine`, for position-independent code."""
         try:
             architecture = llvm().Target.from_triple(self.triple)
         except RuntimeError:
             raise RenError(f"unknown target triple '{self.triple}'") from None
         return architecture.create_target_machine(
-            cpu=self.cpu, features=self.features, opt=level, reloc="pic", codemodel="small"
+            cpu=self.cpu, features=self.features, opt=2, reloc="pic", codemodel="small"
         )
 
     def _check_known(self) -> None:
