@@ -18,8 +18,8 @@ from ren.passes.lowering.field import Factor, Field, Lazy
 class Sweep(NamedTuple):
     """Stages `first` to `first + stages`, on `2^stages` vectors at a time.
 
-    An `innermost` sweep has contiguous vectors. It also does all later stages, whose partners
-    share a vector, by transposing them.
+    The `innermost` sweep takes its vectors the same way, but does the last stages instead, whose
+    partners share a vector. Longer chains than these would outrun the processor's lookahead.
     """
 
     first: int
@@ -35,14 +35,9 @@ class Butterflies:
 
     def run(self, sweep: Sweep, block: Index, values: list[Lazy]) -> list[Lazy]:
         """`block` counts the blocks of the sweep's first stage."""
-        steps: list[Callable[[list[Lazy]], list[Lazy]]] = [
-            lambda values: self._across_vectors(sweep, block, values)
-        ]
         if sweep.innermost:
-            steps.append(lambda values: self._within_vectors(block, values))
-        for step in reversed(steps) if self._inverse else steps:
-            values = step(values)
-        return values
+            return self._within_vectors(block, values)
+        return self._across_vectors(sweep, block, values)
 
     def _stages(
         self, values: list[Lazy], stages: int, factor: Callable[[int, int], Factor]

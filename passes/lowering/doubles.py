@@ -18,9 +18,8 @@ from ren.passes.lowering.widths import Reach
 
 EXACT = 1 << 53
 """Doubles hold every whole number up to here."""
-ROUNDABLE = 1 << 51
-"""Adding and subtracting `ROUNDER` rounds numbers up to here."""
-ROUNDER = 1.5 * 2**52
+MAX_QUOTIENT = 1 << 52
+"""Of a product by `q`. Up to here its rounding error and remainder fit a double together."""
 _UNIT = 2.0**52  # Where the last bit is worth 1, so that the low bits are an integer's.
 _UNIT_BITS = 0x433 << 52
 _GRAIN = 1 << 16
@@ -33,9 +32,10 @@ class Bound(NamedTuple):
     plus: int = 0
 
 
-def _rounded(excess: Fraction) -> Bound:
-    """What is left of a number less its nearest multiple of `q`, if the quotient was off by at
-    most `excess`. Rounded up to keep the fractions short."""
+def _remainder_bound(quotient: Fraction) -> Bound:
+    """What is left of a number less `q` times its rounded quotient, if that is at most `quotient`
+    and was computed with three roundings. Rounded up, to keep the fractions short."""
+    excess = quotient * ((1 + Fraction(1, EXACT)) ** 3 - 1)
     return Bound(Fraction(1, 2) + Fraction(int(excess * _GRAIN) + 1, _GRAIN))
 
 
@@ -70,23 +70,24 @@ class Doubles(Field):
         bias = lanes("select", negative, lanes("fadd", self.prime_word("prime"), _UNIT), _UNIT)
         return words("xor", words.cast(lanes("fadd", value.lanes, bias), lanes), _UNIT_BITS)
 
-    def _remainder(self, value: SSAValue) -> SSAValue:
-        """`value - q * round(value / q)`. The fused product makes the difference exact."""
-        shifted = self.lanes("fma", value, self.prime_word("reciprocal"), ROUNDER)
-        quotient = self.lanes("fsub", shifted, ROUNDER)
-        return self.lanes("fnma", quotient, self.prime_word("prime"), value)
+    def _remainder(self, value: SSAValue, ratio: SSAValue) -> SSAValue:
+        """`value - q * round(ratio)`. The fused product makes the difference exact."""
+        return self.lanes("fnma", self.lanes("round", ratio), self.prime_word("prime"), value)
+
+    def _over_prime(self, value: SSAValue) -> SSAValue:
+        return self.lanes("fmul", value, self.prime_word("reciprocal"))
 
     def reduce(self, value: Lazy) -> Lazy:
-        """The quotient is below 2^22, and only the reciprocal was rounded."""
-        return Lazy(self._remainder(value.lanes), _rounded(Fraction(1 << 22, EXACT)))
+        lanes = self._remainder(value.lanes, self._over_prime(value.lanes))
+        return Lazy(lanes, _remainder_bound(Fraction(EXACT >> 31)))
 
-    def _within(self, limit: int, a: Lazy, b: Lazy) -> tuple[Lazy, Lazy]:
-        while self._size(a) + self._size(b) > limit:
+    def make_room(self, a: Lazy, b: Lazy) -> tuple[Lazy, Lazy]:
+        while self._size(a) + self._size(b) > EXACT:
             a, b = (self.reduce(a), b) if self._size(a) >= self._size(b) else (a, self.reduce(b))
         return a, b
 
     def _sum(self, opcode: str, a: Lazy, b: Lazy) -> Lazy:
-        a, b = self._within(EXACT, a, b)
+        a, b = self.make_room(a, b)
         bound = Bound(a.bound.primes + b.bound.primes, a.bound.plus + b.bound.plus)
         return Lazy(self.lanes(opcode, a.lanes, b.lanes), bound)
 
@@ -100,14 +101,15 @@ class Doubles(Field):
         """The rounded product is reduced, and its rounding error, found exactly, is added back."""
         if b.bound.plus:
             b = self.reduce(b)
-        while (quotient := self._size(a) * b.bound.primes) > ROUNDABLE:
+        while (quotient := self._size(a) * b.bound.primes) > MAX_QUOTIENT:
             reduce_a = self._size(a) >= self._size(b)
             a, b = (self.reduce(a), b) if reduce_a else (a, self.reduce(b))
         rounded = self.lanes("fmul", a.lanes, b.lanes)
         error = self.lanes("fms", a.lanes, b.lanes, rounded)
-        # Two roundings, of the product and of the reciprocal, each of relative size 2^-53.
-        excess = quotient * (Fraction(2, EXACT) + Fraction(1, EXACT**2))
-        return Lazy(self.lanes("fadd", self._remainder(rounded), error), _rounded(excess))
+        # Not from `rounded`: a twiddle's part is shared, and the chain of latencies is shorter.
+        ratio = self.lanes("fmul", a.lanes, self._over_prime(b.lanes))
+        lanes = self.lanes("fadd", self._remainder(rounded, ratio), error)
+        return Lazy(lanes, _remainder_bound(quotient))
 
     def scale(self, a: Lazy, factor: Factor) -> Lazy:
         return self._product(a, self.residue(factor[0]))
@@ -115,11 +117,8 @@ class Doubles(Field):
     def dot(self, pairs: Sequence[tuple[Lazy, Lazy]]) -> Lazy:
         return reduce(self.add, (self._product(a, b) for a, b in pairs))
 
-    def make_room(self, a: Lazy, b: Lazy) -> tuple[Lazy, Lazy]:
-        return self._within(2 * ROUNDABLE, a, b)
-
     def settle(self, value: Lazy) -> Lazy:
-        return self.reduce(value) if self._size(value) > ROUNDABLE // 2 else value
+        return self.reduce(value) if self._size(value) > EXACT // 4 else value
 
     def widest(self, bounds: Sequence[Bound]) -> Bound:
         return Bound(max(bound.primes for bound in bounds), max(bound.plus for bound in bounds))

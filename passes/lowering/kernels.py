@@ -33,18 +33,18 @@ class Kernel(NamedTuple):
     layout: RecordLayout
 
 
-def plan_sweeps(n: int, lanes: int) -> list[Sweep]:
+def plan_sweeps(n: int, lanes: int, element: str) -> list[Sweep]:
     """In the order of the forward transform."""
+    most = 2 if element == "i64" else 3  # A wide product needs many registers of its own.
     within = lanes.bit_length() - 1
     across = n.bit_length() - 1 - within
+    count = -(-across // most)
+    sizes = [(across + i) // count for i in reversed(range(count))]
+    group = min(across, max(within, most))
     if os.environ.get("SWEEPS"):
-        *sizes, inner = map(int, os.environ["SWEEPS"])
-    else:
-        inner = min(across, max(within, 2))
-        count = -(-(across - inner) // 3)
-        sizes = [(across - inner + i) // count for i in reversed(range(count))]
-    outer = [Sweep(sum(sizes[:i]), size) for i, size in enumerate(sizes)]
-    return [*outer, Sweep(across - inner, inner, innermost=True)]
+        *sizes, group = map(int, os.environ["SWEEPS"])
+    sweeps = [Sweep(sum(sizes[:i]), size) for i, size in enumerate(sizes)]
+    return [*sweeps, Sweep(across - group, group, innermost=True)] if within else sweeps
 
 
 class Kernels:
@@ -95,7 +95,7 @@ class _Transform:
         self._inverse = shape.code[place].op is LimbOp.INTT
         # The innermost sweep needs a square of lanes by lanes.
         self._lanes = min(shape.width.lanes(kernels.vectors), 1 << (shape.n.bit_length() - 1) // 2)
-        self._sweeps = plan_sweeps(shape.n, self._lanes)
+        self._sweeps = plan_sweeps(shape.n, self._lanes, shape.width.element)
 
     def _extent(self, sweep: Sweep) -> int:
         """How many entries one call covers: one block, or a cacheful of smaller ones."""
@@ -135,7 +135,7 @@ class _Transform:
         in_the_middle = bound is not None and not is_last
         key = (shape.width, shape.n, self._inverse, sweep, bound) if in_the_middle else object()
         if key not in shared:
-            name = f"{self._kernel.name}_stage{sweep.first}"
+            name = f"{self._kernel.name}_{'lanes' if sweep.innermost else f'stage{sweep.first}'}"
             with self._emitter.function(name, _SWEEP_PARAMETERS, noinline=True) as params:
                 shared[key] = name, self._sweep(sweep, bound, is_last, params)
         return shared[key]
@@ -146,7 +146,7 @@ class _Transform:
         size = shape.n >> sweep.first
         stride = size >> sweep.stages
         first_stream = FIRST_FREE_STREAM + len(shape.stores) * is_last
-        # Legs that are strides apart never meet; those of the innermost sweep take turns.
+        # Each leg keeps to its own part of every block, so it is a stream of its own.
         legs = [(leg * stride, first_stream + leg) for leg in range(1 << sweep.stages)]
         with (
             emitter.loop(start if sweep.first else 0, self._extent(sweep), size, "block") as block,

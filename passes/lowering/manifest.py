@@ -17,7 +17,10 @@ it waits for starts and ends."""
 
 class KernelCost(NamedTuple):
     name: str
+    element: str
     transforms: int
+    products: int
+    """Modular multiplications, in one launch."""
     bytes_moved: int
 
 

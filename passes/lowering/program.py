@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ren.ir.plan import Launch, Plan
+from ren.ir.plan import Launch, LimbOp, Plan
 from ren.passes.limb.plan_arena import footprint
 from ren.passes.lowering.addresses import AddressMap, dependencies
 from ren.passes.lowering.kernels import Kernels
@@ -11,9 +11,12 @@ from ren.passes.lowering.manifest import HEADER_WORDS, KernelCost, Manifest
 from ren.passes.lowering.shape import Shape
 
 
-def _cost(name: str, launch: Launch) -> KernelCost:
-    limbs = len(launch.reads) + len(launch.stores)
-    return KernelCost(name, int(launch.transform is not None), limbs * launch.ring.nbytes)
+def _cost(name: str, shape: Shape, launch: Launch) -> KernelCost:
+    n, transforms = shape.n, int(shape.transform is not None)
+    products = n * sum(step.op in (LimbOp.MUL, LimbOp.SCALE) for step in shape.code)
+    products += transforms * n // 2 * (n.bit_length() - 1)
+    moved = (len(launch.reads) + len(launch.stores)) * launch.ring.nbytes
+    return KernelCost(name, shape.width.element, transforms, products, moved)
 
 
 def lower_plan(plan: Plan, kernels: Kernels, name: str, *, describe: bool) -> Manifest:
@@ -27,9 +30,9 @@ def lower_plan(plan: Plan, kernels: Kernels, name: str, *, describe: bool) -> Ma
     words: list[int] = []
     start = HEADER_WORDS * len(plan.launches)
     for launch, waits in zip(plan.launches, dependencies(plan), strict=True):
-        kernel = kernels.get(Shape.of(launch, kernels.vectors))
+        kernel = kernels.get(shape := Shape.of(launch, kernels.vectors))
         if kernel.name not in used:
-            used[kernel.name] = len(used), _cost(kernel.name, launch)
+            used[kernel.name] = len(used), _cost(kernel.name, shape, launch)
         record = kernel.layout.fill(launch, addresses)
         here = start + len(words)
         headers += used[kernel.name][0], here, here + len(record), here + len(record) + len(waits)

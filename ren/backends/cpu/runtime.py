@@ -114,3 +114,8 @@ class NativeProgram:
         overhead = min(timed(0, 0) for _ in range(5))
         numbers = range(self.manifest.setup, self.manifest.count)
         return [max(timed(number, number + 1) - overhead, 1e-9) for number in numbers]
+
+    def profile(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> str:
+        from ren.backends.cpu.profile import profile
+
+        return profile(self, inputs, outputs)

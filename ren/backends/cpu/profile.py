@@ -1,0 +1,93 @@
+"""Where a program's time goes, beside what this machine was just measured to be able to do."""
+
+from __future__ import annotations
+
+import ctypes
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
+from time import perf_counter
+
+import numpy as np
+
+from ren.backends.cpu.runtime import NativeProgram
+from ren.backends.llvm.codegen import compile_object
+from ren.backends.llvm.emit import emit_llvm
+from ren.backends.llvm.loader import LoadedCode
+from ren.backends.llvm.target import Target
+from ren.device import Memory
+from ren.passes.lowering.emitter import Emitter, Lanes
+from ren.passes.lowering.kernels import POINTER
+from ren.passes.lowering.manifest import KernelCost
+from ren.passes.lowering.widths import Vectors, Width
+
+_RUNS = 7
+_CHAINS, _ROUNDS = 12, 20_000
+
+
+def best_time(action: Callable[[], object], runs: int = _RUNS) -> float:
+    def once() -> float:
+        start = perf_counter()
+        action()
+        return perf_counter() - start
+
+    return min(once() for _ in range(runs))
+
+
+def _copy_rate(footprint: int) -> float:
+    """Bytes read and written in a second, on as much memory as the program uses."""
+    source = np.ones(min(max(footprint // 2, 1 << 16), 64 << 20), np.uint8)
+    target = source.copy()
+    return 2 * source.size / best_time(lambda: np.copyto(target, source))
+
+
+@cache
+def _product_rate(element: str, target: Target) -> float:
+    """Modular products in a second, if the multipliers did nothing else and never waited."""
+    lanes = Width(element, 0).lanes(Vectors(target.vector_bits, target.has_fma))
+    opcode, count, per_product = {
+        "f64": ("fmul", lanes, 4),
+        "i32": ("mul_lo32", max(1, lanes // 2), 3),
+        "i64": ("mul_lo32", lanes, 9) if lanes > 1 else ("mul", 1, 3),
+    }[element]
+    emitter = Emitter()
+    vectors = Lanes(emitter, "f64" if element == "f64" else "i64", count)
+    with emitter.function("multiply", {"data": POINTER}, public=True) as (data,):
+        factor, *chains = (vectors.load(data, 0, i * count, 0) for i in range(_CHAINS + 1))
+        bounds = emitter.index(0), emitter.index(_ROUNDS), emitter.index(1)
+        with emitter.for_(*bounds, chains) as (_, *values):
+            emitter.yield_(*[vectors(opcode, value, factor) for value in values])
+        for i, value in enumerate(emitter.results):
+            vectors.store(value, data, 0, i * count, 0)
+    code = LoadedCode(
+        compile_object(emit_llvm(emitter.module, target), target), target, ["multiply"]
+    )
+    multiply, ones = code.function("multiply", None, ctypes.c_void_p), np.ones(1024)
+    return _CHAINS * _ROUNDS * count / per_product / best_time(lambda: multiply(ones.ctypes.data))
+
+
+def profile(program: NativeProgram, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> str:
+    """A table with a row for each kernel, from the best of several runs on one thread."""
+    runs = [program.time_launches(inputs, outputs) for _ in range(_RUNS)]
+    seconds: defaultdict[KernelCost, float] = defaultdict(float)
+    for cost, times in zip(program.costs, zip(*runs, strict=True), strict=True):
+        seconds[cost] += min(times)
+    launches, total = Counter(program.costs), sum(seconds.values())
+    footprint = program.memory_bytes + sum(memory.read().nbytes for memory in (*inputs, *outputs))
+    copy_rate = _copy_rate(footprint)
+    lines = [f"{'kernel':<18}{'launches':>9}{'ms':>9}{'time':>7}{'MB moved':>10}  share of limit"]
+    for cost, spent in sorted(seconds.items(), key=lambda row: -row[1]):
+        count = launches[cost]
+        multiplying = cost.products / _product_rate(cost.element, Target.default())
+        least, limit = max((multiplying, "multipliers"), (cost.bytes_moved / copy_rate, "copying"))
+        lines.append(
+            f"{cost.name:<18}{count:>9}{spent * 1e3:>9.3f}{spent / total:>7.0%}"
+            f"{count * cost.bytes_moved / 1e6:>10.2f}  {count * least / spent:>4.0%} of {limit}"
+        )
+    transforms = sum(cost.transforms for cost in program.costs)
+    lines += [
+        f"total: {total * 1e3:.3f} ms in {len(program.costs)} launches, {transforms} limb transforms",
+        f"buffers and tables: {program.memory_bytes / 1e6:.2f} MB",
+        f"copying {footprint / 1e6:.2f} MB runs at {copy_rate / 1e9:.1f} GB/s here",
+    ]
+    return "\n".join(lines)

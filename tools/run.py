@@ -1,0 +1,170 @@
+"""ren-run: compile a function, run it, and print or save its results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ren.device import Device
+from ren.errors import RenError
+from ren.tools.common import Command, Option, load_module, write_output, write_stderr
+
+if TYPE_CHECKING:
+    from xdsl.dialects.builtin import ModuleOp
+
+    from ren.poly import Poly
+    from ren.program import Program
+
+_SHOWN_WHOLE = 64
+_TIMING_SECONDS, _TIMING_RUNS = 0.5, 200
+_input = partial(click.option, cls=Option, group="Input")
+_running = partial(click.option, cls=Option, group="Running")
+_output = partial(click.option, cls=Option, group="Output")
+
+
+@dataclass(frozen=True)
+class _Request:
+    entry: str | None
+    args: tuple[str, ...]
+    seed: int | None
+    device: str | None
+    optimize: bool
+    step_limit: int | None
+    output: str | None
+    check: bool
+    time: bool
+    profile: bool
+
+
+@click.command("ren-run", cls=Command)
+@click.argument("file", default="-")
+@_input("--entry", metavar="NAME", help="The function to run, if there are several.")
+@_input(
+    "--arg",
+    "--input",
+    "args",
+    metavar="VALUE",
+    multiple=True,
+    help="The next argument: for a poly, JSON or a JSON or NumPy file; for `low`, a number.",
+)
+@_input("--random", "seed", metavar="SEED", type=click.IntRange(0), help="Use random polys.")
+@_running("--device", metavar="NAME", help="cpu, python, ... (default: REN_DEVICE, or cpu).")
+@_running("--optimize/--no-optimize", default=True, help="ren-optimize, or the twelve steps only.")
+@_running("--step-limit", type=click.IntRange(1), metavar="N", help="For interpreted `low`.")
+@_output("-o", "--output", metavar="FILE", help="Save the results: .npy, .npz, or else JSON.")
+@_output("--check", is_flag=True, help="Compare the results with the interpreter's.")
+@_output("--time", is_flag=True, help="Report the time to compile and to run.")
+@_output("--profile", is_flag=True, help="Report each kernel's time and traffic.")
+def main(file: str, **options: Any) -> None:
+    """Run a function of FILE: ring IR at any stage, or `low`."""
+    from ren.driver.entry import is_generated_entry
+
+    request = _Request(**options)
+    try:
+        device = Device.resolve(request.device)
+    except ValueError as error:
+        raise RenError(str(error)) from None
+    module = load_module(file)
+    is_low = any(op.dialect_name() == "low" for op in module.ops)
+    if is_low and not any(map(is_generated_entry, module.ops)):
+        _run_low(module, request, device)
+    else:
+        _run_ring(module, request)
+
+
+def _run_low(module: ModuleOp, request: _Request, device: str) -> None:
+    from ren.backends.low_interpreter import STEP_LIMIT
+    from ren.backends.run_low import run_low
+
+    if request.seed is not None or request.profile:
+        raise RenError("--random and --profile are for functions of polys")
+    limit = request.step_limit or STEP_LIMIT
+    run = partial(run_low, module, request.entry, request.args, step_limit=limit)
+    start = perf_counter()
+    lines = run(device)
+    elapsed = perf_counter() - start
+    if request.check:
+        if (expected := run("python")) != lines:
+            raise RenError(f"'{device}' gives {lines}, but the interpreter gives {expected}")
+        write_stderr("check: the results equal the interpreter's\n")
+    write_output(request.output or "-", "".join(f"{line}\n" for line in lines))
+    if request.time:
+        write_stderr(f"compile and run: {elapsed:.3f} s\n")
+
+
+def _run_ring(module: ModuleOp, request: _Request) -> None:
+    from ren import poly_files
+    from ren.driver.entry import read_entry
+    from ren.poly import realize
+    from ren.program import Program
+
+    if request.seed is not None and request.args:
+        raise RenError("give --random or --arg, not both")
+    source = read_entry(module, request.entry)
+    start = perf_counter()
+    try:
+        program = Program(source, request.device, optimize=request.optimize)
+    except ValueError as error:
+        raise RenError(str(error)) from None
+    compiling = perf_counter() - start
+    if request.seed is None:
+        polys = poly_files.read_polys(request.args, program.inputs, program.device)
+    else:
+        polys = poly_files.random_polys(request.seed, program.inputs, program.device)
+    polys = [poly._held_in(label.domain) for poly, label in zip(polys, program.inputs, strict=True)]
+    realize(polys)
+    results = program(*polys)
+    if request.check:
+        _compare(results, Program(source, "python")(*polys))
+    if request.output:
+        write_output(request.output, poly_files.encode_polys(results, request.output))
+    else:
+        brief = request.check or request.time or request.profile
+        write_output("-", "".join(f"{_shown(result, brief)}\n" for result in results))
+    if request.check:
+        write_stderr("check: the results equal the interpreter's\n")
+    if request.time:
+        write_stderr(f"compile: {compiling:.3f} s\n{_timing(lambda: program(*polys))}\n")
+    if request.profile:
+        write_stderr(f"{_profile(program, polys, results)}\n")
+
+
+def _shown(poly: Poly, brief: bool) -> str:
+    ring = poly.ring
+    if brief and ring.n > _SHOWN_WHOLE:
+        return f"<{ring.n} coefficients under {len(ring.moduli)} moduli; -o saves them>"
+    return str(poly.tolist())
+
+
+def _compare(results: tuple[Poly, ...], references: tuple[Poly, ...]) -> None:
+    for position, (result, reference) in enumerate(zip(results, references, strict=True)):
+        assert result.domain is not None
+        found, expected = result.residues(result.domain), reference.residues(result.domain)
+        for limb, entry in zip(*(found != expected).nonzero(), strict=True):
+            raise RenError(
+                f"result {position}, limb {limb}, entry {entry} is {found[limb, entry]}, "
+                f"but the interpreter gives {expected[limb, entry]}"
+            )
+
+
+def _timing(run: Callable[[], object]) -> str:
+    times: list[float] = []
+    while sum(times) < _TIMING_SECONDS and len(times) < _TIMING_RUNS:
+        start = perf_counter()
+        run()
+        times.append(perf_counter() - start)
+    best, median = min(times) * 1e3, sorted(times)[len(times) // 2] * 1e3
+    return f"run: {best:.3f} ms at best, {median:.3f} ms median, of {len(times)} runs"
+
+
+def _profile(program: Program, polys: list[Poly], results: tuple[Poly, ...]) -> str:
+    report = getattr(program._executable, "profile", None)
+    if report is None:
+        raise RenError(f"the device '{program.device}' has no profiler")
+    inputs, outputs = ([poly._storage()[0].memory for poly in side] for side in (polys, results))
+    return str(report(inputs, outputs))
