@@ -10,22 +10,33 @@ class Translation(NamedTuple):
     target: str
     """A function, as `module:attribute`."""
     summary: str
+    options: tuple[str, ...] = ()
+    """The flags that it takes, as keyword arguments. One that was not given is not passed."""
 
-    def __call__(self, *arguments: object) -> Any:
+    def __call__(self, *arguments: object, **options: object) -> Any:
         module, _, attribute = self.target.partition(":")
-        return getattr(import_module(module), attribute)(*arguments)
+        return getattr(import_module(module), attribute)(*arguments, **options)
 
 
 IMPORTERS: dict[str, Translation] = {
+    "heir": Translation("ren.translate.heir:from_heir", "HEIR's polynomial dialect."),
     "loop-json": Translation("ren.translate.loops:from_json", "A loop body, as in examples/loops."),
 }
 """Each takes a text and its file's name, and gives a module."""
 
+_NATIVE = ("entry", "cpu", "triple", "optimize", "header")
+
 EXPORTERS: dict[str, Translation] = {
+    "object": Translation("ren.translate.native:to_object", "An object file.", _NATIVE),
+    "asm": Translation("ren.translate.native:to_asm", "The same code as assembly.", _NATIVE),
+    "llvm": Translation("ren.translate.native:to_llvm", "The same code as LLVM IR.", _NATIVE),
+    "spirv": Translation("ren.translate.gpu:to_spirv", "A SPIR-V module for Vulkan.", ("entry",)),
+    "ptx": Translation("ren.translate.gpu:to_ptx", "PTX for CUDA.", ("entry", "cpu")),
+    "dot": Translation("ren.translate.pictures:to_dot", "The graph or loops, for Graphviz."),
     "report": Translation("ren.translate.loops:to_report", "Each loop's II, and what binds it."),
     "table": Translation("ren.translate.loops:to_table", "Each loop's reservation table."),
     "svg": Translation("ren.translate.loops:to_svg", "A Gantt chart of overlapping iterations."),
-    "dot": Translation("ren.translate.loops:to_dot", "The dependence graph, for Graphviz."),
     "loop-json": Translation("ren.translate.loops:to_json", "The body of the only loop."),
 }
-"""Each takes a verified module, and gives `str` or `bytes`."""
+"""Each takes a verified module, and gives `str` or `bytes`. With `header`, the name of a C
+header, it gives that header's text too."""
