@@ -22,6 +22,7 @@ from ren.dialects.low.semantics import COMMUTATIVE, Effect
 from ren.passes.low.editor import Editor
 from ren.passes.low.effects import clobbers_memory, own_effects, stream_of
 from ren.passes.low.function_pass import FunctionPass
+from ren.passes.low.walk import ops_in
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class _Eliminator:
     def visit_inside(self, op: Operation) -> None:
         if isinstance(op, LoopLike):
             # What one iteration does comes before all of the next.
-            for inner in op.walk():
+            for inner in ops_in(op):
                 self.history.record(inner, own_effects(inner))
         size = len(self.known)
         for region in op.regions:

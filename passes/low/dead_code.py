@@ -13,10 +13,11 @@ from ren.dialects.low.interfaces import Storage, erase_storages, storages
 from ren.dialects.low.ops import CodeOwner, FragmentOp, IfOp, LowOp
 from ren.passes.low.editor import erase
 from ren.passes.low.effects import matters_if_unused
+from ren.passes.low.walk import ops_in
 
 
 def remove_dead_code(function: CodeOwner) -> None:
-    ops = list(function.body.walk())
+    ops = ops_in(function)
     carriers = {op: storages(op) for op in ops if op.regions or op.successor_uses}
     liveness = _Liveness(function, carriers)
     for op in ops:

@@ -13,6 +13,7 @@ from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
 from ren.dialects.low.arithmetic import Value
 from ren.dialects.low.attributes import COMMENT, TRAILING_COMMENT
 from ren.dialects.low.ops import CodeOwner, ConstOp, CopyOp, LowOp, make_constant
+from ren.passes.low.walk import ops_in
 
 
 class Editor:
@@ -20,7 +21,7 @@ class Editor:
         self.descriptor_set = function.descriptor_set
         self.consumed = {
             value
-            for op in function.walk()
+            for op in ops_in(function)
             if isinstance(op, LowOp) and op.ties
             for value in op.consumed
         }

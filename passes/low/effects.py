@@ -7,6 +7,7 @@ from xdsl.ir import Operation
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.ops import CallOp, InstructionOp, LowOp, constant_value
 from ren.dialects.low.semantics import Effect, Opcode
+from ren.passes.low.walk import ops_in
 
 _DIVISIONS = frozenset({Opcode.DIV_S, Opcode.REM_S, Opcode.DIV_U, Opcode.REM_U})
 
@@ -31,7 +32,7 @@ def nested_effects(op: Operation) -> Effect:
     if not op.regions:
         return own_effects(op)
     total = Effect.PURE
-    for effects in set(map(own_effects, op.walk())):
+    for effects in set(map(own_effects, [op, *ops_in(op)])):
         total |= effects
     return total
 

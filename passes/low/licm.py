@@ -20,6 +20,7 @@ from ren.dialects.low.semantics import Effect
 from ren.passes.low.editor import Editor
 from ren.passes.low.effects import clobbers_memory, nested_effects, own_effects, stream_of
 from ren.passes.low.function_pass import FunctionPass
+from ren.passes.low.walk import ops_in
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,10 @@ class Licm(FunctionPass):
     def run_on(self, function: CodeOwner) -> None:
         if function.clause_word("schedule") == "locked":
             return
+        loops = [op for op in ops_in(function) if op.regions and isinstance(op, LoopLike)]
         consumed = Editor(function).consumed
-        for op in list(function.walk(region_first=True)):
-            if op.regions and isinstance(op, LoopLike):
-                _hoist_from(op, consumed)
+        for loop in reversed(loops):  # Inner ones first.
+            _hoist_from(loop, consumed)
 
     def run_on_others(self, context: Context, module: ModuleOp) -> None:
         from xdsl.transforms.loop_invariant_code_motion import LoopInvariantCodeMotionPass
@@ -41,7 +42,7 @@ class Licm(FunctionPass):
 
 
 def _hoist_from(loop: LoopLike, consumed: set[SSAValue]) -> None:
-    writers = [op for op in loop.walk() if clobbers_memory(own_effects(op))]
+    writers = [op for op in ops_in(loop) if clobbers_memory(own_effects(op))]
     if any(isinstance(op, ScheduleMarker) for op in writers):
         return
     written = set(map(stream_of, writers))

@@ -182,10 +182,11 @@ class _Writer:
 
     def statements(self, count, depth):
         simple = [self.compute] * 6 + [self.repeat] * 2 + [self.access] * 3
-        simple += [self.tie, self.miscellany]
+        simple += [self.tie, self.miscellany] + [self.accumulate] * (2 if depth else 0)
         nested = [self.if_, self.for_, self.for_, self.while_, self.while_]
         for _ in range(count):
             if self.rng.random() < (0.25, 0.2, 0.08, 0)[depth]:
+                self.offer(map(self.load_word, self.buffers[: self.rng.randrange(3)]))
                 self.rng.choice(nested)(depth + 1)
             else:
                 self.rng.choice(simple)()
@@ -299,6 +300,14 @@ class _Writer:
             self.insert(ops.SpillOp([self.pick(self.word), buffer[0]]))
         else:
             self.offer(self.insert(ops.ReloadOp([buffer[0]], [self.word])))
+
+    def accumulate(self):
+        """In a loop, this load looks invariant and like an earlier one, but is neither."""
+        if not self.buffers:
+            return
+        buffer = self.rng.choice(self.buffers)
+        (old,) = self.insert(self.memory_op(buffer, 0))
+        self.insert(self.memory_op(buffer, 0, self.apply(Opcode.ADD, old, self.pick(old.type))))
 
     # Control flow
 
