@@ -53,11 +53,16 @@ class Seal:
         self.evaluator = sealapi.Evaluator(self.context)
         self.scale = 2.0 ** min(bits)
 
-    def encode(self, values, scale=None, like=None):
-        """`values`, repeated to fill the slots, at the level of the ciphertext `like`."""
+    def _level(self, limbs):
+        level = self.context.first_context_data()
+        while limbs and len(level.parms().coeff_modulus()) > limbs:
+            level = level.next_context_data()
+        return level.parms_id()
+
+    def encode(self, values, scale=None, limbs=None):
+        """`values`, repeated to fill the slots. By default at the top level."""
         plain, slots = sealapi.Plaintext(), np.resize(values, self.ring.n // 2).astype(float)
-        level = like.parms_id() if like else self.context.first_parms_id()
-        self.encoder.encode(slots.tolist(), level, scale or self.scale, plain)
+        self.encoder.encode(slots.tolist(), self._level(limbs), float(scale or self.scale), plain)
         return plain
 
     def encrypt(self, values):
@@ -112,11 +117,8 @@ class Seal:
 
     def ciphertext(self, parts, scale):
         """Polys as a ciphertext that SEAL can decrypt."""
-        level = self.context.first_context_data()
-        while len(level.parms().coeff_modulus()) > len(parts[0].ring.moduli):
-            level = level.next_context_data()
         ct = sealapi.Ciphertext(self.context)
-        ct.resize(self.context, level.parms_id(), len(parts))
+        ct.resize(self.context, self._level(len(parts[0].ring.moduli)), len(parts))
         ct.scale = scale
         (*identity, _, reserved, _), body = _serialized(ct)
         data = np.array([part.residues(Domain.NTT) for part in parts], "<u8").tobytes()

@@ -1,0 +1,44 @@
+"""The benchmarks of generated code, in one run: `python -m benchmarks`."""
+
+from itertools import chain
+
+import click
+
+from benchmarks import ciphertexts, overheads, transforms
+from benchmarks.race import report
+
+COLOURS = {"SEAL": "#1f5fa8", "OpenFHE": "#e08a1e", "DESILO": "#4c9a6a", "FLINT": "#8a5fa8"}
+
+
+def draw(rows, path):
+    from matplotlib import pyplot
+
+    pyplot.rcParams["svg.fonttype"] = "none"
+    rows = [row for row in rows if COLOURS.keys() & row.seconds.keys()]
+    figure, axes = pyplot.subplots(figsize=(8, 0.45 * len(rows) + 1), layout="constrained")
+    legend = {}
+    for place, row in enumerate(rows):
+        peers = [peer for peer in COLOURS if peer in row.seconds]
+        for number, peer in enumerate(peers):
+            y = place + 0.28 * (number - (len(peers) - 1) / 2)
+            legend[peer] = axes.barh(y, row.ratio(peer), 0.26, color=COLOURS[peer])
+            axes.bar_label(legend[peer], fmt="%.1f", padding=2, fontsize=7)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set_yticks(range(len(rows)), [row.work for row in rows], fontsize=8)
+    axes.set(xlabel="the library's time over Ren's, on one thread", ylim=(len(rows) - 0.4, -0.6))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(legend.values(), legend, loc="lower right")
+    figure.savefig(path, metadata={"Date": None})
+
+
+@click.command()
+@click.option("--chart", metavar="FILE", help="Draw the ratios here. Needs matplotlib.")
+@ciphertexts.openfhe_option
+def main(chart, openfhe_python):
+    rows = report(chain(transforms.rows(), ciphertexts.rows("", openfhe_python)))
+    if chart:
+        draw(rows, chart)
+    overheads.main()
+
+
+main()

@@ -1,0 +1,128 @@
+"""Whole ciphertext operations beside other libraries: `python -m benchmarks.ciphertexts`."""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from hashlib import pbkdf2_hmac
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+from logistic_regression import LogisticRegression
+from matrix_vector import MatrixVector
+from seal_bridge import Seal
+
+import ren
+from benchmarks.race import Row, check, race, report, threads
+from benchmarks.transforms import same_words
+from ren import rlwe
+
+PARAMETERS = {
+    "n=4096, 3x36": (4096, [36] * 3),
+    "n=8192, 4x50": (8192, [50] * 4),
+    "n=16384, 8x50": (16384, [50] * 8),
+    "n=16384, 60+7x40+60": (16384, [60, *[40] * 7, 60]),
+    "n=32768, 16x50": (32768, [50] * 16),
+    "n=65536, 24x50": (65536, [50] * 24),
+}
+EXAMPLES = {"matrix-vector": MatrixVector, "logistic regression": LogisticRegression}
+SCALING = "n=32768, 16x50"
+
+
+def others(n, bits, openfhe_python):
+    """The seconds of each operation, by library."""
+    pythons = {
+        "OpenFHE": ("openfhe", openfhe_python),
+        "DESILO": ("desilofhe", find_spec("desilofhe") and sys.executable),
+    }
+    script, found = Path(__file__).with_name("other_libraries.py"), {}
+    for name, (module, python) in pythons.items():
+        if python:
+            command = [python, script, module, *map(str, (n, *bits))]
+            environment = os.environ | {"OMP_NUM_THREADS": "1"}
+            done = subprocess.run(command, env=environment, capture_output=True, text=True)
+            if done.returncode:
+                print(f"{name} failed at n={n}: {done.stderr.strip().splitlines()[-1:]}")
+            found[name] = {} if done.returncode else json.loads(done.stdout)
+    return found
+
+
+def operations(label, openfhe_python):
+    n, bits = PARAMETERS[label]
+    seal = Seal(n, bits)
+    a, b = seal.encrypt([1.0, 2.0]), seal.encrypt([3.0])
+    relin, galois = seal.relin_keys(), seal.galois_keys([3])
+    x, y, relin_key, galois_key = seal.polys(a), seal.polys(b), seal.key(relin), seal.key(galois, 3)
+    multiply, rotate = ren.jit(rlwe.multiply), ren.jit(rlwe.apply_galois)
+
+    def seal_multiply():
+        ct = seal.evaluate("multiply", a, b)
+        seal.evaluator.relinearize_inplace(ct, relin)
+        seal.evaluator.rescale_to_next_inplace(ct)
+        return ct
+
+    work = {
+        "multiply": (lambda: multiply(x, y, relin_key), seal_multiply),
+        "rotate": (
+            lambda: rotate(x, 3, galois_key),
+            lambda: seal.evaluate("rotate_vector", a, 1, galois),
+        ),
+    }
+    rest = others(n, bits, openfhe_python)
+    for name, (ours, theirs) in work.items():
+        check(same_words(ours(), theirs()), f"{name}, {label}")
+        times = {library: found[name] for library, found in rest.items() if name in found}
+        yield Row(f"{name}, {label}", race({"Ren": ours, "SEAL": theirs}, 3) | times)
+    if label == SCALING:
+        yield from scaling(*work["multiply"])
+
+
+def scaling(ours, theirs):
+    def on(count):
+        with threads(count):
+            return ours()
+
+    check(same_words(on(2), theirs()), "multiply on two threads")
+    yield Row("multiply, two threads", race({"Ren": lambda: on(2), "one thread": lambda: on(1)}, 4))
+
+    def hashing(_):
+        pbkdf2_hmac("sha512", b"", b"", 20_000)
+
+    with ThreadPoolExecutor(2) as pool:
+        both, each = (lambda run=run: list(run(hashing, range(2))) for run in (pool.map, map))
+        best = race({"both": both, "each": each}, 1)
+    print(f"(plain arithmetic gains {best['each'] / best['both']:.2f}x from two threads here)")
+
+
+def example(name):
+    seal = Seal(*PARAMETERS["n=16384, 8x50"])
+    work = EXAMPLES[name](seal)
+    compiled, ct = work.compile(), seal.polys(work.input)
+    results = seal.ciphertext(compiled(ct), work.scale), work.with_seal()
+    check(max(map(work.error, results)) < 1e-6, name)
+    return Row(name, race({"Ren": lambda: compiled(ct), "SEAL": work.with_seal}, 4))
+
+
+def rows(only="", openfhe_python=None):
+    for label in PARAMETERS:
+        if only in label:
+            yield from operations(label, openfhe_python)
+    yield from (example(name) for name in EXAMPLES if only in name)
+
+
+openfhe_option = click.option(
+    "--openfhe-python", metavar="PATH", help="A Python 3.10 that has openfhe installed."
+)
+
+
+@click.command()
+@click.option("--only", default="", help="Just the parameters or examples with this in their name.")
+@openfhe_option
+def main(only, openfhe_python):
+    report(rows(only, openfhe_python))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""Transforms and products beside SEAL and FLINT: `python -m benchmarks.transforms`."""
+
+from pathlib import Path
+
+import flint
+import numpy as np
+from seal_bridge import Seal, ciphertext_words
+
+import ren
+from benchmarks.race import Row, check, race, report, timed
+from ren import Domain, dtypes
+
+N = 16384
+EXAMPLE = Path(__file__).parent.parent / "examples" / "tensor_rescale.mlir"
+
+
+def same_words(polys, ct):
+    return np.array_equal([poly.residues(poly.domain) for poly in polys], ciphertext_words(ct))
+
+
+def transforms(bits):
+    """Both parts of a ciphertext of 8 limbs. SEAL works in place; Ren writes fresh storage."""
+    seal = Seal(N, [bits] * 9, dtypes.uint32 if bits < 32 else dtypes.uint64)
+    ct = seal.encrypt([1.0, 2.0])
+    evaluations = seal.polys(ct)
+    inverse = ren.jit(lambda parts: [part.intt() for part in parts])
+    forward = ren.jit(lambda parts: [part.ntt() for part in parts])
+    coefficients = inverse(evaluations)
+    check(same_words(coefficients, seal.evaluate("transform_from_ntt", ct)), "inverse NTT")
+    check(same_words(forward(coefficients), ct), "forward NTT")
+    to_ntt = seal.evaluator.transform_to_ntt_inplace
+    from_ntt = seal.evaluator.transform_from_ntt_inplace
+
+    def seal_timer(transform):
+        if ct.is_ntt_form() == (transform is to_ntt):
+            (from_ntt if transform is to_ntt else to_ntt)(ct)
+        return timed(lambda: transform(ct))
+
+    for name, ours, theirs in (
+        ("forward", lambda: timed(lambda: forward(coefficients)), lambda: seal_timer(to_ntt)),
+        ("inverse", lambda: timed(lambda: inverse(evaluations)), lambda: seal_timer(from_ntt)),
+    ):
+        best = race({"Ren": ours, "SEAL": theirs}, timer=lambda self_timed: self_timed())
+        yield Row(f"{name} NTT of one limb, {bits}-bit", {k: t / 16 for k, t in best.items()})
+
+
+def product(bits=50):
+    """Coefficients in and out, 8 limbs. FLINT multiplies, and then folds by `X^n = -1`."""
+    ring = ren.RingSpec(N, ren.ntt_primes(N, [bits] * 8))
+    words = np.random.default_rng(0).integers(min(ring.moduli), size=(2, 8, N))
+    x, y = (ren.Poly.from_residues(each, ring) for each in words)
+    limbs = [[flint.nmod_poly(w[i].tolist(), p) for w in words] for i, p in enumerate(ring.moduli)]
+    multiply = ren.jit(lambda a, b: (a * b).intt())
+
+    def with_flint():
+        return [(full := a * b).truncate(N) - full.right_shift(N) for a, b in limbs]
+
+    expected = [[int(limb[j]) for j in range(N)] for limb in with_flint()]
+    check(multiply(x, y).residues().tolist() == expected, "ring product")
+    return Row(
+        f"ring product, {bits}-bit", race({"Ren": lambda: multiply(x, y), "FLINT": with_flint})
+    )
+
+
+def tensor_rescale():
+    seal = Seal(N, [50] * 8)
+    a, b = seal.encrypt([1.0, 2.0]), seal.encrypt([3.0])
+    program, polys = ren.compile(EXAMPLE), (*seal.polys(a), *seal.polys(b))
+
+    def with_seal():
+        ct = seal.evaluate("multiply", a, b)
+        seal.evaluator.rescale_to_next_inplace(ct)
+        return ct
+
+    results = program(*polys)
+    check(results[0].domain is Domain.NTT and same_words(results, with_seal()), "tensor product")
+    return Row(
+        "tensor product and rescale", race({"Ren": lambda: program(*polys), "SEAL": with_seal})
+    )
+
+
+def rows():
+    for bits in (50, 30, 60):
+        yield from transforms(bits)
+    yield product()
+    yield tensor_rescale()
+
+
+if __name__ == "__main__":
+    report(rows())
