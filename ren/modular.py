@@ -47,6 +47,13 @@ def smallest_root(n: int, prime: int) -> int:
     return min(powers(root * root % prime, n, prime, first=root))
 
 
+@lru_cache(maxsize=1024)
+def root_exponent(root: int, n: int, prime: int) -> int:
+    """The odd `k` for which `smallest_root(n, prime)^k` is `root`."""
+    psi = smallest_root(n, prime)
+    return 2 * powers(psi * psi % prime, n, prime, first=psi).index(root % prime) + 1
+
+
 @lru_cache(maxsize=32)
 def bit_reversal(n: int) -> tuple[int, ...]:
     order = [0]

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from xdsl.dialects.builtin import DenseArrayBase, IntAttr, UnitAttr
+from xdsl.dialects.builtin import DenseArrayBase, DenseIntOrFPElementsAttr, IntAttr, UnitAttr, i64
 from xdsl.ir import Dialect
 from xdsl.irdl import (
     IRDLOperation,
+    attr_def,
     irdl_op_definition,
     operand_def,
     opt_attr_def,
@@ -21,7 +22,7 @@ from xdsl.irdl import (
 from xdsl.traits import HasParent, IsTerminator, Pure
 from xdsl.utils.exceptions import VerifyException
 
-from ren.dialects.locations import InvalidOp
+from ren.dialects.ring.dense import verify_residues
 from ren.dialects.ring.syntax import SharedSyntax
 from ren.dialects.ring.types import IntType, PolyType
 from ren.ir.plan import GATHERS, LIFTS, TRANSFORMS, LimbOp, limb_rings
@@ -67,6 +68,19 @@ class MonomialOp(SharedSyntax):
 
 
 @irdl_op_definition
+class DenseOp(SharedSyntax):
+    """One limb of a constant poly."""
+
+    name = "limb.dense"
+    residues = attr_def(DenseIntOrFPElementsAttr)
+    result = result_def()
+    traits = traits_def(Pure())
+
+    def verify_(self) -> None:
+        verify_residues(self.residues, _limb_ring(self.result.type))
+
+
+@irdl_op_definition
 class AssembleOp(SharedSyntax):
     """A result, whose limbs the launches write in place."""
 
@@ -95,16 +109,19 @@ class LaunchOp(IRDLOperation):
 
     def verify_(self) -> None:
         rings = set(map(_limb_ring, self.limbs.types))
-        *code, end = list(self.body.ops) or [None]
+        code, end = list(self.body.ops)[:-1], self.body.block.last_op
         if len(rings) != 1:
             raise VerifyException("gives one or more limbs, all under the same modulus")
         if not isinstance(end, YieldOp) or len(end.values) != len(self.limbs):
             raise VerifyException("must end in a limb.yield of one value for each result")
-        if self.offsets and len(self.offsets) != len(self.limbs):
-            raise VerifyException("needs one offset for each result")
+        if self.body.block.args:
+            raise VerifyException("needs a body with no arguments")
+        offsets = self.offsets
+        if offsets is not None and (offsets.elt_type != i64 or len(offsets) != len(self.limbs)):
+            raise VerifyException("needs one i64 offset for each result")
         for op in code:
             if not isinstance(op, InstrOp):
-                raise InvalidOp(self, f"cannot hold {op.name}" if op else "is empty")
+                raise VerifyException(f"cannot hold {op.name}")
         if sum(isinstance(op, InstrOp) and op.KIND in TRANSFORMS for op in code) > 1:
             raise VerifyException("holds at most one transform")
 
@@ -159,6 +176,11 @@ _INSTRUCTIONS: dict[LimbOp, tuple[str, tuple[type[InstrOp], ...]]] = {
     LimbOp.LIFT_BALANCED: ("A limb under another prime, read as integers around 0.", (_Read,)),
     LimbOp.PERMUTE: ("A limb's NTT slots after `X -> X^scalar`.", (_Read, _WithScalar)),
     LimbOp.SUBSTITUTE: ("A limb's coefficients after `X -> X^scalar`.", (_Read, _WithScalar)),
+    LimbOp.EVALUATE: (
+        "NTT slots in natural order for the root `psi^scalar`.",
+        (_Read, _WithScalar),
+    ),
+    LimbOp.INTERPOLATE: ("The reordering that undoes `limb.evaluate`.", (_Read, _WithScalar)),
     LimbOp.FILL: ("`scalar` in every entry.", (_WithScalar,)),
     LimbOp.FIRST: ("`scalar` in entry 0, and 0 in the rest.", (_WithScalar,)),
     LimbOp.ADD: ("The sum modulo the launch's prime.", (_Binary,)),
@@ -179,4 +201,6 @@ def _instruction(kind: LimbOp, doc: str, bases: tuple[type[InstrOp], ...]) -> ty
 
 INSTR_OPS = {kind: _instruction(kind, *entry) for kind, entry in _INSTRUCTIONS.items()}
 
-Limb = Dialect("limb", [RowOp, MonomialOp, LaunchOp, YieldOp, AssembleOp, *INSTR_OPS.values()])
+Limb = Dialect(
+    "limb", [RowOp, MonomialOp, DenseOp, LaunchOp, YieldOp, AssembleOp, *INSTR_OPS.values()]
+)

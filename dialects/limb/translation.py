@@ -8,12 +8,22 @@ from xdsl.dialects.builtin import DenseArrayBase, FunctionType, IntAttr, UnitAtt
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
 
-from ren.dialects.limb import INSTR_OPS, AssembleOp, InstrOp, LaunchOp, MonomialOp, RowOp, YieldOp
+from ren.dialects.limb import (
+    INSTR_OPS,
+    AssembleOp,
+    DenseOp,
+    InstrOp,
+    LaunchOp,
+    MonomialOp,
+    RowOp,
+    YieldOp,
+)
 from ren.dialects.locations import error_at
+from ren.dialects.ring.dense import residues_attr
 from ren.dialects.ring.reader import argument_node
 from ren.dialects.ring.types import IntType, PolyType
 from ren.ir.op import Label
-from ren.ir.plan import GATHERS, InputRow, Instr, Launch, Limb, MonomialRow, Output, Plan
+from ren.ir.plan import GATHERS, DenseRow, InputRow, Instr, Launch, Limb, MonomialRow, Output, Plan
 from ren.ir.plan_check import plan_fault
 
 
@@ -32,12 +42,16 @@ def read_plan(function: FuncOp) -> Plan:
     offsets: dict[Limb, int] = {}
     if len(function.body.blocks) > 1:
         raise error_at(function, "a function of launches has one block")
+    if not all(isinstance(value.type, PolyType) for value in function.args):
+        raise error_at(function, "a function of launches takes only polys")
     *ops, end = function.body.block.ops
     for op in ops:
         if isinstance(op, RowOp) and isinstance(op.poly, BlockArgument):
             limbs[op.result] = Limb(_shape(op.result).ring, InputRow(op.poly.index, op.row.data))
         elif isinstance(op, MonomialOp):
             limbs[op.result] = Limb(_shape(op.result).ring, MonomialRow(op.exponent.data))
+        elif isinstance(op, DenseOp):
+            limbs[op.result] = Limb(_shape(op.result).ring, DenseRow(op.residues.data.data))
         elif isinstance(op, LaunchOp):
             launch = _read_launch(op, limbs)
             launches[launch] = op
@@ -62,7 +76,7 @@ def read_plan(function: FuncOp) -> Plan:
 def _read_launch(op: LaunchOp, limbs: dict[SSAValue, Limb]) -> Launch:
     ring = _shape(op.limbs[0]).ring
     places: dict[SSAValue, int] = {}
-    code = []
+    code: list[Instr] = []
     *body, end = op.body.ops
     for inner in body:
         assert isinstance(inner, InstrOp)
@@ -125,6 +139,9 @@ def _source_op(limb: Limb, block: Block) -> Operation:
     if isinstance(limb.source, InputRow):
         poly, row = block.args[limb.source.position], IntAttr(limb.source.row)
         return RowOp.create(operands=[poly], result_types=types, properties={"row": row})
+    if isinstance(limb.source, DenseRow):
+        residues = residues_attr(limb.source.words, limb.ring)
+        return DenseOp.create(result_types=types, attributes={"residues": residues})
     assert limb.source is not None
     exponent = IntAttr(limb.source.exponent)
     return MonomialOp.create(result_types=types, properties={"exponent": exponent})

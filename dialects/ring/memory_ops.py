@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from xdsl.dialects.builtin import IntAttr, StringAttr
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntAttr, StringAttr
 from xdsl.irdl import (
+    attr_def,
     irdl_op_definition,
     operand_def,
     opt_prop_def,
@@ -26,6 +27,7 @@ from xdsl.traits import (
 from xdsl.utils.exceptions import VerifyException
 
 from ren.dialects.locations import InvalidOp
+from ren.dialects.ring.dense import verify_residues
 from ren.dialects.ring.syntax import RingOp
 from ren.dialects.ring.types import BufferType, IntType, PolyType, RefType, TokenType, words_of
 from ren.ir import Op
@@ -58,6 +60,22 @@ class TableOp(RingOp):
     def verify_(self) -> None:
         if self.result.type.domain is not Domain.NTT:
             raise VerifyException("gives a poly in the 'ntt' domain")
+
+
+@irdl_op_definition
+class DenseOp(RingOp):
+    """The constant poly whose coefficients have these `residues`, one row for each modulus."""
+
+    name = "ring.dense"
+    OP: ClassVar = Op.TABLE
+    residues = attr_def(DenseIntOrFPElementsAttr)
+    result = result_def(PolyType)
+    traits = traits_def(Pure())
+
+    def verify_(self) -> None:
+        if self.result.type.domain is not Domain.COEFF:
+            raise VerifyException("gives a poly in the 'coeff' domain")
+        verify_residues(self.residues, self.result.type.ring)
 
 
 @irdl_op_definition
@@ -221,4 +239,4 @@ class SinkOp(RingOp):
     traits = traits_def(IsTerminator(), HasParent(KernelOp))
 
 
-_OUTSIDE_KERNELS = (BufferOp, TableOp, BufferViewOp, AfterOp, BecomesOp, KernelOp)
+_OUTSIDE_KERNELS = (BufferOp, TableOp, DenseOp, BufferViewOp, AfterOp, BecomesOp, KernelOp)

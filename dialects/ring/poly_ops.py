@@ -72,7 +72,9 @@ class _InOneRing(_Pure):
     def verify_(self) -> None:
         types = poly_types(self)
         _verify_one_ring(types)
-        _verify_keeps_domain(types)
+        # Products are taken in the NTT domain, whatever their operands are written in.
+        if self.OP not in (Op.MUL, Op.ROTATE) or types[-1].domain is not Domain.NTT:
+            _verify_keeps_domain(types)
 
 
 class _Arithmetic(_InOneRing):
@@ -205,6 +207,36 @@ class InttOp(_Transform):
 
     name = "ring.intt"
     OP: ClassVar = Op.INTT
+
+
+class _Relabelling(_Pure):
+    IMMEDIATE: ClassVar = "root"
+    input = operand_def()
+    root = prop_def(IntAttr)
+
+    def verify_(self) -> None:
+        types = poly_types(self)
+        _verify_one_ring(types)
+        _verify_gives(types[-1], Domain.COEFF if self.OP is Op.EVALUATE else Domain.NTT)
+        n, q = types[0].ring.n, types[0].ring.q
+        if pow(self.root.data, n, q) != q - 1:
+            raise VerifyException(f"needs a root whose power {n} is -1 modulo {q}")
+
+
+@irdl_op_definition
+class EvaluateOp(_Relabelling):
+    """The poly whose coefficient `j` is the operand's value at `root^(2j+1)`."""
+
+    name = "ring.evaluate"
+    OP: ClassVar = Op.EVALUATE
+
+
+@irdl_op_definition
+class InterpolateOp(_Relabelling):
+    """The poly whose value at `root^(2j+1)` is the operand's coefficient `j`."""
+
+    name = "ring.interpolate"
+    OP: ClassVar = Op.INTERPOLATE
 
 
 @irdl_op_definition

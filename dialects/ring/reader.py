@@ -10,12 +10,13 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ren.dialects.locations import error_at
+from ren.dialects.ring.memory_ops import DenseOp
 from ren.dialects.ring.syntax import RingOp
 from ren.dialects.ring.types import BufferType, PolyType
 from ren.dtype import dtypes
 from ren.ir import Node, Op
 from ren.ir.check import memory_fault
-from ren.ir.op import Conversion, KernelInfo, Label, Monomial, Window
+from ren.ir.op import Conversion, Dense, KernelInfo, Label, Monomial, Window
 from ren.ir.storage import argument, is_stored
 from ren.ring import Domain, Residue
 
@@ -33,7 +34,9 @@ def argument_node(value: SSAValue, position: int) -> Node:
     named = attributes.get(DEVICE_ATTR)
     device = named.data if isinstance(named, StringAttr) else None
     ring, domain = value.type.data
-    return argument(position, ring, domain or Domain.COEFF, device, CONSTANT_ATTR in attributes)
+    return argument(
+        position, Label(ring, domain or Domain.COEFF), device, CONSTANT_ATTR in attributes
+    )
 
 
 class GraphReader:
@@ -123,11 +126,13 @@ def _as_ring(op: RingOp, sources: list[Node]) -> Node:
     (source,), (ring, domain) = sources, _poly(op).data
     if source.ring and not is_stored(source):
         raise error_at(op, "ring.as_ring labels storage, not a computed poly")
-    return source.as_ring(*Label(ring, domain or Domain.COEFF))
+    return source.as_ring(ring, domain or Domain.COEFF)
 
 
 def _table(op: RingOp, sources: list[Node]) -> Node:
     ring, exponent = _poly(op).ring, int(op.immediate or 0)
+    if isinstance(op, DenseOp):
+        return _plain(op, [], Dense(ring, op.residues.data.data)).as_ring(ring, Domain.COEFF)
     return _plain(op, [], Monomial(ring, exponent % (2 * ring.n), None)).as_ring(ring, Domain.NTT)
 
 

@@ -10,16 +10,19 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ren.dialects.ring import OPS
+from ren.dialects.ring.dense import residues_attr
+from ren.dialects.ring.memory_ops import DenseOp
 from ren.dialects.ring.reader import CONSTANT_ATTR, DEVICE_ATTR
 from ren.dialects.ring.syntax import RingOp, immediate_attr
 from ren.dialects.ring.types import BufferShape, BufferType, IntType, PolyType, RefType, TokenType
 from ren.ir import Node, Op
 from ren.ir.function import Function
+from ren.ir.op import Dense
 from ren.ir.storage import poly_sources
 from ren.ir.walk import postorder
 from ren.ring import Residue
 
-_OP_CLASSES = {op.OP: op for op in OPS}
+_OP_CLASSES = {op.OP: op for op in OPS if op is not DenseOp}
 _INT = IntType()
 _FIXED_TYPES = {Op.STORE: TokenType(), Op.KERNEL: TokenType(), Op.INDEX: RefType()}
 _poly_type = lru_cache(maxsize=1024)(PolyType.of)
@@ -51,7 +54,8 @@ class GraphWriter:
 
     def _create(self, node: Node) -> RingOp:
         subject = _leaf_under_label(node) or node
-        op_class, immediate = _OP_CLASSES[subject.op], _immediate(subject)
+        dense = subject.arg if isinstance(subject.arg, Dense) else None
+        op_class, immediate = DenseOp if dense else _OP_CLASSES[subject.op], _immediate(subject)
         op = op_class.create(
             operands=[self._values[source] for source in self._operands(node)],
             result_types=[] if node.op is Op.SINK else [self._type(node)],
@@ -60,6 +64,7 @@ class GraphWriter:
                 if op_class.IMMEDIATE and immediate is not None
                 else {}
             ),
+            attributes={"residues": residues_attr(dense.words, dense.ring)} if dense else {},
             regions=[self._body(node)] if node.op is Op.KERNEL else [],
         )
         if origin := self._origins.get(node):
@@ -97,7 +102,7 @@ def _immediate(node: Node) -> int | str | None:
     match node.op:
         case Op.BUFFER | Op.COPY:
             return node.device
-        case Op.TABLE:
+        case Op.TABLE if not isinstance(node.arg, Dense):
             return int(node.arg.exponent)
         case Op.BUFFER_VIEW:
             return int(node.arg.offset)

@@ -10,10 +10,12 @@ from collections.abc import Sequence
 from math import prod
 
 from ren.ir import Node, Op
+from ren.ir.facts import needed_domain
 from ren.ir.function import Function
-from ren.ir.op import Label
+from ren.ir.op import Dense, Label, Monomial
 from ren.ir.plan import (
     Code,
+    DenseRow,
     InputRow,
     Instr,
     Launch,
@@ -25,6 +27,7 @@ from ren.ir.plan import (
     limb_rings,
 )
 from ren.ir.storage import locate
+from ren.modular import root_exponent
 from ren.passes.limb.kernel_code import Template, UnsupportedKernel, template_of
 from ren.ring import Domain, Residue, RingSpec
 
@@ -68,8 +71,7 @@ class _Splitter:
     def _limbs_of(self, stored: Node) -> Sequence[Limb]:
         whole, offset = locate(stored)
         if whole.op is Op.TABLE and whole not in self._limbs:
-            row = MonomialRow(whole.arg.exponent)
-            self._limbs[whole] = [Limb(ring, row) for ring in limb_rings(whole.arg.ring)]
+            self._limbs[whole] = _table_limbs(whole.arg)
         rings = limb_rings(stored.known_ring)
         first, stray = divmod(offset, rings[0].n)
         limbs = self._limbs.get(whole, ())[first : first + len(rings)]
@@ -127,12 +129,15 @@ class _Splitter:
         held = {limb.ring: limb for limb in limbs}
         if value.op in (Op.TO_RING, Op.JOIN, Op.COPY) and all(ring in held for ring in rings):
             return [held[ring] for ring in rings]
-        if source.domain is not (Domain.NTT if value.op is Op.INTT else Domain.COEFF):
+        if source.domain is not (needed_domain(value) or Domain.COEFF):
             raise UnsupportedKernel("the conversion's input is in the wrong domain")
         match value.op:
             case Op.NTT | Op.INTT:
                 transform = Instr(LimbOp[value.op.name], (0,))
                 return [self._compute(limb.ring, (_read(limb), transform)) for limb in limbs]
+            case Op.EVALUATE | Op.INTERPOLATE:
+                gathers = [_reordered(limb, LimbOp[value.op.name], value.arg) for limb in limbs]
+                return [self._compute(r, (read,)) for r, read in zip(rings, gathers, strict=True)]
             case Op.TO_RING:
                 digits = self._digits(limbs, 1, value.arg.residue)
                 return [held.get(ring) or self._combine(ring, digits) for ring in rings]
@@ -178,6 +183,18 @@ class _Splitter:
                 term = code.add(Instr(LimbOp.SCALE, (term,), scalar=factor % ring.q))
             total = term if total is None else code.add(Instr(LimbOp.ADD, (total, term)))
         return self._compute(ring, code.finish())
+
+
+def _table_limbs(table: Monomial | Dense) -> list[Limb]:
+    rings = limb_rings(table.ring)
+    if isinstance(table, Monomial):
+        return [Limb(ring, MonomialRow(table.exponent)) for ring in rings]
+    size = rings[0].nbytes
+    return [Limb(r, DenseRow(table.words[i * size : (i + 1) * size])) for i, r in enumerate(rings)]
+
+
+def _reordered(limb: Limb, op: LimbOp, root: int) -> Instr:
+    return Instr(op, limb=limb, scalar=root_exponent(root, limb.ring.n, limb.ring.q))
 
 
 def _read(limb: Limb) -> Instr:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from ren.ir.plan import InputRow, Limb, MonomialRow, Plan
+from ren.ir.plan import DenseRow, InputRow, Limb, MonomialRow, Plan
 from ren.passes.limb.plan_arena import footprint
 from ren.passes.lowering.record import Address
 from ren.passes.lowering.tables import Table
@@ -41,6 +41,10 @@ class AddressMap:
         if isinstance(source, MonomialRow):
             exponent = source.exponent % (2 * ring.n)
             return self.of_table(Table("monomial", ring.n, f"i{ring.dtype.bits}", ring.q, exponent))
+        if isinstance(source, DenseRow):
+            return self.of_table(
+                Table("dense", ring.n, f"i{ring.dtype.bits}", words=source.words.hex())
+            )
         return self._written[limb]
 
     def of_table(self, table: Table) -> Address:

@@ -149,7 +149,7 @@ class Expressions:
         value = field.from_words(
             self.emitter.emit(f"gather.{words.suffix}", self.input(place), sources, stream=INPUTS)
         )
-        if op is LimbOp.PERMUTE:
+        if op is not LimbOp.SUBSTITUTE:
             return value
         kept = indices("cmp.eq", indices.table(table, index, offset + n), 0)
         return field.select(kept, value, field.neg(value))

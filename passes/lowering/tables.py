@@ -13,22 +13,30 @@ if TYPE_CHECKING:
 
 class Table(NamedTuple):
     kind: str
-    """`ntt` or `intt` twiddles, a `monomial`'s NTT, or `permute` or `substitute` indices."""
+    """`ntt` or `intt` twiddles, a `monomial`'s NTT, a `dense` limb, or a gather's indices."""
     n: int
     element: str
     prime: int = 0
     exponent: int = 0
     lanes: int = 1
     """Twiddles are laid out for vectors of this length."""
+    words: str = ""
+    """A `dense` limb's bytes, in hexadecimal."""
 
     def contents(self) -> NDArray[Any]:
         import numpy as np
 
-        n, prime = self.n, self.prime
+        n, prime, word = self.n, self.prime, f"<u{int(self.element[1:]) // 8}"
         reversal = np.array(bit_reversal(n))
         slot_exponents = (2 * reversal + 1) * self.exponent % (2 * n)
         if self.kind == "permute":
             words = reversal[slot_exponents // 2]
+        elif self.kind == "evaluate":
+            words = reversal[slot_exponents // 2][reversal]
+        elif self.kind == "interpolate":
+            words = (2 * reversal + 1) * pow(self.exponent, -1, 2 * n) % (2 * n) // 2
+        elif self.kind == "dense":
+            words = np.frombuffer(bytes.fromhex(self.words), word, n)
         elif self.kind == "substitute":
             # Where each coefficient comes from, and then whether it wrapped past X^n on the way.
             sources = np.arange(n) * pow(self.exponent, -1, 2 * n) % (2 * n)
@@ -37,7 +45,7 @@ class Table(NamedTuple):
             words = np.array(powers(smallest_root(n, prime), 2 * n, prime))[slot_exponents]
         else:
             words = self._twiddles(reversal)
-        return np.ascontiguousarray(words, dtype=f"<u{int(self.element[1:]) // 8}")
+        return np.ascontiguousarray(words, dtype=word)
 
     def _twiddles(self, reversal: NDArray[Any]) -> NDArray[Any]:
         """Factor `2^s + b` serves block `b` of stage `s`.

@@ -6,6 +6,7 @@ Leaves: every poly has a domain, and every op's need is met.
 
 from ren.ir import Node, Op, Rules
 from ren.ir.facts import needed_domain
+from ren.ir.op import RELABELLINGS
 from ren.passes.ring.step import Step
 from ren.ring import Domain
 
@@ -16,7 +17,7 @@ def _with_operands_in(node: Node, domain: Domain) -> Node:
     return node.with_src(*[s if s.domain is domain else s.to_domain(domain) for s in node.src])
 
 
-@RULES.on(Op.MUL, Op.NTT, Op.INTT, Op.TO_RING, Op.RESCALE, Op.STORE)
+@RULES.on(Op.MUL, Op.NTT, Op.INTT, Op.TO_RING, Op.RESCALE, Op.STORE, *RELABELLINGS)
 def meet_need(node: Node) -> Node | None:
     """A transform keeps the ring element, so it is always sound to add one."""
     domain = needed_domain(node)

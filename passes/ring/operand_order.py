@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from zlib import crc32
+
 from ren.ir import Node, Op
+from ren.ir.op import Dense
 
 _NO_STORAGE = 1 << 62
 
@@ -49,4 +52,6 @@ def _fingerprint(node: Node) -> tuple[int, ...]:
         return (*detail, node.arg, node.arg.bit_length(), node.arg < 0)
     if node.op is Op.TO_RING or node.op is Op.AS_RING:
         return (*detail, len(node.arg[1].name))
+    if isinstance(node.arg, Dense):
+        return (crc32(node.arg.words),)
     return (node.arg.exponent,) if node.op is Op.TABLE else detail

@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from ren.ir import Node, Op
 from ren.ir.facts import needed_domain
-from ren.ir.op import TRANSFORMS
+from ren.ir.op import RELABELLINGS, TRANSFORMS
 from ren.ir.rewrite import Observer
 from ren.passes.ring.free_domains import free_domains
 from ren.passes.ring.min_cut import SINK, SOURCE, Network
@@ -45,7 +45,8 @@ def _choose_domains(nodes: list[Node]) -> dict[Node, Domain]:
     for node in polys:
         # Work on constants alone is done once, at load.
         cost = node.known_ring.storage_size << 20 * (node in varying)
-        network.tie([sides[user] for user in (node, *users[node]) if user in sides], cost)
+        given = _TERMINALS[node.domain] if node.op in RELABELLINGS and node.domain else sides[node]
+        network.tie([given, *[sides[user] for user in users[node] if user in sides]], cost)
     coefficients = network.sink_side()
     return {n: Domain.COEFF if side in coefficients else Domain.NTT for n, side in sides.items()}
 

@@ -27,6 +27,8 @@ _NEEDS = {
     Op.MUL: Domain.NTT,
     Op.ROTATE: Domain.NTT,
     Op.INTT: Domain.NTT,
+    Op.EVALUATE: Domain.NTT,
+    Op.INTERPOLATE: Domain.COEFF,
     Op.NTT: Domain.COEFF,
     Op.RESCALE: Domain.COEFF,
 }
@@ -90,7 +92,7 @@ def _label(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
 
 
 def _transform(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
-    domain = Domain.NTT if op is Op.NTT else Domain.COEFF
+    domain = Domain.NTT if _NEEDS[op] is Domain.COEFF else Domain.COEFF
     return Facts(src[0].facts.ring, domain, domain, src[0].facts.device)
 
 
@@ -112,7 +114,7 @@ _NOTHING = Facts(None, None, None, None)
 _RULES = {
     **dict.fromkeys((*_NOT_POLYS, Op.BUFFER_VIEW), _not_a_poly),
     **dict.fromkeys((Op.DEVICE, Op.BUFFER, Op.ARG, Op.TABLE), _leaf),
-    **dict.fromkeys((Op.NTT, Op.INTT), _transform),
+    **dict.fromkeys((Op.NTT, Op.INTT, Op.EVALUATE, Op.INTERPOLATE), _transform),
     **dict.fromkeys((Op.TO_RING, Op.RESCALE, Op.JOIN), _other_ring),
     **dict.fromkeys((Op.AFTER, Op.COPY), _first_source),
     Op.AS_RING: _label,

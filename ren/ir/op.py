@@ -14,7 +14,7 @@ class Op(Enum):
     DEVICE = auto()  # its name
     BUFFER = auto()  # a Buffer
     ARG = auto()  # an Argument
-    TABLE = auto()  # a Monomial
+    TABLE = auto()  # a Monomial or a Dense
     AS_RING = auto()  # a Label
     # Entry by entry: on polys modulo each limb's prime, on integers exactly.
     ADD = auto()
@@ -28,6 +28,8 @@ class Op(Enum):
     INTT = auto()
     ROTATE = auto()  # k
     AUTOMORPHISM = auto()  # k
+    EVALUATE = auto()  # a root r of X^n + 1; coefficient j becomes the value at r^(2j+1)
+    INTERPOLATE = auto()  # the same; it undoes EVALUATE
     TO_RING = auto()  # a Conversion
     RESCALE = auto()  # the target ring
     JOIN = auto()  # the ring whose limbs the sources hold between them
@@ -59,7 +61,10 @@ class Op(Enum):
 
 
 STORAGE = frozenset({Op.BUFFER, Op.ARG, Op.TABLE, Op.BUFFER_VIEW, Op.SLOT})
+WRITES = frozenset({Op.STORE, Op.KERNEL})
 TRANSFORMS = frozenset({Op.NTT, Op.INTT})
+RELABELLINGS = frozenset({Op.EVALUATE, Op.INTERPOLATE})
+"""They only reorder words, and give them the other domain's label."""
 ARITHMETIC = frozenset({Op.ADD, Op.SUB, Op.NEG, Op.MUL, Op.SCALE})
 
 
@@ -92,6 +97,19 @@ class Monomial(NamedTuple):
     ring: RingSpec
     exponent: int
     device: str | None
+
+
+class Dense(NamedTuple):
+    """A constant poly: the residues of its coefficients, as little-endian words, limb by limb."""
+
+    ring: RingSpec
+    words: bytes
+    device: str | None = None
+
+    def __repr__(self) -> str:
+        from hashlib import sha256
+
+        return f"Dense({self.ring}, sha256={sha256(self.words).hexdigest()})"
 
 
 class KernelInfo(NamedTuple):

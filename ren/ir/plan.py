@@ -23,6 +23,8 @@ class LimbOp(Enum):
     LIFT_BALANCED = "lift_balanced"  # The same, as integers around 0.
     PERMUTE = "permute"  # A limb's slots after X -> X^scalar.
     SUBSTITUTE = "substitute"  # A limb's coefficients after X -> X^scalar.
+    EVALUATE = "evaluate"  # A limb's slots in natural order, for the root psi^scalar.
+    INTERPOLATE = "interpolate"  # The inverse reordering.
     FILL = "fill"  # The scalar in every entry.
     FIRST = "first"  # The scalar in entry 0, and 0 in the rest.
     ADD = "add"
@@ -37,7 +39,7 @@ class LimbOp(Enum):
 
 
 LIFTS = frozenset({LimbOp.LIFT, LimbOp.LIFT_BALANCED})
-GATHERS = frozenset({LimbOp.PERMUTE, LimbOp.SUBSTITUTE})
+GATHERS = frozenset({LimbOp.PERMUTE, LimbOp.SUBSTITUTE, LimbOp.EVALUATE, LimbOp.INTERPOLATE})
 TRANSFORMS = frozenset({LimbOp.NTT, LimbOp.INTT})
 
 
@@ -50,12 +52,18 @@ class MonomialRow(NamedTuple):
     exponent: int
 
 
+class DenseRow(NamedTuple):
+    words: bytes
+
+
 class Limb:
     """`n` residues. `ring` has one modulus; a limb with no `source` is written by a launch."""
 
     __slots__ = ("ring", "source")
 
-    def __init__(self, ring: RingSpec, source: InputRow | MonomialRow | None = None) -> None:
+    def __init__(
+        self, ring: RingSpec, source: InputRow | MonomialRow | DenseRow | None = None
+    ) -> None:
         self.ring, self.source = ring, source
 
 
@@ -152,7 +160,7 @@ class Code:
         places: list[int] = []
         for instr in launch.code:
             op, args, limb, scalar = instr
-            if op is LimbOp.READ and limb in known:
+            if op is LimbOp.READ and limb and limb in known:
                 places.append(known[limb])
             elif args:
                 places.append(self.add(Instr(op, tuple([places[a] for a in args]), limb, scalar)))

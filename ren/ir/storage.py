@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from ren.dtype import dtypes
 from ren.ir.node import Node
-from ren.ir.op import STORAGE, Argument, Op, Window
-from ren.ring import Domain, RingSpec
+from ren.ir.op import RELABELLINGS, STORAGE, Argument, Label, Op, Window
 
 GIDX = Node(Op.GIDX, dtypes.integer)
-_CONVERSIONS = frozenset({Op.NTT, Op.INTT, Op.AUTOMORPHISM, Op.RESCALE, Op.JOIN, Op.COPY})
+_CONVERSIONS = RELABELLINGS | {Op.NTT, Op.INTT, Op.AUTOMORPHISM, Op.RESCALE, Op.JOIN, Op.COPY}
 
 
-def argument(
-    position: int, ring: RingSpec, domain: Domain, device: str | None, constant: bool = False
-) -> Node:
+def argument(position: int, label: Label, device: str | None, constant: bool = False) -> Node:
     """A function's poly argument."""
+    ring, domain = label
     spec = Argument(position, ring.storage_size, device, constant)
     return Node(Op.ARG, ring.dtype, (), spec).as_ring(ring, domain)
 

@@ -26,7 +26,7 @@ def moduli_column(ring: RingSpec) -> Integers:
 
 
 def to_residues(coefficients: Integers, ring: RingSpec) -> Integers:
-    return coefficients[None, :] % moduli_column(ring)
+    return integers(coefficients[None, :] % moduli_column(ring))
 
 
 def to_coefficients(residues: Integers, ring: RingSpec) -> Integers:
@@ -77,7 +77,7 @@ def intt(limb: Integers, prime: int) -> Integers:
         plus, minus = limb.reshape(blocks, 2, -1).swapaxes(0, 1)
         high = (plus - minus) * _root_powers(n, prime)[-_split_roots(n, blocks)] % prime
         limb, blocks = np.stack([plus + minus, high], axis=1).reshape(n), blocks // 2
-    return limb * pow(n, -1, prime) % prime
+    return integers(limb * pow(n, -1, prime) % prime)
 
 
 def automorphism(limb: Integers, prime: int, k: int, domain: Domain) -> Integers:
@@ -89,3 +89,21 @@ def automorphism(limb: Integers, prime: int, k: int, domain: Domain) -> Integers
     result = np.empty_like(limb)
     result[exponents % n] = np.where(exponents < n, limb, -limb)
     return result % prime
+
+
+def from_bytes(words: bytes, ring: RingSpec) -> Integers:
+    return integers(np.frombuffer(words, f"<u{ring.dtype.itemsize}").reshape(-1, ring.n))
+
+
+def _natural_order(root: int, n: int, prime: int) -> NDArray[np.int64]:
+    """For each `j`, the slot that holds the value at `root^(2j+1)`."""
+    slots = {point: slot for slot, point in enumerate(monomial(1, n, prime))}
+    return np.array([slots[point] for point in powers(root * root, n, prime, first=root % prime)])
+
+
+def evaluate(slots: Integers, prime: int, root: int) -> Integers:
+    return slots[_natural_order(root, len(slots), prime)]
+
+
+def interpolate(values: Integers, prime: int, root: int) -> Integers:
+    return values[np.argsort(_natural_order(root, len(values), prime))]

@@ -11,12 +11,17 @@ import numpy as np
 
 from ren.backends.python import arithmetic
 from ren.backends.python.arithmetic import Integers, integers, moduli_column
-from ren.errors import RenError
 from ren.ir import Node, Op
 from ren.ir.facts import needed_domain
+from ren.ir.function import Function
+from ren.ir.op import RELABELLINGS, Dense
 from ren.ir.storage import is_stored, locate, target_of
 from ren.ir.walk import postorder
 from ren.ring import Domain, Residue, RingSpec
+
+
+class _Fault(Exception):
+    """Hand-written code did something that has no meaning."""
 
 
 class Value(NamedTuple):
@@ -42,7 +47,7 @@ def _bitreverse(values: Integers, bits: int) -> Integers:
 def _shift(shift: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     def checked(values: Any, amounts: Any) -> Any:
         if np.any(amounts < 0) or np.any(amounts > 128):
-            raise RenError("a kernel shifts by less than 0 or more than 128 bits")
+            raise _Fault("a kernel shifts by less than 0 or more than 128 bits")
         return shift(values, amounts)
 
     return checked
@@ -64,18 +69,20 @@ _ON_INTEGERS: dict[Op, Callable[..., Any]] = {
 }
 
 
-def interpret(root: Node, inputs: Sequence[Integers]) -> list[Value]:
-    """The outputs of a `SINK`, given the words of each `ARG`."""
-    machine = _Machine(inputs)
+def interpret(function: Function, inputs: Sequence[Integers]) -> list[Value]:
+    """The outputs, given the words of each argument."""
+    machine, node = _Machine(inputs), function.root
     try:
-        for node in root.toposort():
+        for node in function.root.toposort():
             if node.op is Op.STORE:
                 machine.store(node)
             elif node.op is Op.KERNEL:
                 machine.launch(node)
-        return machine.polys(root.src)
+        return machine.polys(function.root.src)
     except ZeroDivisionError:
-        raise RenError("a kernel divides by zero") from None
+        raise function.error_at(node, "a kernel divides by zero") from None
+    except _Fault as fault:
+        raise function.error_at(node, str(fault)) from None
 
 
 class _Machine:
@@ -94,8 +101,11 @@ class _Machine:
     def _words(self, stored: Node) -> Integers:
         stored = self._operand(stored)
         whole, offset = locate(stored)
+        words: Integers
         if whole.op is Op.ARG:
             words = self._inputs[whole.arg.position]
+        elif isinstance(whole.arg, Dense):
+            words = arithmetic.from_bytes(whole.arg.words, whole.arg.ring)
         elif whole.op is Op.TABLE:
             ring, exponent, _ = whole.arg
             words = np.stack([arithmetic.monomial(exponent, ring.n, p) for p in ring.moduli])
@@ -104,7 +114,7 @@ class _Machine:
         elif whole in self._memory:
             words = self._memory[whole]
         else:
-            raise RenError("a buffer is read before anything is stored in it")
+            raise _Fault("a buffer is read before anything is stored in it")
         size = stored.ring.storage_size if stored.ring else stored.base.arg.size
         return words.reshape(-1)[offset : offset + size]
 
@@ -115,12 +125,12 @@ class _Machine:
         if place.op is Op.INDEX:
             positions, elements = self._elements([place.src[1], value], ring)
             if sorted(positions) != list(range(ring.storage_size)):
-                raise RenError("a store does not write each element of its buffer exactly once")
+                raise _Fault("a store does not write each element of its buffer exactly once")
             words = np.empty_like(elements)
             words[positions.astype(np.int64)] = elements
             words = words.reshape(-1, ring.n)
             if np.any(words < 0) or np.any(words >= moduli_column(ring)):
-                raise RenError("a store writes a value outside [0, p); it lacks a mod_reduce")
+                raise _Fault("a store writes a value outside [0, p); it lacks a mod_reduce")
         else:
             assert target.domain is not None
             words = self.polys([value])[0].to(target.domain).residues
@@ -164,7 +174,7 @@ class _Machine:
                 case Op.LOAD:
                     words = self._words(node.src[0].src[0])
                     if min(values[0]) < 0 or max(values[0]) >= len(words):
-                        raise RenError("a load reads outside its buffer")
+                        raise _Fault("a load reads outside its buffer")
                     return words[values[0].astype(np.int64)]
             return _ON_INTEGERS[node.op](*values)
 
@@ -186,7 +196,7 @@ class _Machine:
         elif is_stored(node):
             words = self._words(node)
         elif node.base.ring:
-            raise RenError("only storage and constants can be relabelled")
+            raise _Fault("only storage and constants can be relabelled")
         else:
             (words,) = self._elements([node.base], ring)
         return Value(ring, domain, words.reshape(-1, ring.n))
@@ -194,7 +204,7 @@ class _Machine:
 
 def _working_domain(node: Node, given: Sequence[Domain]) -> Domain:
     """Where an op is done, and its result left. Operands are converted as it needs."""
-    if node.op in (Op.NTT, Op.INTT, Op.AS_RING, Op.AFTER) and node.domain:
+    if node.op in (Op.NTT, Op.INTT, Op.AS_RING, Op.AFTER, *RELABELLINGS) and node.domain:
         return node.domain
     return needed_domain(node) or (Domain.NTT if Domain.NTT in given else Domain.COEFF)
 
@@ -208,6 +218,12 @@ def output_domains(root: Node) -> list[Domain]:
 
 
 def _apply(node: Node, operands: list[Value]) -> Value:
+    if node.op is Op.EVALUATE:
+        values = operands[0].to(Domain.NTT).each_limb(arithmetic.evaluate, node.arg)
+        return Value(node.known_ring, Domain.COEFF, values)
+    if node.op is Op.INTERPOLATE:
+        slots = operands[0].to(Domain.COEFF).each_limb(arithmetic.interpolate, node.arg)
+        return Value(node.known_ring, Domain.NTT, slots)
     ring, domain = node.known_ring, _working_domain(node, [value.domain for value in operands])
     residues = _residues(node, [operand.to(domain) for operand in operands])
     return Value(ring, domain, residues % moduli_column(ring))

@@ -8,7 +8,8 @@ import numpy as np
 
 from ren.backends.python import arithmetic
 from ren.backends.python.arithmetic import Integers
-from ren.ir.plan import InputRow, Instr, Limb, LimbOp, MonomialRow, Plan
+from ren.ir.plan import DenseRow, InputRow, Instr, Limb, LimbOp, MonomialRow, Plan
+from ren.modular import smallest_root
 from ren.ring import Domain, RingSpec
 
 
@@ -21,6 +22,8 @@ def interpret_plan(plan: Plan, inputs: Sequence[Integers]) -> list[Integers]:
             return arithmetic.integers(inputs[limb.source.position][limb.source.row])
         if isinstance(limb.source, MonomialRow):
             return arithmetic.monomial(limb.source.exponent, limb.ring.n, limb.ring.q)
+        if isinstance(limb.source, DenseRow):
+            return arithmetic.from_bytes(limb.source.words, limb.ring).reshape(-1)
         return memory[plan.offsets.get(limb, limb)]
 
     for launch in plan.launches:
@@ -47,6 +50,9 @@ def _execute(instr: Instr, ring: RingSpec, *operands: Integers) -> Integers:
             return arithmetic.automorphism(first, ring.q, scalar, Domain.NTT)
         case LimbOp.SUBSTITUTE:
             return arithmetic.automorphism(first, ring.q, scalar, Domain.COEFF)
+        case LimbOp.EVALUATE | LimbOp.INTERPOLATE:
+            reorder = arithmetic.evaluate if op is LimbOp.EVALUATE else arithmetic.interpolate
+            return reorder(first, ring.q, pow(smallest_root(ring.n, ring.q), scalar, ring.q))
         case LimbOp.ADD:
             return first + last
         case LimbOp.SUB:
