@@ -48,12 +48,18 @@ _REFUSALS = (
 
 
 def parse_mlir(
-    context: Context, text: str, filename: str, first_line: int = 1, *, one_op: bool = False
+    context: Context,
+    text: str,
+    filename: str,
+    first_line: int = 1,
+    *,
+    one_op: bool = False,
+    parser: type[LocatingParser] | None = None,
 ) -> ModuleOp:
     """The module in `text`, or its ops in a new one. `one_op` insists on a single top-level op."""
     lines = _Lines(text, filename, first_line)
     try:
-        return _LocatingParser(context, text, lines).parse_top_level(one_op)
+        return (parser or LocatingParser)(context, text, lines).parse_top_level(one_op)
     except ParseError as error:
         notes = []
         if isinstance(error, MultipleSpansParseError):
@@ -90,7 +96,7 @@ class _ValueNames(dict[str, tuple[SSAValue, ...]]):
         return self
 
 
-class _LocatingParser(Parser):
+class LocatingParser(Parser):
     def __init__(self, context: Context, text: str, lines: _Lines) -> None:
         super().__init__(context, "")
         self._resume_from(ParserState(Lexer(Input(text, ""))))
