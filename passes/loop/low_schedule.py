@@ -8,14 +8,16 @@ from ren import loops
 from ren.dialects.locations import error_at, note_at
 from ren.dialects.low.attributes import to_attribute, to_python
 from ren.dialects.low.interfaces import LoopLike
-from ren.loops.modulo import Objective
+from ren.loops.modulo import Objective, default_budget
 from ren.loops.schedule import SETTINGS
 from ren.passes.loop.dependences import DEFAULT_MACHINE, LoopModel, machine_named
 from ren.passes.loop.finding import blaming
 from ren.passes.loop.iteration import Iteration, obstacle
 
 SCHEDULE = "schedule"
-DEFAULT_MAX_STAGES = 16
+_DEFAULT_MAX_STAGES = 16
+_DEFAULT_BUDGET = 500_000
+"""Less than for a loop.body, since a module may have many loops."""
 
 
 def schedule_low_loop(
@@ -24,7 +26,7 @@ def schedule_low_loop(
     registers: int | None,
     max_stages: int | None,
     objective: Objective,
-    budget: int,
+    budget: int | None,
 ) -> tuple[loops.LoopBody, loops.ModuloSchedule] | str:
     """Record a schedule on `loop` and return it, or else say why there is none."""
     loop.properties.pop(SCHEDULE, None)
@@ -35,14 +37,14 @@ def schedule_low_loop(
     if registers is None:
         registers = machine.registers[model.register_file].size
     limit = max(registers - model.reserved, 0)
-    stages = max_stages or DEFAULT_MAX_STAGES
+    stages = max_stages or _DEFAULT_MAX_STAGES
     try:
         schedule = loops.modulo_schedule(
             model.body,
             register_limit=limit,
             max_stages=min(stages, loop.trip_count or stages),
             objective=objective,
-            budget=budget,
+            budget=default_budget(model.body, _DEFAULT_BUDGET) if budget is None else budget,
         )
     except (loops.Infeasible, loops.BudgetExceeded):
         return (

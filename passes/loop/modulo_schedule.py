@@ -17,7 +17,6 @@ from xdsl.passes import ModulePass
 
 from ren import errors, loops
 from ren.dialects.locations import diagnostic_at
-from ren.loops.budget import DEFAULT_BUDGET
 from ren.loops.errors import require_counts
 from ren.loops.schedule import MAX_STAGES
 from ren.passes.loop.finding import blaming, loop_bodies, low_loops
@@ -40,7 +39,7 @@ class ModuloScheduleLoops(ModulePass):
     max_stages: int | None = None
     """A low loop, whose code grows with its stages, has a default."""
     objective: Literal["length", "max-live"] = "length"
-    budget: int = DEFAULT_BUDGET
+    budget: int | None = None
     """0 leaves only the heuristic."""
     report: bool = False
 
@@ -95,9 +94,9 @@ class ModuloScheduleLoops(ModulePass):
     ) -> None:
         if self.report:
             errors.report(diagnostic_at(op, loops.report(graph, schedule).rstrip(), "remark"))
-        elif self.budget and not schedule.proved_optimal:
+        elif self.budget != 0 and not schedule.proved_optimal:
             message = (
-                f"II {schedule.ii} is the best found within a budget of {self.budget} steps; "
-                f"it is not proved optimal, and the lower bound is {schedule.lower_bound}"
+                f"the search ran out of budget: II {schedule.ii} is not proved optimal, "
+                f"and the lower bound is {schedule.lower_bound}"
             )
             errors.report(diagnostic_at(op, message, "remark"))

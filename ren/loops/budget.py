@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-DEFAULT_BUDGET = 4_000_000
+DEFAULT_BUDGET = 5_000_000
 """The searches charge about one step for each microsecond of work on a current core."""
 
 

@@ -15,6 +15,9 @@ Timing = tuple[int, list[int]]
 """An initiation interval and the starts."""
 
 _PLACEMENTS_PER_OP = 6
+_MOST_ROUNDS = 6
+_OPS_OVER_ALL_ROUNDS = 600
+"""A small body is tried again with other priorities; a large one cannot afford it."""
 
 
 def least_interval(
@@ -84,10 +87,13 @@ class IterativeScheduler:
         """Follows the flow of the data, which keeps the schedule short."""
         height = self._heights(self._arcs, ii)
         order = sorted(self._body.dependence_order(), key=lambda op: -height[op])
-        table = Reservations(self._body, ii)
-        if not self._place_all(table, order, self._arcs):
-            return None
-        return [table.start[op] for op in range(len(order))]
+        for _ in range(max(1, min(_MOST_ROUNDS, _OPS_OVER_ALL_ROUNDS // max(1, len(order))))):
+            table, evictions = Reservations(self._body, ii), Counter[int]()
+            if self._place_all(table, order, self._arcs, evictions):
+                return [table.start[op] for op in range(len(order))]
+            # The ops that could not settle get the first choice next time.
+            order.sort(key=evictions.__getitem__, reverse=True)
+        return None
 
     def _recurrences_first(self, ii: int) -> list[int] | None:
         """Packs tighter: an op on no cycle can take any row, at the price of more stages."""
@@ -100,7 +106,7 @@ class IterativeScheduler:
         bound = [op for op in order if size[component[op]] > 1]
         bound.sort(key=lambda op: (-span[component[op]], component[op], -height[op]))
         table = Reservations(self._body, ii)
-        if not self._place_all(table, bound, self._cyclic):
+        if not self._place_all(table, bound, self._cyclic, Counter()):
             return None
         cursor = {ops[op].resource: table.start[op] + ops[op].occupancy for op in bound}
         for op in sorted(order, key=lambda op: -(ops[op].occupancy % ii)):
@@ -112,7 +118,13 @@ class IterativeScheduler:
         start = [table.start[op] for op in range(len(ops))]
         return separate_components(self._arcs, component, ii, start)
 
-    def _place_all(self, table: Reservations, order: Sequence[int], arcs: Sequence[Arc]) -> bool:
+    def _place_all(
+        self,
+        table: Reservations,
+        order: Sequence[int],
+        arcs: Sequence[Arc],
+        evictions: Counter[int],
+    ) -> bool:
         ii, start, size = table.ii, table.start, len(self._body.ops)
         inputs: list[list[tuple[int, int]]] = [[] for _ in range(size)]
         outputs: list[list[tuple[int, int]]] = [[] for _ in range(size)]
@@ -126,6 +138,7 @@ class IterativeScheduler:
 
         def evict(op: int) -> None:
             table.remove(op)
+            evictions[op] += 1
             heappush(waiting, rank[op])
 
         for _ in range(_PLACEMENTS_PER_OP * len(order)):

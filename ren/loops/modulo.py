@@ -15,6 +15,13 @@ from ren.loops.schedule import ModuloSchedule, max_live
 
 Objective = Literal["length", "max_live"]
 
+_MOST_OPS_FOR_EXACT = 200
+
+
+def default_budget(body: LoopBody, steps: int = DEFAULT_BUDGET) -> int:
+    """The exact step's cost is cubic in the ops before it has searched at all."""
+    return steps if len(body.ops) <= _MOST_OPS_FOR_EXACT else 0
+
 
 def modulo_schedule(
     body: LoopBody,
@@ -22,19 +29,21 @@ def modulo_schedule(
     register_limit: int | None = None,
     max_stages: int | None = None,
     objective: Objective = "length",
-    budget: int = DEFAULT_BUDGET,
+    budget: int | None = None,
 ) -> ModuloSchedule:
     """The schedule of least II, and then of least `objective`, within the limits.
 
-    The exact search stops after `budget` steps; 0 leaves only the heuristics. The result says
-    whether its II was proved optimal. If no schedule within the register limit is found, this
-    raises `Infeasible` (there is none) or `BudgetExceeded` (there may be one).
+    The exact search stops after `budget` steps; 0 leaves only the heuristics, and is the default
+    for very large bodies. The result says if its II is proved optimal. If none is found within
+    the limits, this raises `Infeasible` (there is none) or `BudgetExceeded` (there may be one).
     """
     require_counts(register_limit=register_limit, max_stages=max_stages, budget=budget)
     if objective not in ("length", "max_live"):
         raise LoopError(f"the objective must be 'length' or 'max_live', but is {objective!r}")
     if max_stages is not None and max_stages < 1:
         raise LoopError(f"max_stages must be at least 1, but is {max_stages}")
+    if budget is None:
+        budget = default_budget(body)
     found = _search(body, register_limit, objective, budget)
     schedule = ModuloSchedule.of(body, *found, register_limit)
     if max_stages is None or schedule.stages <= max_stages:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from ren.loops.body import LoopBody
 from ren.loops.budget import DEFAULT_BUDGET, Budget
 from ren.loops.checks import broken_half_rules, evaluate
 from ren.loops.errors import BudgetExceeded, Infeasible, require_counts
-from ren.loops.ordering_search import OrderingSearch
+from ren.loops.ordering_search import NO_LIMIT, Cost, OrderingSearch, OutOfBudget
 
 NO_VGPR_LIMIT = 999999
+
+_Ordering = tuple[list[int], Cost]
 
 
 def simple_greedy_schedule(body: LoopBody) -> list[int]:
@@ -76,29 +80,53 @@ def _best_ordering(
         budget=budget,
     )
 
-    def checked_cost(order: list[int]) -> tuple[int, int] | None:
+    def checked_cost(order: list[int]) -> Cost | None:
         cost = evaluate(body, order, penalty)
         if cost.vgpr_peak > max_vgpr or (halves and broken_half_rules(body, order, max_globals)):
             return None
-        return cost.makespan, cost.vgpr_peak
+        return Cost(cost.makespan, cost.vgpr_peak)
 
-    search = OrderingSearch(body, halves, max_globals, penalty, max_vgpr, Budget(budget))
-    if cost := checked_cost(greedy):
-        search.best, search.best_cost = greedy, cost
-    # No ordering has lower indices than the greedy one, so if it is unbeaten it wins the tie.
-    finished = search.improve() and (search.best in (None, greedy) or search.break_tie())
-    if search.best is not None:
-        assert checked_cost(search.best) == search.best_cost, "the checker rejects the ordering"
-    if not finished:
-        found = "found no admissible ordering"
-        if search.best is not None:
-            found = "has not proved its best ordering (makespan {}, vgpr_peak {}) optimal".format(
-                *search.best_cost
+    # The greedy ordering is a bound only if it is admissible.
+    best = (greedy, cost) if (cost := checked_cost(greedy)) else None
+    try:
+        search = OrderingSearch(body, halves, max_globals, penalty, Budget(budget))
+        for found in _improvements(search, best, max_vgpr):
+            assert checked_cost(found[0]) == found[1], "the checker rejects the ordering"
+            best = found
+    except OutOfBudget:
+        outcome = "found no admissible ordering"
+        if best is not None:
+            outcome = "has not proved its best ordering (makespan {}, vgpr_peak {}) optimal".format(
+                *best[1]
             )
-        message = f"the search used up its budget of {budget} steps and {found}"
-        raise BudgetExceeded(message, search.best)
-    if search.best is None:
+        message = f"the search used up its budget of {budget} steps and {outcome}"
+        raise BudgetExceeded(message, best[0] if best else None) from None
+    if best is None:
         limits = [f"max_globals_per_block={max_globals}"] if max_globals else []
         limits += [f"max_vgpr={max_vgpr}"] if max_vgpr != NO_VGPR_LIMIT or not limits else []
         raise Infeasible(f"no ordering of '{body.name}' meets {' and '.join(limits)}")
-    return search.best
+    return best[0]
+
+
+def _improvements(
+    search: OrderingSearch, greedy: _Ordering | None, max_vgpr: int
+) -> Iterator[_Ordering]:
+    """Ever better orderings: in makespan, then in peak, then in indices. The last is the best."""
+    if (best := greedy or search.find(Cost(NO_LIMIT, max_vgpr))) is None:
+        return
+    yield best
+    lower, target = search.floor.makespan, best[1].makespan - 1
+    while lower < best[1].makespan:
+        if found := search.find(Cost(target, max_vgpr)):
+            yield (best := found)
+            target = (lower + best[1].makespan) // 2
+        else:
+            lower, target = target + 1, best[1].makespan - 1
+    # That no ordering at all has a lower peak is much the quicker proof, so it is tried first.
+    while search.find(Cost(NO_LIMIT, best[1].peak - 1)) and (
+        found := search.find(Cost(best[1].makespan, best[1].peak - 1))
+    ):
+        yield (best := found)
+    # No ordering has lower indices than the greedy one, so if it is unbeaten it wins the tie.
+    if best is not greedy and (first := search.find(best[1], lowest_indices=True)):
+        yield first

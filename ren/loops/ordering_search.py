@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import le, or_
+from typing import NamedTuple
 
 from ren.loops.body import LoopBody, Tag
 from ren.loops.budget import Budget
+from ren.loops.graph import strong_components
+
+NO_LIMIT = 2**62
 
 
 @dataclass(slots=True)
@@ -40,20 +43,20 @@ class _Queue:
     """How long each of its ops holds a unit."""
 
 
+class OutOfBudget(Exception):
+    pass
+
+
+class Cost(NamedTuple):
+    makespan: int
+    peak: int
+
+
 class OrderingSearch:
     def __init__(
-        self,
-        body: LoopBody,
-        halves: bool,
-        max_globals: int,
-        penalty: int,
-        max_vgpr: int,
-        budget: Budget,
+        self, body: LoopBody, halves: bool, max_globals: int, penalty: int, budget: Budget
     ) -> None:
-        self.best: list[int] | None = None
-        self.best_cost = (sys.maxsize, 0)
-        self._ops, self._budget = body.ops, budget
-        self._max_globals, self._max_vgpr = max_globals, max_vgpr
+        self._ops, self._budget, self._max_globals = body.ops, budget, max_globals
         self._sorted, self._successors = body.dependence_order(), body.successors()
         self._tail = [-time for time in body.compute_alap(0)]
         self._queues = _queues(body, penalty)
@@ -77,24 +80,43 @@ class OrderingSearch:
             for op in every[len(every) // 2 :]:
                 self._ancestors[op] |= self._half[0]
 
-    def improve(self) -> bool:
-        """Lower `best_cost` to its optimum, promising ops first. False if the budget ran out."""
-        root = self._root()
-        for leaf in self._leaves(root, promising_first=True):
-            self.best, self.best_cost = list(leaf.order), (leaf.makespan, leaf.peak)
-        return self.best_cost == (root.makespan, root.peak) or not self._budget.exhausted
+        self._influence = _influence(self._successors, self._queues)
+        self._longest_hold = [
+            max(
+                [0, *(n for _, n in self._successors[i]), *(q.hold.get(i, 0) for q in self._queues)]
+            )
+            for i in every
+        ]
+        self._all_claims = sum(op.vgpr_def for op in body.ops)
+        self._empty = self._root()
+        self.floor = Cost(self._empty.makespan, self._empty.peak)
 
-    def break_tie(self) -> bool:
-        """Replace `best` by the first ordering, in index order, that costs the same."""
-        makespan, peak = self.best_cost
-        self.best_cost = (makespan, peak + 1)
-        first = next(self._leaves(self._root(makespan, peak), promising_first=False), None)
-        self.best_cost = (makespan, peak)
-        if first is not None:
-            self.best = list(first.order)
-        return first is not None
+    def find(self, limit: Cost, lowest_indices: bool = False) -> tuple[list[int], Cost] | None:
+        """An ordering within both limits, if there is one. Raises `OutOfBudget`."""
+        seen: dict[int, tuple[list[int], list[tuple[int, ...]]]] = {}
+        stack = [self._empty]
+        while stack:
+            prefix = stack.pop()
+            if prefix.makespan > limit.makespan or prefix.peak > limit.peak:
+                continue
+            if len(prefix.order) == len(self._ops):
+                return list(prefix.order), Cost(prefix.makespan, prefix.peak)
+            if self._budget.exhausted:
+                raise OutOfBudget
+            if prefix.placed not in seen:
+                seen[prefix.placed] = self._safe_times(prefix.placed, limit.makespan), []
+            if self._is_dominated(prefix, *seen[prefix.placed]):
+                continue
+            candidates = list(self._candidates(prefix))
+            if lowest_indices:
+                stack += [self._place(prefix, op) for op in reversed(candidates)]
+            else:
+                harmless = [op for op in candidates if self._is_harmless(prefix, op, limit)]
+                children = [self._place(prefix, op) for op in harmless[:1] or candidates]
+                stack += sorted(children, key=self._promise)[::-1]
+        return None
 
-    def _root(self, makespan: int = 0, peak: int = 0) -> _Prefix:
+    def _root(self) -> _Prefix:
         pressure = []
         for index, op in enumerate(self._ops):
             live = op.vgpr_def
@@ -109,45 +131,50 @@ class OrderingSearch:
         total = sum(op.vgpr_def - op.vgpr_kill for op in self._ops)
         inner = reduce(or_, self._ancestors, 0)
         last = [op.vgpr_kill for index, op in enumerate(self._ops) if not inner >> index & 1]
-        peak = max(peak, total + min(last, default=0))
+        peak = max(0, total + min(last, default=0))
         free = [(0,) * queue.units for queue in self._queues]
-        root = _Prefix((), 0, free, [0] * len(self._ops), pressure, 0, 0, makespan, peak)
+        root = _Prefix((), 0, free, [0] * len(self._ops), pressure, 0, 0, 0, peak)
         self._raise_bounds(root)
         return root
 
-    def _leaves(self, root: _Prefix, promising_first: bool) -> Iterator[_Prefix]:
-        """Complete orderings, each cheaper than `best_cost` at the time."""
-        seen: dict[int, list[tuple[int, ...]]] = {}
-        stack = [root]
-        while stack and (root.makespan, root.peak) < self.best_cost:
-            prefix = stack.pop()
-            if not self._can_win(prefix) or self._is_dominated(prefix, seen):
-                continue
-            if len(prefix.order) == len(self._ops):
-                yield prefix
-                continue
-            if self._budget.exhausted:
-                return
-            children = [self._place(prefix, op) for op in self._candidates(prefix)]
-            if promising_first:
-                children.sort(key=self._promise)
-            stack += reversed(children)
-
-    def _can_win(self, prefix: _Prefix) -> bool:
-        return prefix.peak <= self._max_vgpr and (prefix.makespan, prefix.peak) < self.best_cost
+    def _is_harmless(self, prefix: _Prefix, index: int, limit: Cost) -> bool:
+        """Whether placing the op now is no worse than placing it at any later point."""
+        op = self._ops[index]
+        delays_others = self._queues_of[index] and limit.makespan < NO_LIMIT
+        crowds_others = op.vgpr_def > op.vgpr_kill or prefix.live + op.vgpr_def > limit.peak
+        shapes_blocks = (self._computes | (self._globals if self._max_globals else 0)) >> index & 1
+        return not (
+            delays_others or shapes_blocks or (crowds_others and limit.peak < self._all_claims)
+        )
 
     def _promise(self, prefix: _Prefix) -> tuple[int, ...]:
         op = prefix.order[-1]
         return prefix.makespan, prefix.peak, prefix.live, prefix.earliest[op] - self._tail[op]
 
-    def _is_dominated(self, prefix: _Prefix, seen: dict[int, list[tuple[int, ...]]]) -> bool:
-        """Whether an earlier prefix of the same ops was no worse in any way. If not, record it."""
+    def _safe_times(self, placed: int, makespan: int) -> list[int]:
+        """For each op, a start so early that all it can delay still ends in time, in any order."""
+        unplaced = [op for op in self._sorted if not placed >> op & 1]
+        safe = dict.fromkeys(map(self._influence.__getitem__, unplaced), 0)
+        self._budget.spend(5 + len(safe) * len(unplaced) // 5)
+        for reach in safe:
+            affected = [op for op in unplaced if reach >> op & 1]
+            work = sum(map(self._longest_hold.__getitem__, affected))
+            safe[reach] = makespan - work - max(self._ops[op].latency for op in affected)
+        return [
+            NO_LIMIT if placed >> op & 1 else safe[reach]
+            for op, reach in enumerate(self._influence)
+        ]
+
+    def _is_dominated(
+        self, prefix: _Prefix, safe: list[int], rivals: list[tuple[int, ...]]
+    ) -> bool:
+        """Whether a prefix of the same ops that was no worse has failed. If not, record this."""
+        # A single unit's free time shows in the earliest starts of its ops.
         state = (
-            *(prefix.makespan, prefix.peak, prefix.loads),
-            *(time for units in prefix.free for time in units),
-            *(time for op, time in enumerate(prefix.earliest) if not prefix.placed >> op & 1),
+            prefix.loads,
+            *(time for units in prefix.free if len(units) > 1 for time in units),
+            *map(max, prefix.earliest, safe),
         )
-        rivals = seen.setdefault(prefix.placed, [])
         self._budget.spend(8 + len(rivals))
         if any(all(map(le, rival, state)) for rival in reversed(rivals)):
             return True
@@ -231,7 +258,7 @@ class OrderingSearch:
     def _drain_bound(self, queue: _Queue, latest_first: list[tuple[int, int]]) -> int:
         """Ops that start no earlier than t end after t + their work + their shortest tail."""
         bound = work = 0
-        shortest = sys.maxsize
+        shortest = NO_LIMIT
         for time, op in latest_first:
             hold = queue.hold[op]
             work += hold
@@ -252,3 +279,21 @@ def _queues(body: LoopBody, penalty: int) -> list[_Queue]:
         on_port = [i for i, op in enumerate(body.ops) if op.resource in ("LDS", "GLOBAL_MEM")]
         queues.append(_Queue(1, dict.fromkeys(on_port, penalty)))
     return queues
+
+
+def _influence(successors: list[list[tuple[int, int]]], queues: list[_Queue]) -> list[int]:
+    """For each op, all that it can delay, through edges and shared units, itself included."""
+    neighbours = [[op for op, _ in after] for after in successors]
+    for queue in queues:
+        users = list(queue.hold)
+        for op, following in zip(users, users[1:] + users[:1], strict=True):
+            neighbours[op].append(following)
+    component = strong_components(
+        len(neighbours), ((a, b) for a, each in enumerate(neighbours) for b in each)
+    )
+    reach = dict.fromkeys(component, 0)
+    for op in sorted(range(len(neighbours)), key=lambda op: -component[op]):
+        reach[component[op]] |= reduce(
+            or_, (reach[component[to]] for to in neighbours[op]), 1 << op
+        )
+    return [reach[number] for number in component]

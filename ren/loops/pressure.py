@@ -13,7 +13,7 @@ from ren.loops.heuristic import Timing, least_interval, one_at_a_time
 from ren.loops.reservations import Reservations
 from ren.loops.schedule import max_live
 
-_SHARES_OF_THE_LIMIT = (1.0, 0.75, 0.5, 0.33)
+_SHARES_OF_THE_LIMIT = (1.0, 0.85, 0.7, 0.5, 0.33)
 """What one iteration may take of the registers; a smaller share lets more iterations overlap."""
 
 
@@ -86,7 +86,8 @@ class PressureScheduler:
         producers = [[by for by, _, distance in arcs if not distance] for arcs in self._inputs]
         read = {op for before in producers for op in before}
         on_demand = list(post_order([op for op in declared if op not in read], producers, set()))
-        order = min(declared, on_demand, key=lambda o: max_live(body, *one_at_a_time(body, o)))
+        orders = [_sources_last(each, producers) for each in (declared, on_demand)]
+        order = min(*orders, declared, key=lambda each: max_live(body, *one_at_a_time(body, each)))
         serial = one_at_a_time(body, order)
         if max_live(body, *serial) > limit:
             return None
@@ -103,6 +104,12 @@ class PressureScheduler:
         start = longest_paths([0] * len(ops), self._arcs, ii)
         unread = [len(readers) for readers in self._readers]
         free_at, frontier = [0] * pool, 0
+        first_reader = {
+            value: op
+            for op in reversed(order)
+            for value in self._operands[op]
+            if not self._operands[value] and not self._readers[value][op]
+        }
 
         def release(value: int) -> None:
             reads = [start[by] for by in self._readers[value]]
@@ -113,6 +120,10 @@ class PressureScheduler:
         for op in order:
             width = ops[op].vgpr_def
             start[op] = max([start[op], *(start[p] + n - d * ii for p, n, d in self._inputs[op])])
+            if width and op in first_reader:
+                # A load would otherwise sit in a register until the other operands are ready.
+                others = (start[p] + n - d * ii for p, n, d in self._inputs[first_reader[op]])
+                start[op] = max(start[op], max(others) - ops[op].latency)
             for value in self._operands[op]:
                 if not self._readers[value][op]:
                     unread[value] -= 1
@@ -134,3 +145,11 @@ class PressureScheduler:
         if max_live(self._body, ii, start) > limit:
             start = self.shorten_lifetimes(ii, start)
         return start if max_live(self._body, ii, start) <= limit else None
+
+
+def _sources_last(order: Sequence[int], producers: Sequence[Sequence[int]]) -> list[int]:
+    """Put each op that waits for nothing just before the first op that waits for it."""
+    read = {op for before in producers for op in before}
+    return list(
+        post_order([op for op in order if producers[op] or op not in read], producers, set())
+    )

@@ -195,6 +195,12 @@ def test_the_heuristic_meets_a_register_limit_on_a_large_body():
     assert limited.max_live <= 6 and limited.ii <= 1.1 * limited.lower_bound
 
 
+@pytest.mark.parametrize(("stages", "ii"), [(1, 221), (2, 111), (14, 16)])
+def test_a_limit_on_stages(stages, ii):
+    schedule = loops.modulo_schedule(example("chain3"), max_stages=stages)
+    assert (schedule.stages, schedule.ii, schedule.proved_optimal) == (stages, ii, True)
+
+
 def test_impossible_register_limits():
     with pytest.raises(loops.Infeasible, match="'frag' alone needs 8"):
         loops.modulo_schedule(example("chain3"), register_limit=7)

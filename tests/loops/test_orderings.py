@@ -77,6 +77,13 @@ def test_a_search_that_runs_out_says_so_and_keeps_its_best():
     assert raised.value.best is None
 
 
+def test_a_compute_that_costs_nothing_may_still_have_to_close_its_half():
+    mma = {"tag": "COMPUTE", "resource": "MMA_UNIT"}
+    ops = [loops.OpNode("idle", **mma), loops.OpNode("frees", **mma, vgpr_def=1, vgpr_kill=4)]
+    ops += [generic("big", vgpr_def=5, vgpr_kill=5), *(generic(name) for name in "abc")]
+    assert loops.optimal_schedule_with_halves(loops.LoopBody(ops))[:3] == [1, 2, 0]
+
+
 def test_the_checker_tells_the_half_rules_apart():
     body = example("pingpong24")
     declared = list(range(24))

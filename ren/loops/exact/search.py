@@ -22,7 +22,7 @@ Question = Generator[int, None, Timing | None]
 """Yields the steps it is about to spend, and returns a schedule, or None if there is none."""
 
 _FIRST_TURN = 100_000
-_SHARE_FOR_SECOND_OBJECTIVE = 0.4
+_SHARE_FOR_SECOND_OBJECTIVE = 0.3
 _GIVE_UP = 2**62
 
 
