@@ -99,6 +99,7 @@ class Opcode(StrEnum):
     ATOMIC_LOAD = auto()
     ATOMIC_STORE = auto()
     YIELD = auto()
+    BARRIER = auto()  # waits for the other threads of a GPU workgroup; a CPU has none
 
 
 COMMUTATIVE = frozenset(
@@ -133,6 +134,7 @@ EFFECTS = {
     Opcode.ATOMIC_LOAD: BARRIER | Effect.TRAPS,
     Opcode.ATOMIC_STORE: BARRIER | Effect.TRAPS,
     Opcode.YIELD: BARRIER,
+    Opcode.BARRIER: BARRIER,
 }
 
 

@@ -71,8 +71,15 @@ def reachable_functions(entry: ops.FunctionLike) -> list[ops.FunctionLike]:
     return list(found)
 
 
+def is_gpu_program(function: ops.FunctionLike) -> bool:
+    """Whether it is the entry that `ring-to-low{target=gpu}` leaves, which only lists dispatches."""
+    return function.clause_word("abi") == "command_program" and "launches" in function.abi
+
+
 def check_executable(function: ops.FunctionLike) -> None:
     """Valid IR can still ask for more than a device has."""
+    if is_gpu_program(function):
+        raise error_at(function, f"@{function.sym_name} is lowered for the devices vulkan and cuda")
     seen: set[int] = set()
     for op in function.walk():
         types = [result.type for result in op.results]

@@ -165,6 +165,7 @@ def _descriptors() -> Iterator[Descriptor]:
     yield _access(Opcode.ATOMIC_ADD, I64, 1)
     yield _access(Opcode.ATOMIC_CAS, I64, 2)  # the expected value, then the new one
     yield _row("yield", Semantic(Opcode.YIELD, I64, (), None))
+    yield _row("barrier", Semantic(Opcode.BARRIER, I64, (), None))
 
 
 def build(name: str) -> DescriptorSet:

@@ -248,3 +248,9 @@ def _gather(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> T
 @_rule("yield")
 def _yield_thread(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> None:
     w.call_external("i32", "sched_yield")
+
+
+@_rule("barrier")
+def _barrier(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> None:
+    if w.module.target.architecture == "nvptx64":
+        w.call_external("void", "llvm.nvvm.barrier.cta.sync.aligned.all", Term("i32", "0"))

@@ -163,7 +163,8 @@ class FunctionWriter:
     def load(self, layout: Layout, pointer: Term, stream: int = 0, flags: str = "") -> Term:
         """Memory holds a mask as whole bytes."""
         type_ = f"i{8 * layout.bytes}" if layout.element == "i1" else type_of(layout)
-        loaded = self.value(type_, f"load {flags}{type_}, {pointer}, align 1{self._alias(stream)}")
+        promises = self.promises(layout, stream)
+        loaded = self.value(type_, f"load {flags}{type_}, {pointer}, {promises}")
         return self.from_integer(loaded, layout) if layout.element == "i1" else loaded
 
     def store(
@@ -171,7 +172,11 @@ class FunctionWriter:
     ) -> None:
         if layout.element == "i1":
             a = self.to_integer(a, layout, 8 * layout.bytes)
-        self.do(f"store {flags}{a}, {pointer}, align 1{self._alias(stream)}")
+        self.do(f"store {flags}{a}, {pointer}, {self.promises(layout, stream)}")
+
+    def promises(self, layout: Layout, stream: int) -> str:
+        """What LLVM may assume of an access."""
+        return f"align 1{self._alias(stream)}"
 
     def _alias(self, stream: int) -> str:
         if not stream:

@@ -186,7 +186,8 @@ class _Routine:
         if isinstance(op, ops.InstructionOp):
             if op.descriptor.addressing:
                 return op.on_registers(self.memory.accessor(op))
-            return (lambda: None) if op.semantic.opcode is Opcode.YIELD else op.evaluator()
+            waits_for_threads = op.semantic.opcode in (Opcode.YIELD, Opcode.BARRIER)
+            return (lambda: None) if waits_for_threads else op.evaluator()
         if isinstance(op, StorageUser):
             return self.storage_function(op)
         sources, result = list(map(layout_of, op.operand_types)), layout_of(op.results[0].type)
