@@ -11,7 +11,7 @@ from ren.ir.walk import postorder
 from ren.passes.lowering.doubles import Doubles
 from ren.passes.lowering.emitter import FIRST_FREE_STREAM, INPUTS, Emitter, Index, Lanes
 from ren.passes.lowering.field import Field, Lazy
-from ren.passes.lowering.integers import Narrow, Wide, WideVectors
+from ren.passes.lowering.integers import Narrow, Wide, WideInPieces
 from ren.passes.lowering.record import Address, Addresses, RecordLayout
 from ren.passes.lowering.shape import Shape
 from ren.passes.lowering.tables import Table
@@ -22,7 +22,7 @@ _Value = Callable[[Launch], int]
 
 def field_for(emitter: Emitter, width: Width, lanes: int, word: str, record: SSAValue) -> Field:
     kinds: dict[str, type[Field]] = {"i32": Narrow, "f64": Doubles}
-    kind = kinds.get(width.element, WideVectors if lanes > 1 else Wide)
+    kind = kinds.get(width.element, WideInPieces if width.in_pieces else Wide)
     return kind(emitter, width, lanes, word, record)
 
 

@@ -10,9 +10,7 @@ from xdsl.ir import SSAValue
 
 from ren.passes.lowering.emitter import Lanes
 from ren.passes.lowering.field import Factor, Field, Lazy
-from ren.passes.lowering.widths import Reach
-
-_HIGH_HALF = (1 << 64) - (1 << 32)
+from ren.passes.lowering.widths import PIECE, Reach
 
 
 class Integers(Field):
@@ -48,21 +46,21 @@ class Integers(Field):
             value = self._halve(value)
         return value
 
-    def _quotient(self, value: SSAValue, scaled_factor: SSAValue) -> Lazy:
-        """An estimate of `value * factor / q`, and the bound on the remainder that it leaves."""
-        return Lazy(self.lanes("mulhi_u", value, scaled_factor), 2)
+    def _prime_factor(self, name: str) -> Factor:
+        return [self.prime_word(name), self.prime_word(f"{name}_second")]
 
-    def _any_lanes(self, value: SSAValue) -> Lazy:
-        """Shoup's product with 1, which takes any bits."""
-        quotient, bound = self._quotient(value, self.prime_word("reciprocal"))
-        return Lazy(self.lanes("sub", value, self._low_product(quotient, self._multiple(1))), bound)
+    def _times(self, value: SSAValue, factor: Factor) -> Lazy:
+        """Shoup's product, for any bits. The factor's second word is `floor(w * 2^bits / q)`, so
+        the quotient is at most 1 too small; and the remainder's low bits are all of it."""
+        lanes = self.lanes
+        multiple = lanes("mul", lanes("mulhi_u", value, factor[1]), self._multiple(1))
+        return Lazy(lanes("sub", lanes("mul", value, factor[0]), multiple), 2)
 
-    def _low_product(self, a: SSAValue, b: SSAValue) -> SSAValue:
-        return self.lanes("mul", a, b)
+    def _reduced(self, value: SSAValue) -> Lazy:
+        return self._times(value, [self.lanes.const(1), self.prime_word("one_second")])
 
     def _two_digits(self, high: SSAValue, low: SSAValue) -> Lazy:
-        radix = [self.prime_word("radix"), self.prime_word("radix_quotient")]
-        return self.add(self.scale(Lazy(high, None), radix), self._any_lanes(low))
+        return self.add(self._times(high, self._prime_factor("radix")), self._reduced(low))
 
     def residue(self, lanes: SSAValue) -> Lazy:
         return Lazy(lanes, 1)
@@ -74,7 +72,7 @@ class Integers(Field):
         low = self.lanes.cast(words, self.words)
         if reach is Reach.WIDE:
             return self._two_digits(self.lanes.cast(self.words.shr(words, 32), self.words), low)
-        return Lazy(low, 2) if reach is Reach.NEAR else self._any_lanes(low)
+        return Lazy(low, 2) if reach is Reach.NEAR else self._reduced(low)
 
     def to_words(self, value: Lazy) -> SSAValue:
         return self.words.cast(self._below(1, value).lanes, self.lanes)
@@ -94,10 +92,7 @@ class Integers(Field):
         return Lazy(self.lanes("sub", raised, b.lanes), a.bound + b.bound)
 
     def scale(self, a: Lazy, factor: Factor) -> Lazy:
-        """Shoup's product. The remainder is small, so its low bits are all of it."""
-        quotient, bound = self._quotient(a.lanes, factor[1])
-        multiple = self.lanes("mul", quotient, self._multiple(1))
-        return Lazy(self.lanes("sub", self.lanes("mul", a.lanes, factor[0]), multiple), bound)
+        return self._times(a.lanes, factor)
 
     def dot(self, pairs: Sequence[tuple[Lazy, Lazy]]) -> Lazy:
         lanes = [(self._below(1, a).lanes, self._below(1, b).lanes) for a, b in pairs]
@@ -160,38 +155,48 @@ class Wide(Integers):
         low = _sum_of_products(lanes, [(a[0], b[0]) for a, b in cuts])
         high = _sum_of_products(lanes, [(a[1], b[1]) for a, b in cuts])
         middle = _sum_of_products(lanes, [(a[i], b[1 - i]) for a, b in cuts for i in (0, 1)])
+        middle = lanes("add", middle, lanes.shr(low, half))
+        # With the carries passed up, both digits are below 2^63.
         return self._two_digits(
             lanes("add", high, lanes.shr(middle, half)),
-            lanes("add", low, lanes.shl(lanes("and", middle, mask), half)),
+            lanes("add", lanes("and", low, mask), lanes.shl(lanes("and", middle, mask), half)),
         )
 
 
-class WideVectors(Wide):
-    """The same in vectors, whose multipliers take only 32 bits."""
+class WideInPieces(Wide):
+    """The same for vector units, which multiply only 32 bits by 32."""
 
-    def _quotient(self, value: SSAValue, scaled_factor: SSAValue) -> Lazy:
-        """Three of the four partial products, without their carries: at most 2 too small."""
-        lanes = self.lanes
-        high, factor_high = lanes.shr(value, 32), lanes.shr(scaled_factor, 32)
-        first = lanes.shr(lanes("mul_lo32", high, scaled_factor), 32)
-        second = lanes.shr(lanes("mul_lo32", value, factor_high), 32)
-        top = lanes("mul_lo32", high, factor_high)
-        return Lazy(lanes("add", lanes("add", first, second), top), 4)
+    def _times(self, value: SSAValue, factor: Factor) -> Lazy:
+        """For a value below 2^63, in seven multiplications where Shoup's product takes nine.
 
-    def _low_dot(self, pairs: Sequence[tuple[SSAValue, SSAValue]]) -> SSAValue:
-        """Modulo 2^64. One product of 32-bit lanes gives both cross terms of a pair."""
-        lanes, halves = self.lanes, self.lanes.of("i32", 2 * self.lanes.count)
-        swap = [i ^ 1 for i in range(halves.count)]
-        cut = [(halves.cast(a, lanes), halves.cast(b, lanes)) for a, b in pairs]
-        crosses = (halves("mul", a, halves.shuffle(b, b, swap)) for a, b in cut)
-        cross = lanes.cast(reduce(lambda a, b: halves("add", a, b), crosses), halves)
-        upper = lanes("add", lanes.shl(cross, 32), lanes("and", cross, _HIGH_HALF))
-        return lanes("add", _sum_of_products(lanes, pairs), upper)
+        The factor is `w * 2^31` and `w * 2^63` modulo `q`, one for each half of the value. So the
+        sum of the two products is below `3q * 2^31`, and one short Montgomery step reduces it.
+        """
+        lanes, prime = self.lanes, self._multiple(1)
+        mask, halves = (1 << PIECE) - 1, (value, lanes.shr(value, 32))
+        low = _sum_of_products(lanes, list(zip(halves, factor, strict=True)))
+        uppers = [lanes.shr(word, 32) for word in factor]
+        high = _sum_of_products(lanes, list(zip(halves, uppers, strict=True)))
+        multiple = lanes("and", lanes("mul_lo32", low, self.prime_word("reciprocal")), mask)
+        low = lanes("add", low, lanes("mul_lo32", multiple, lanes("and", prime, mask)))
+        high = lanes("add", high, lanes("mul_lo32", multiple, lanes.shr(prime, PIECE)))
+        return Lazy(lanes("add", high, lanes.shr(low, PIECE)), 4)
 
-    def _low_product(self, a: SSAValue, b: SSAValue) -> SSAValue:
-        return self._low_dot([(a, b)])
+    def _reduced(self, value: SSAValue) -> Lazy:
+        return self._times(value, self._prime_factor("one"))
 
     def scale(self, a: Lazy, factor: Factor) -> Lazy:
-        quotient, bound = self._quotient(a.lanes, factor[1])
-        negated = self.lanes("sub", 0, self._multiple(1))
-        return Lazy(self._low_dot([(a.lanes, factor[0]), (quotient, negated)]), bound)
+        return self._times(self._below(self.room // 2, a).lanes, factor)
+
+    def _ready(self, value: Lazy) -> Lazy:
+        """Such that a butterfly leaves its results ready to be multiplied, if there is room."""
+        return self._below(max(self.room // 4, 2), value)
+
+    def butterfly(self, x: Lazy, y: Lazy, factor: Factor) -> tuple[Lazy, Lazy]:
+        return super().butterfly(self._ready(x), y, factor)
+
+    def inverse_butterfly(self, x: Lazy, y: Lazy, factor: Factor) -> tuple[Lazy, Lazy]:
+        return super().inverse_butterfly(self._ready(x), self._ready(y), factor)
+
+    def settle(self, value: Lazy) -> Lazy:
+        return self._ready(value)

@@ -25,6 +25,7 @@ _SWEEP_PARAMETERS = {**KERNEL_PARAMETERS, "twiddles": POINTER, "start": INDEX}
 CACHE_LINE = 64
 BLOCK_BYTES = int(os.environ.get("BLOCK", 16384))
 """A block this small stays in the first-level cache, with its twiddles, for all its sweeps."""
+MAX_SWEEP_STAGES = 3
 PREFETCH_BYTES = int(os.environ.get("PF", 0))
 
 
@@ -35,12 +36,12 @@ class Kernel(NamedTuple):
 
 def plan_sweeps(n: int, lanes: int, element: str) -> list[Sweep]:
     """In the order of the forward transform."""
-    most = 2 if element == "i64" else 3  # A wide product needs many registers of its own.
     within = lanes.bit_length() - 1
     across = n.bit_length() - 1 - within
-    count = -(-across // most)
+    count = -(-across // MAX_SWEEP_STAGES)
     sizes = [(across + i) // count for i in reversed(range(count))]
-    group = min(across, max(within, most))
+    # A wide product needs many registers of its own.
+    group = min(across, max(within, 2 if element == "i64" else 3))
     if os.environ.get("SWEEPS"):
         *sizes, group = map(int, os.environ["SWEEPS"])
     sweeps = [Sweep(sum(sizes[:i]), size) for i, size in enumerate(sizes)]
@@ -104,10 +105,11 @@ class _Transform:
 
     def emit(self, params: Sequence[SSAValue]) -> None:
         shape, lanes = self._shape, self._lanes
-        kind, element = shape.code[self._place].op.value, shape.width.element
+        kind, width = shape.code[self._place].op.value, shape.width
+        table = Table(kind, shape.n, width.element, lanes=lanes, in_pieces=width.in_pieces)
         twiddles = self._expressions(params).pointer(
             "twiddles",
-            lambda launch, at: at.of_table(Table(kind, shape.n, element, launch.ring.q, 0, lanes)),
+            lambda launch, at: at.of_table(table._replace(prime=launch.ring.q)),
         )
         order = self._sweeps[::-1] if self._inverse else self._sweeps
         names, bound = {}, None

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from ren.modular import balanced
 
+PIECE = 31
+
 
 class Vectors(NamedTuple):
     """What the code generator needs to know of a processor."""
@@ -22,6 +24,8 @@ class Width(NamedTuple):
 
     element: str
     bits: int
+    in_pieces: bool = False
+    """Products are made of 32-bit ones, as vector units need."""
 
     def __str__(self) -> str:
         return f"{self.element}q{self.bits}"
@@ -44,9 +48,11 @@ class Width(NamedTuple):
         return _bits(balanced(value, prime)) if self.element == "f64" else value % prime
 
     def factor(self, value: int, prime: int) -> tuple[int, ...]:
-        """The lanes by which to multiply with a known `value`. Integers add Shoup's quotient."""
+        """The lanes by which to multiply with a known `value`; each field's `scale` says how."""
         if self.element == "f64":
             return (self.residue(value, prime),)
+        if self.in_pieces:
+            return _pieces((value << PIECE) % prime), _pieces((value << PIECE + 32) % prime)
         return value % prime, (value % prime << self.lane_bits) // prime
 
 
@@ -63,7 +69,13 @@ WIDTHS = (
 
 def width_for(prime: int, vectors: Vectors) -> Width:
     usable = (width for width in WIDTHS if vectors.has_fma or width.element != "f64")
-    return next(width for width in usable if prime < 1 << width.bits)
+    width = next(width for width in usable if prime < 1 << width.bits)
+    return width._replace(in_pieces=width.element == "i64" and width.lanes(vectors) > 1)
+
+
+def _pieces(value: int) -> int:
+    """The low piece in the low half of a word, and the rest in the high half."""
+    return (value & (1 << PIECE) - 1) + (value >> PIECE << 32)
 
 
 def _bits(value: float) -> int:
@@ -75,18 +87,21 @@ class PrimeWords(NamedTuple):
 
     prime: int
     reciprocal: int
-    """`1/q` for doubles; else Shoup's quotient for the factor 1."""
+    """`1/q` for doubles; `-1/q` modulo `2^PIECE` for products in pieces."""
+    one: int
+    one_second: int
     radix: int
-    """The weight of the upper part of a number that is too wide for one lane."""
-    radix_quotient: int
+    """The factor that is the weight of the upper part of a number too wide for one lane."""
+    radix_second: int
 
 
 @lru_cache(maxsize=1024)
 def prime_words(width: Width, prime: int) -> PrimeWords:
     if width.element == "f64":
-        return PrimeWords(_bits(prime), _bits(1 / prime), width.residue(1 << 32, prime), 0)
+        return PrimeWords(_bits(prime), _bits(1 / prime), 0, 0, width.residue(1 << 32, prime), 0)
     radix = 1 << (32 if width.element == "i32" else width.bits)
-    return PrimeWords(prime, width.factor(1, prime)[1], *width.factor(radix, prime))
+    reciprocal = pow(-prime, -1, 1 << PIECE)
+    return PrimeWords(prime, reciprocal, *width.factor(1, prime), *width.factor(radix, prime))
 
 
 class Reach(Enum):
