@@ -118,11 +118,14 @@ class Buffer:
         memory.write(words)
         return Buffer(device, words.size, dtype, memory)
 
-    def read(self) -> NDArray[Any]:
-        """A copy of the words."""
+    def filled(self) -> Memory:
         if self.memory is None:
             raise ValueError("this buffer holds no data yet")
-        return self.memory.read().copy()
+        return self.memory
+
+    def read(self) -> NDArray[Any]:
+        """A copy of the words."""
+        return self.filled().read().copy()
 
     def __repr__(self) -> str:
         return f"Buffer({self.device!r}, {self.size}, {self.dtype!r})"

@@ -18,7 +18,7 @@ from ren.ir.op import Label
 from ren.ir.storage import is_stored
 from ren.modular import balanced, crt_basis
 from ren.ring import Domain, Residue, RingSpec
-from ren.trees import leaves_of
+from ren.trees import instances_in
 
 __all__ = ["Poly", "realize"]
 
@@ -122,7 +122,9 @@ class Poly:
     @property
     def domain(self) -> Domain | None:
         """How the words are stored. Until the poly is realized this is provisional."""
-        return self._stored[1].domain if self._stored else self._graph.domain
+        if self._stored:
+            return self._stored[1].domain
+        return engine.RESULTS.storage.get(self._graph, self._graph).domain
 
     @property
     def device(self) -> str | None:
@@ -137,32 +139,36 @@ class Poly:
         domain = self.domain.name if self.domain else None
         return f"<Poly {state}, {self.ring}, domain={domain}, device={self.device!r}>"
 
-    def _combine(self, op: Op, other: object, *, reflected: bool = False) -> Poly:
-        if isinstance(other, Poly):
-            if other.ring is not self.ring:
-                raise ValueError(f"the rings differ: {self.ring} and {other.ring}")
-            if self.device and other.device and self.device != other.device:
-                raise ValueError(f"the devices differ: {self.device} and {other.device}; use to()")
-            operand = other._graph
-        elif isinstance(other, SupportsIndex):
-            operand = _constant(index(other), self.ring, self.domain or Domain.COEFF)
-        else:
-            return NotImplemented  # type: ignore[no-any-return]
-        return Poly(
-            operand.binary(op, self._graph) if reflected else self._graph.binary(op, operand)
-        )
+    def _operand(self, other: object) -> Node | None:
+        if not isinstance(other, Poly):
+            if not isinstance(other, int | SupportsIndex):
+                return None
+            return _constant(index(other), self.ring, self._graph.domain or Domain.COEFF)
+        if other.ring is not self.ring:
+            raise ValueError(f"the rings differ: {self.ring} and {other.ring}")
+        if self.device and other.device and self.device != other.device:
+            raise ValueError(f"the devices differ: {self.device} and {other.device}; use to()")
+        return other._graph
 
     def __add__(self, other: Poly | int) -> Poly:
-        return self._combine(Op.ADD, other)
+        if operand := self._operand(other):
+            return Poly(self._graph + operand)
+        return NotImplemented
 
     def __sub__(self, other: Poly | int) -> Poly:
-        return self._combine(Op.SUB, other)
+        if operand := self._operand(other):
+            return Poly(self._graph - operand)
+        return NotImplemented
 
     def __rsub__(self, other: int) -> Poly:
-        return self._combine(Op.SUB, other, reflected=True)
+        if operand := self._operand(other):
+            return Poly(operand - self._graph)
+        return NotImplemented
 
     def __mul__(self, other: Poly | int) -> Poly:
-        return self._combine(Op.MUL, other)
+        if operand := self._operand(other):
+            return Poly(self._graph * operand)
+        return NotImplemented
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -323,7 +329,7 @@ def realize(*values: object) -> None:
     """Compute, as one program, every poly in `values` or in containers among them."""
     if TRACING.get():
         raise RuntimeError("a poly has no value while a function is traced; return it instead")
-    polys = [leaf for leaf in leaves_of(values) if isinstance(leaf, Poly)]
+    polys = instances_in(values, Poly)
     if lazy := [poly for poly in polys if poly._stored is None and poly.device]:
         for poly, node in zip(lazy, engine.realize([poly._graph for poly in lazy]), strict=True):
             poly._become(node)

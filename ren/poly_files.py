@@ -1,6 +1,6 @@
 """Polys in files: JSON, `.npy` and `.npz`. An input's format is told by its content.
 
-`n` integers are coefficients, and an `(L, n)` array is residues in the poly's own domain.
+`n` integers are coefficients, and an `(L, n)` array is residues in the domain of the poly's type.
 One file may also hold all of a function's polys, in order.
 """
 
@@ -10,7 +10,10 @@ import io
 import json
 import os
 import zipfile
+import zlib
+from collections import Counter
 from collections.abc import Sequence
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -32,7 +35,9 @@ def _load(source: str) -> Any:
             if file.read(6).startswith(_NUMPY_MAGIC):
                 return _load_numpy(source)
     try:
-        return json.loads(source if inline else read_text(source))
+        return json.loads(
+            source if inline else read_text(source), object_pairs_hook=_without_repeats
+        )
     except json.JSONDecodeError as error:
         place = Location("<argument>" if inline else source, error.lineno, error.colno)
         raise RenError(Diagnostic(f"neither .npy nor JSON: {error.msg}", place)) from None
@@ -47,17 +52,51 @@ def _load_numpy(path: str) -> Any:
             return loaded
         with loaded:
             return dict(loaded)
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+    except (ValueError, EOFError, TokenError, zipfile.BadZipFile, zlib.error) as error:
         raise RenError(f"cannot read '{path}' as an array of integers: {error}") from None
 
 
-def read_polys(sources: Sequence[str], labels: Sequence[Label], device: str) -> list[Poly]:
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for name, count in Counter(name for name, _ in pairs).items():
+        if count > 1:
+            raise RenError(f"the JSON names '{name}' {count} times")
+    return dict(pairs)
+
+
+def _stem_and_number(key: str) -> tuple[str, int]:
+    stem, _, number = key.removeprefix("%").rpartition("_")
+    return (stem, int(number)) if number.isdecimal() else (key.removeprefix("%"), -1)
+
+
+def _in_order(data: dict[str, Any], names: Sequence[str | None]) -> list[Any]:
+    """By name, unless no key names an argument. xdsl knows both `%a` and `%a_1` as `a`."""
+    keys = sorted(data, key=_stem_and_number)
+    stems = [_stem_and_number(key)[0] for key in keys]
+    if set(stems).isdisjoint(names):
+        return list(data.values())
+    if Counter(stems) != Counter(names):
+        wanted = ", ".join(name or "(no name)" for name in names)
+        raise RenError(f"the arguments are {wanted}, but the input names {', '.join(data)}")
+    positions = sorted(range(len(names)), key=lambda position: names[position] or "")
+    return [data[key] for _, key in sorted(zip(positions, keys, strict=True))]
+
+
+def _holds_all(data: Any, labels: Sequence[Label]) -> bool:
+    """Whether `data` lists the arguments, as opposed to the limbs of the only one."""
+    if not _is_nested(data) or len(data) != len(labels):
+        return False
+    return len(labels) > 1 or len(labels[0].ring.moduli) > 1 or _is_nested(data[0])
+
+
+def read_polys(
+    sources: Sequence[str], labels: Sequence[Label], names: Sequence[str | None], device: str
+) -> list[Poly]:
     items = [(source, _load(source)) for source in sources]
     if len(items) == 1:
         source, data = items[0]
         if isinstance(data, dict):
-            items = [(source, part) for part in data.values()]
-        elif len(labels) > 1 and _is_nested(data) and len(data) == len(labels):
+            items = [(source, part) for part in _in_order(data, names)]
+        elif _holds_all(data, labels):
             items = [(source, part) for part in data]
     if len(items) != len(labels):
         raise RenError(
@@ -95,13 +134,13 @@ def random_polys(seed: int, labels: Sequence[Label], device: str) -> list[Poly]:
     ]
 
 
-def encode_polys(polys: Sequence[Poly], path: str) -> bytes:
-    """By the extension: residues for `.npy` and `.npz`, and else coefficients as JSON."""
+def encode_polys(polys: Sequence[Poly], domains: Sequence[Domain], path: str) -> bytes:
+    """By the extension: residues in `domains` for NumPy's, and else coefficients as JSON."""
     extension = os.path.splitext(path)[1].lower()
     if extension not in (".npy", ".npz"):
         lists = [poly.tolist() for poly in polys]
         return f"{json.dumps(lists[0] if len(lists) == 1 else lists)}\n".encode()
-    arrays = [poly.residues(poly.domain or Domain.COEFF) for poly in polys]
+    arrays = [poly.residues(domain) for poly, domain in zip(polys, domains, strict=True)]
     content = io.BytesIO()
     if extension == ".npz":
         np.savez(content, *arrays)

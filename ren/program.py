@@ -15,12 +15,16 @@ from ren.backends.job import Source
 from ren.device import Buffer, Device, Memory
 from ren.engine import realize as engine
 from ren.engine.compilation import compile_for
+from ren.ir import Op
 from ren.ir.function import Function
 from ren.ir.op import Label
 from ren.poly import TRACING, Poly, realize
+from ren.ring import RingSpec
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
+
+    from ren.driver.host_entry import HostSource
 
 __all__ = ["Program", "compile"]
 
@@ -28,12 +32,19 @@ __all__ = ["Program", "compile"]
 class Program:
     """A compiled function. `inputs` and `outputs` give each poly's ring and domain."""
 
-    def __init__(self, source: Source, device: str | None = None, *, optimize: bool = True) -> None:
+    def __init__(
+        self, source: Source | HostSource, device: str | None = None, *, optimize: bool = True
+    ) -> None:
         self._source = source
         args = source.args if isinstance(source, Function) else ()
         self.name = source.name
         self.device = Device.resolve(device or next((a.device for a in args if a.device), None))
-        self._executable = compile_for(self.device, source, optimize=optimize)
+        if isinstance(source, Source):
+            self._executable = compile_for(self.device, source, optimize=optimize)
+        else:
+            from ren.hosting import HostExecutable
+
+            self._executable = HostExecutable(source, self.device, optimize)
         self.inputs: tuple[Label, ...] = source.inputs
         self.outputs: tuple[Label, ...] = tuple(self._executable.outputs)
 
@@ -51,14 +62,24 @@ class Program:
             if poly.ring is not ring:
                 raise ValueError(f"argument {position} is in {poly.ring}, but must be in {ring}")
             held.append(poly if poly._stored and poly.domain is domain else poly._held_in(domain))
-        if TRACING.get() and isinstance(self._source, Function):
-            given = dict(zip(self._source.args, [poly._graph for poly in held], strict=True))
-            return tuple(map(Poly, self._source.root.substitute(given).src))
-        if TRACING.get() or not all(poly._stored for poly in held):
+        if TRACING.get():
+            return self._inlined(held)
+        if not all(poly._stored for poly in held):
             realize(held)
         inputs = [(poly._stored or poly._storage(self.device))[0] for poly in held]
         buffers = engine.run(self._executable, self.device, inputs)
         return tuple(map(Poly._of_buffer, buffers, self.outputs))
+
+    def _inlined(self, polys: list[Poly]) -> tuple[Poly, ...]:
+        source = self._source
+        if not isinstance(source, Function) or any(
+            node.op in (Op.BUFFER, Op.BUFFER_VIEW)
+            or (node.op is Op.AS_RING and node.base.op is Op.ARG and node not in source.args)
+            for node in source.root.toposort()
+        ):
+            raise RuntimeError(f"@{self.name} works on buffers, so it cannot be traced")
+        given = dict(zip(source.args, [poly._graph for poly in polys], strict=True))
+        return tuple(map(Poly, source.root.substitute(given).src))
 
     def run(
         self,
@@ -74,16 +95,16 @@ class Program:
         self._check_count(arrays, self.inputs, "arguments")
         inputs = []
         for array, (ring, _) in zip(arrays, self.inputs, strict=True):
-            if check or not _is_laid_out(array, Label(ring, _)):
-                array = np.require(residues.checked(array, ring), ring.dtype.value, "CA")
+            if check or not _is_laid_out(array, ring):
+                array = np.require(residues.checked(array, ring), ring.dtype.value, ["C", "A"])
             inputs.append(array)
         if out is None:
             out = [np.empty((len(r.moduli), r.n), r.dtype.value) for r, _ in self.outputs]
         results = (out,) if isinstance(out, np.ndarray) else tuple(out)
         self._check_count(results, self.outputs, "results")
-        for position, (array, label) in enumerate(zip(results, self.outputs, strict=True)):
-            if not _is_laid_out(array, label) or not array.flags.writeable:
-                shape, word = (len(label.ring.moduli), label.ring.n), label.ring.dtype.value
+        for position, (array, (ring, _)) in enumerate(zip(results, self.outputs, strict=True)):
+            if not _is_laid_out(array, ring) or not array.flags.writeable:
+                shape, word = (len(ring.moduli), ring.n), ring.dtype.value
                 raise ValueError(f"out[{position}] must be a writable C array: {word}, {shape}")
             if any(np.may_share_memory(array, other) for other in results[:position]):
                 raise ValueError(f"out[{position}] overlaps another output")
@@ -101,14 +122,12 @@ class Program:
             return
         labelled = zip(inputs, self.inputs, strict=True)
         sent = [Buffer.holding(array, ring.dtype, self.device) for array, (ring, _) in labelled]
-        for array, buffer in zip(
-            results, engine.run(self._executable, self.device, sent), strict=True
-        ):
+        buffers = engine.run(self._executable, self.device, sent)
+        for array, buffer in zip(results, buffers, strict=True):
             ArrayMemory(array).write(buffer.read())
 
 
-def _is_laid_out(array: object, label: Label) -> bool:
-    ring = label.ring
+def _is_laid_out(array: object, ring: RingSpec) -> bool:
     return (
         isinstance(array, np.ndarray)
         and (array.shape, array.dtype) == ((len(ring.moduli), ring.n), np.dtype(ring.dtype.value))
@@ -129,7 +148,7 @@ def compile(
     With `optimize=False` it goes through the twelve steps alone.
     """
     from ren import driver
-    from ren.driver.entry import read_entry
+    from ren.driver.host_entry import read_program
 
     if isinstance(source, str) and (not source.strip() or set(source) & set("\n{@")):
         is_file = "\n" not in source and os.path.isfile(source)
@@ -139,4 +158,4 @@ def compile(
     else:
         driver.verify(source)
         module = source.clone()
-    return Program(read_entry(module, entry), device, optimize=optimize)
+    return Program(read_program(module, entry)[1], device, optimize=optimize)

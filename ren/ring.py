@@ -80,6 +80,9 @@ class RingSpec:
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a RingSpec cannot be changed")
 
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError("a RingSpec cannot be changed")
+
     def __reduce__(self) -> tuple[Any, ...]:
         return RingSpec, self.key
 
@@ -113,9 +116,9 @@ class RingSpec:
 
 def ntt_primes(n: int, bits: Iterable[int]) -> tuple[int, ...]:
     """Distinct primes that suit degree `n`: for each width, the largest not yet taken."""
-    _check_degree(n)
+    _check_degree(n := index(n))
     primes: list[int] = []
-    for width in bits:
+    for width in map(index, bits):
         if not 2 <= width <= 62:
             raise ValueError(f"a modulus has from 2 to 62 bits, not {width}")
         top = min((p - 1 for p in primes if p.bit_length() == width), default=1 << width)

@@ -17,7 +17,7 @@ from ren.ir import Node
 from ren.ir.function import Function
 from ren.ir.storage import argument
 from ren.poly import TRACING, Poly, realize
-from ren.trees import Structure, flatten, leaves_of, unflatten
+from ren.trees import Structure, flatten, instances_in, unflatten
 
 __all__ = ["export", "jit"]
 
@@ -42,7 +42,7 @@ def _trace(fn: Callable[..., Any], structure: Structure, leaves: list[Any]) -> _
     for leaf in leaves:
         if isinstance(leaf, Poly) and leaf.device and leaf not in stand_ins:
             label = leaf._storage()[1]
-            stand_ins[leaf] = Poly(argument(len(stand_ins), *label, leaf.device))
+            stand_ins[leaf] = Poly(argument(len(stand_ins), label, leaf.device))
     given = (stand_ins.get(leaf, leaf) if isinstance(leaf, Poly) else leaf for leaf in leaves)
     args, kwargs = unflatten(structure, given)
     token = TRACING.set(True)
@@ -82,12 +82,12 @@ def _names_in(code: CodeType) -> Iterator[str]:
 
 
 def _polys_in(value: Any) -> list[Poly]:
-    return [leaf for leaf in leaves_of(value) if isinstance(leaf, Poly)]
+    return instances_in(value, Poly)
 
 
 def _watch_captures(fn: Callable[..., Any]) -> Callable[[], list[Poly]] | None:
     """Lists the polys in the function's own free and global variables, as they are when asked."""
-    fn = inspect.unwrap(fn)
+    fn = inspect.unwrap(fn.__func__ if isinstance(fn, MethodType) else fn)
     if not inspect.isfunction(fn):
         return None
     scope = fn.__globals__

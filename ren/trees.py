@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Hashable, Iterator
-from typing import Any
+from collections import deque
+from collections.abc import Hashable, Iterator, ValuesView
+from typing import Any, TypeVar
 
+T = TypeVar("T")
 Structure = tuple[Any, ...] | None
 """A container's type, its keys and its children's structures; `None` for a leaf."""
 
@@ -45,7 +47,25 @@ def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
     return instance
 
 
-def leaves_of(value: Any) -> list[Any]:
-    leaves: list[Any] = []
-    flatten(value, leaves)
-    return leaves
+def instances_in(value: object, kind: type[T]) -> list[T]:
+    """In order, and with repeats. This also looks into sets and other containers, even cyclic."""
+    found: list[T] = []
+    pending, entered = [value], {}
+    while pending:
+        item = pending.pop()
+        if isinstance(item, kind):
+            found.append(item)
+        elif id(item) not in entered and (children := _children(item)):
+            entered[id(item)] = item
+            pending += reversed(children)
+    return found
+
+
+def _children(value: Any) -> list[Any]:
+    if isinstance(value, tuple | list | set | frozenset | deque | ValuesView):
+        return list(value)
+    if isinstance(value, dict):
+        return list(value.values())
+    if hasattr(type(value), "__dataclass_fields__"):
+        return [getattr(value, field.name, None) for field in dataclasses.fields(value)]
+    return []

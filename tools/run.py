@@ -12,10 +12,12 @@ import click
 
 from ren.device import Device
 from ren.errors import RenError
+from ren.ring import Domain
 from ren.tools.common import Command, Option, load_module, write_output, write_stderr
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
+    from xdsl.ir import Operation
 
     from ren.poly import Poly
     from ren.program import Program
@@ -99,13 +101,13 @@ def _run_low(module: ModuleOp, request: _Request, device: str) -> None:
 
 def _run_ring(module: ModuleOp, request: _Request) -> None:
     from ren import poly_files
-    from ren.driver.entry import read_entry
+    from ren.driver.host_entry import read_program
     from ren.poly import realize
     from ren.program import Program
 
     if request.seed is not None and request.args:
         raise RenError("give --random or --arg, not both")
-    source = read_entry(module, request.entry)
+    function, source = read_program(module, request.entry)
     start = perf_counter()
     try:
         program = Program(source, request.device, optimize=request.optimize)
@@ -113,7 +115,9 @@ def _run_ring(module: ModuleOp, request: _Request) -> None:
         raise RenError(str(error)) from None
     compiling = perf_counter() - start
     if request.seed is None:
-        polys = poly_files.read_polys(request.args, program.inputs, program.device)
+        names = [argument.name_hint for argument in function.regions[0].blocks[0].args]
+        names = names if function.name == "func.func" else []
+        polys = poly_files.read_polys(request.args, program.inputs, names, program.device)
     else:
         polys = poly_files.random_polys(request.seed, program.inputs, program.device)
     polys = [poly._held_in(label.domain) for poly, label in zip(polys, program.inputs, strict=True)]
@@ -122,7 +126,8 @@ def _run_ring(module: ModuleOp, request: _Request) -> None:
     if request.check:
         _compare(results, Program(source, "python")(*polys))
     if request.output:
-        write_output(request.output, poly_files.encode_polys(results, request.output))
+        domains = _declared_domains(function, program)
+        write_output(request.output, poly_files.encode_polys(results, domains, request.output))
     else:
         brief = request.check or request.time or request.profile
         write_output("-", "".join(f"{_shown(result, brief)}\n" for result in results))
@@ -132,6 +137,18 @@ def _run_ring(module: ModuleOp, request: _Request) -> None:
         write_stderr(f"compile: {compiling:.3f} s\n{_timing(lambda: program(*polys))}\n")
     if request.profile:
         write_stderr(f"{_profile(program, polys, results)}\n")
+
+
+def _declared_domains(function: Operation, program: Program) -> list[Domain]:
+    """Coefficients where the type leaves it open, so that no device's choice shows in a file."""
+    from xdsl.dialects.func import FuncOp
+
+    from ren.dialects.ring import PolyType
+
+    if not isinstance(function, FuncOp):
+        return [label.domain for label in program.outputs]
+    types = function.function_type.outputs
+    return [type_.domain or Domain.COEFF for type_ in types if isinstance(type_, PolyType)]
 
 
 def _shown(poly: Poly, brief: bool) -> str:
@@ -145,7 +162,8 @@ def _compare(results: tuple[Poly, ...], references: tuple[Poly, ...]) -> None:
     for position, (result, reference) in enumerate(zip(results, references, strict=True)):
         assert result.domain is not None
         found, expected = result.residues(result.domain), reference.residues(result.domain)
-        for limb, entry in zip(*(found != expected).nonzero(), strict=True):
+        if (wrong := found != expected).any():
+            limb, entry = divmod(int(wrong.argmax()), result.ring.n)
             raise RenError(
                 f"result {position}, limb {limb}, entry {entry} is {found[limb, entry]}, "
                 f"but the interpreter gives {expected[limb, entry]}"
@@ -166,5 +184,5 @@ def _profile(program: Program, polys: list[Poly], results: tuple[Poly, ...]) -> 
     report = getattr(program._executable, "profile", None)
     if report is None:
         raise RenError(f"the device '{program.device}' has no profiler")
-    inputs, outputs = ([poly._storage()[0].memory for poly in side] for side in (polys, results))
+    inputs, outputs = ([poly._storage()[0].filled() for poly in side] for side in (polys, results))
     return str(report(inputs, outputs))

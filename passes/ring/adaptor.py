@@ -16,7 +16,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from ren.dialects.locations import error_at
+from ren.dialects.locations import error_at, location_of
 from ren.dialects.ring.memory_ops import BecomesOp
 from ren.dialects.ring.reader import GraphReader, pinned
 from ren.dialects.ring.syntax import RingOp
@@ -24,6 +24,7 @@ from ren.dialects.ring.types import PolyType
 from ren.dialects.ring.writer import GraphWriter
 from ren.ir import Node, Op
 from ren.ir.function import Function
+from ren.ir.op import WRITES
 from ren.ir.storage import is_addressable
 from ren.passes.ring import becomes_map
 from ren.passes.ring.inline import inline_calls
@@ -219,4 +220,7 @@ def whole_run(function: FuncOp) -> Run:
 
 def read_function(function: FuncOp) -> Function:
     run = whole_run(function)
-    return Function(function.sym_name.data, tuple(run.reader.leaves), run.root_with_demands())
+    root, origins = run.root_with_demands(), run.reader.origins
+    places = {node: location_of(op) for node, op in origins.items() if node.op in WRITES}
+    places[root] = location_of(function)
+    return Function(function.sym_name.data, tuple(run.reader.leaves), root, places)

@@ -6,12 +6,18 @@ Each rule shrinks the expression or moves a sign or a constant outward, so they 
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 
 from ren.ir import Node, Op, Rules
 from ren.modular import balanced
 
 ALGEBRA = Rules("simplify")
-_EVALUATE = {Op.ADD: operator.add, Op.SUB: operator.sub, Op.MUL: operator.mul, Op.NEG: operator.neg}
+_EVALUATE: dict[Op, Callable[..., int]] = {
+    Op.ADD: operator.add,
+    Op.SUB: operator.sub,
+    Op.MUL: operator.mul,
+    Op.NEG: operator.neg,
+}
 
 
 def constant(like: Node, value: int) -> Node:
@@ -47,9 +53,8 @@ def _multiple(node: Node) -> tuple[Node, int]:
 
 @ALGEBRA.on(*_EVALUATE)
 def evaluate(node: Node) -> Node | None:
-    if node.src[0].const_val is None or node.src[-1].const_val is None:
-        return None
-    return constant(node, _EVALUATE[node.op](*map(_value, node.src)))  # type: ignore[operator]
+    values = [source.const_val for source in node.src]
+    return None if None in values else constant(node, _EVALUATE[node.op](*values))
 
 
 @ALGEBRA.on(Op.ADD, Op.MUL)

@@ -11,7 +11,7 @@ from math import prod
 from ren.ir import Node, Op
 from ren.ir.rewrite import Observer
 from ren.passes.ring.survey import is_lift, optimizing_step, rebuild, scaled
-from ren.ring import RingSpec
+from ren.ring import Domain, RingSpec
 
 
 def _part(ring: RingSpec, other: RingSpec, *, shared: bool) -> RingSpec | None:
@@ -30,8 +30,8 @@ def _expand_lift(lift: Node, source: Node) -> Node:
     kept, added = (_part(target, source.known_ring, shared=shared) for shared in (True, False))
     return _joined(
         target,
-        kept and source.to_ring(kept),
-        added and source.to_ring(added, residue=lift.arg.residue),
+        source.to_ring(kept) if kept else None,
+        source.to_ring(added, residue=lift.arg.residue) if added else None,
     )
 
 
@@ -45,14 +45,15 @@ def _expand_rescale(target: RingSpec, source: Node) -> Node:
     dropped = _part(ring, target, shared=False)
     growth = prod(added.moduli) if added else 1
     if dropped is None:
-        zero = added and Node.const(0).as_ring(added, source.constant_like(0).arg.domain)
+        zero = Node.const(0).as_ring(added, source.domain or Domain.COEFF) if added else None
         return _joined(target, scaled(source.to_ring(kept or ring), growth), zero)
     remainder = scaled(source.to_ring(dropped), growth)
     inverse = pow(dropped.q, -1, target.q)
+    multiple = scaled(source.to_ring(kept), growth) - remainder.to_ring(kept) if kept else None
     return _joined(
         target,
-        kept and scaled(scaled(source.to_ring(kept), growth) - remainder.to_ring(kept), inverse),
-        added and scaled(remainder.to_ring(added), -inverse),
+        scaled(multiple, inverse) if multiple else None,
+        scaled(remainder.to_ring(added), -inverse) if added else None,
     )
 
 

@@ -13,6 +13,13 @@ from ren.ir.rewrite import Observer
 from ren.passes.ring.survey import optimizing_step, rebuild, scaled
 
 
+def _with_domain_of(output: Node, value: Node) -> Node:
+    """A transform names the output's domain even from under a copy, which keeps its words."""
+    while output.op is Op.CONTIGUOUS or output.op is Op.COPY:
+        output = output.src[0]
+    return output.with_src(value) if output.op in TRANSFORMS else value
+
+
 def without_transform(node: Node, new: dict[Node, Node]) -> Node | None:
     """A transform changes only how an element is held, and inject-domains can add it back."""
     if node.op in TRANSFORMS:
@@ -20,9 +27,7 @@ def without_transform(node: Node, new: dict[Node, Node]) -> Node | None:
     if node.op is Op.MUL and node.ring and (factor := node.src[1].const_val) is not None:
         return scaled(new[node.src[0]], factor)
     if node.op is Op.SINK:
-        return node.with_src(
-            *[s.with_src(new[s]) if s.op in TRANSFORMS else new[s] for s in node.src]
-        )
+        return node.with_src(*[_with_domain_of(output, new[output]) for output in node.src])
     return None
 
 

@@ -31,9 +31,8 @@ _BOTH: _Domains = frozenset(Domain)
 
 
 def _is_linear(node: Node) -> bool:
-    return (node.op in (Op.ADD, Op.SUB, Op.NEG, Op.SCALE) and node.ring is not None) or is_pick(
-        node
-    )
+    is_sum = node.op in (Op.ADD, Op.SUB, Op.NEG, Op.SCALE)
+    return (is_sum and node.ring is not None) or is_pick(node)
 
 
 def _weights(node: Node) -> tuple[int, ...]:

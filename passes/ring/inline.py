@@ -9,6 +9,7 @@ from xdsl.ir import Block, SSAValue
 from ren.dialects.locations import error_at
 from ren.dialects.ring import PolyType
 from ren.ir.walk import postorder
+from ren.passes.host.functions import is_no_inline
 
 MAX_INLINED_OPS = 2_000_000
 
@@ -19,6 +20,7 @@ def _is_inlinable(function: FuncOp) -> bool:
         len(function.body.blocks) == 1
         and isinstance(function.body.block.last_op, ReturnOp)
         and any(isinstance(type_, PolyType) for type_ in signature)
+        and not is_no_inline(function)
     )
 
 
@@ -28,9 +30,9 @@ def inline_calls(module: ModuleOp) -> None:
     by_name = {f.sym_name.data: f for f in functions if _is_inlinable(f)}
     calls = {
         function: {
-            op: by_name[op.callee.string_value()]
+            op: callee
             for op in function.walk()
-            if isinstance(op, CallOp) and op.callee.string_value() in by_name
+            if isinstance(op, CallOp) and (callee := by_name.get(op.callee.root_reference.data))
         }
         for function in functions
     }

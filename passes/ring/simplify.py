@@ -6,8 +6,6 @@ Leaves: no rule here applies, and commutative operands are in their canonical or
 
 from __future__ import annotations
 
-from math import prod
-
 from ren.ir import Node, Op, Rules
 from ren.ir.op import Label
 from ren.ir.rewrite import Observer, rewrite
@@ -44,7 +42,7 @@ def rescale_constant(node: Node) -> Node | None:
     if (value := source.const_val) is None:
         return None
     q = source.known_ring.q
-    return constant(node, (value % q * prod(node.arg.moduli) + q // 2) // q)
+    return constant(node, (value % q * node.arg.q + q // 2) // q)
 
 
 @RULES.on(Op.TO_RING, Op.RESCALE)

@@ -11,22 +11,19 @@ from xdsl.ir import Operation
 from ren.backends.job import Lowered, Source
 from ren.dialects.locations import error_at
 from ren.errors import RenError, did_you_mean
-from ren.ir import Op
-from ren.ir.function import Function
-from ren.ir.storage import argument
+from ren.ir.rewrite import rewrite
 from ren.passes.lowering.manifest import Manifest
 
 
 def _name(op: Operation) -> str | None:
     name = op.get_attr_or_prop("sym_name")
-    return (
-        name.data if isinstance(name, StringAttr) and op.regions and op.regions[0].blocks else None
-    )
+    has_body = op.regions and op.regions[0].blocks
+    return name.data if has_body and isinstance(name, StringAttr) else None
 
 
 def find_entry(module: ModuleOp, entry: str | None) -> Operation:
     """With no name given: the only function that is neither private nor called, or `@main`."""
-    functions = {name: op for op in module.ops if (name := _name(op)) is not None}
+    functions: dict[str, Operation] = {name: op for op in module.ops if (name := _name(op))}
     if not functions:
         raise RenError("the input has no function to run")
     if entry is not None:
@@ -35,15 +32,14 @@ def find_entry(module: ModuleOp, entry: str | None) -> Operation:
             hint = did_you_mean(entry, functions) or f"; there are: {', '.join(functions)}"
             raise RenError(f"there is no function '{entry}'{hint}")
         return functions[entry]
-    called = {op.callee.string_value() for op in module.walk() if isinstance(op, CallOp)}
+    called = {op.callee.root_reference.data for op in module.walk() if isinstance(op, CallOp)}
     roots = [
         name
         for name, op in functions.items()
         if name not in called and op.get_attr_or_prop("sym_visibility") != StringAttr("private")
     ]
-    choices = (
-        [name for name in roots if is_generated_entry(functions[name])] or roots or [*functions]
-    )
+    generated = [name for name in roots if is_generated_entry(functions[name])]
+    choices = generated or roots or [*functions]
     if len(choices) > 1 and "main" not in choices:
         raise RenError(f"name the entry: there are several functions ({', '.join(choices)})")
     return functions[choices[0] if len(choices) == 1 else "main"]
@@ -79,7 +75,6 @@ def read_entry(module: ModuleOp, entry: str | None) -> Source:
 
 def _read_ring_function(module: ModuleOp, function: FuncOp) -> Source:
     from ren.dialects.limb.translation import holds_plan, read_plan
-    from ren.passes.limb.adaptor import plan_of
     from ren.passes.ring.adaptor import read_function
     from ren.passes.ring.inline import inline_calls
 
@@ -91,10 +86,8 @@ def _read_ring_function(module: ModuleOp, function: FuncOp) -> Source:
         launches = [replace(launch, once=False) for launch in plan.launches]
         return replace(plan, launches=tuple(launches), offsets={}) if plan.constant_inputs else plan
     source = read_function(function)
-    if all(node.op is not Op.STORE for node in source.root.toposort()) and any(
-        node.op is Op.KERNEL for node in source.root.toposort()
-    ):
-        plan_of(function, "run")
-    args = {arg: argument(i, *arg.arg, arg.device) for i, arg in enumerate(source.args)}
-    bases = {old.base: new.base for old, new in args.items()}
-    return Function(source.name, tuple(args.values()), source.root.substitute(bases))
+    varying = {
+        arg.base: arg.base.replace(arg=arg.base.arg._replace(constant=False)) for arg in source.args
+    }
+    source = source.rewritten(lambda root, observer: rewrite(root, varying.get, observer))
+    return replace(source, args=tuple(arg.substitute(varying) for arg in source.args))

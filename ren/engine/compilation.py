@@ -15,6 +15,7 @@ from ren.progress import progress, showing_progress
 def plan_for(source: Source, *, optimize: bool = True) -> Plan:
     """Run the steps that `source` has not been through. One that already has changes nothing."""
     from ren.passes.limb import PASSES
+    from ren.passes.limb.kernel_code import UnsupportedKernel
     from ren.passes.limb.split_limbs import split_limbs
     from ren.passes.limb.step import PlanStep
 
@@ -22,12 +23,15 @@ def plan_for(source: Source, *, optimize: bool = True) -> Plan:
         return source
     if not isinstance(source, Function):
         raise RenError("this program is already lowered for a CPU; start from its ring IR")
-    root = source.root
     for name in OPTIMIZED_STEPS if optimize else TWELVE_STEPS:
         progress(name)
-        root = step_named(name).run(root, None)
+        source = source.rewritten(step_named(name).run)
     progress("split-limbs")
-    plan = split_limbs(Function(source.name, source.args, root))
+    try:
+        plan = split_limbs(source)
+    except UnsupportedKernel as error:
+        culprit = error.node or source.root
+        raise source.error_at(culprit, f"cannot compile this kernel: {error}") from None
     passes = {info.name: info for info in PASSES}
     for name in PLAN_STEPS if optimize else ():
         progress(name)

@@ -40,7 +40,7 @@ def run(executable: Executable, device: str, inputs: Iterable[Buffer]) -> list[B
     allocate = Device.open(device).allocate
     rings = [label.ring for label in executable.outputs]
     outputs = [allocate(ring.storage_size, ring.dtype) for ring in rings]
-    executable([on_device(buffer, device).memory for buffer in inputs], outputs)  # type: ignore[misc]
+    executable([on_device(buffer, device).filled() for buffer in inputs], outputs)
     return [Buffer(device, r.storage_size, r.dtype, m) for r, m in zip(rings, outputs, strict=True)]
 
 
@@ -77,7 +77,7 @@ def with_arguments(
     if any(node.op is Op.ARG and node not in known for node in nodes):
         raise RuntimeError("this poly was made while tracing a function, and has no value outside")
     args = {
-        node: argument(position, *node.arg, node.device, constant)  # type: ignore[call-arg]
+        node: argument(position, node.arg, node.device, constant)
         for position, node in enumerate(filter(is_input, nodes), start=len(given))
     }
     return root.substitute(args), (*given, *args.values()), list(map(buffer_of, args))

@@ -70,6 +70,9 @@ def apply_rewrites(root: Node, trace: Trace | None = None) -> tuple[Node, dict[N
 
     if root.op is not Op.SINK:
         raise ValueError(f"the root must be a SINK, not {root.op.name}; use Node.sink(...)")
+    for position, output in enumerate(root.src):
+        if output.ring is None:
+            raise ValueError(f"output {position} has no ring; label it with as_ring(ring, domain)")
     graph, becomes = root, {}
     for step in map(step_named, TWELVE_STEPS):
         graph = step.run(graph, partial(trace, step.trace_name) if trace else None)

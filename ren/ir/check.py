@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from ren.ir.node import Node
-from ren.ir.op import Op
+from ren.ir.op import WRITES, Op
 from ren.ir.storage import is_stored, locate, target_of
 
-_WRITES = (Op.STORE, Op.KERNEL)
 _PASSES_STORAGE_ON = (Op.AS_RING, Op.AFTER, Op.BUFFER_VIEW)
 _NEEDS_STORAGE = (Op.KERNEL, Op.INDEX, Op.BUFFER_VIEW)
 
@@ -16,7 +15,7 @@ def memory_fault(root: Node) -> tuple[Node, str] | None:
     nodes = root.toposort()
     writers: dict[Node, Node] = {}
     for node in nodes:
-        if node.op in _WRITES:
+        if node.op in WRITES:
             buffer = target_of(node).base
             if buffer.op is not Op.BUFFER or target_of(node).ring is None:
                 return node, "only a whole ring.buffer, labelled with its ring, can be written"
@@ -38,7 +37,7 @@ def _reads(node: Node) -> tuple[Node, ...]:
         return node.src[0].src[:1]
     if node.op in _PASSES_STORAGE_ON or node.op is Op.INDEX:
         return ()
-    return node.src[1:] if node.op in _WRITES else node.src
+    return node.src[1:] if node.op in WRITES else node.src
 
 
 def _is_after(value: Node, writer: Node | None) -> bool:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from hashlib import sha256
 
+from ren.errors import Diagnostic, Location, RenError
 from ren.ir.node import Node
 from ren.ir.op import Label, Op
+from ren.ir.rewrite import Observer
 
 
 @dataclass(frozen=True)
@@ -15,10 +18,25 @@ class Function:
     args: tuple[Node, ...]
     """Labelled `ARG` nodes, in order of position. The graph need not use them all."""
     root: Node
+    places: Mapping[Node, Location | None] = field(default_factory=dict, compare=False)
+    """If it came from text: where each store and kernel is, and for `root`, where it is itself."""
 
     @property
     def inputs(self) -> tuple[Label, ...]:
         return tuple(arg.arg for arg in self.args)
+
+    def error_at(self, node: Node, message: str) -> RenError:
+        return RenError(Diagnostic(message, self.places.get(node) or self.places.get(self.root)))
+
+    def rewritten(self, step: Callable[[Node, Observer | None], Node]) -> Function:
+        places = dict(self.places)
+
+        def keep_place(before: Node, after: Node) -> None:
+            if before in places:
+                places.setdefault(after, places[before])
+
+        root = step(self.root, keep_place if places else None)
+        return Function(self.name, self.args, root, places)
 
     def digest(self) -> str:
         """Equal for two functions only if they are the same computation, in any process."""

@@ -190,8 +190,13 @@ class Node:
         return constant if ring is None else constant.as_ring(ring, self.domain or Domain.COEFF)
 
     def binary(self, op: Op, other: Node | int) -> Node:
-        other = other if isinstance(other, Node) else self.constant_like(other)
-        return Node(op, self.dtype, (self, other))
+        """Beside a poly, an integer or a bare `CONST` is the constant polynomial."""
+        left, right = self, other if isinstance(other, Node) else Node.const(other)
+        if right.op is Op.CONST:
+            right = left.constant_like(right.arg)
+        elif left.op is Op.CONST:
+            left = right.constant_like(left.arg)
+        return Node(op, left.dtype, (left, right))
 
     def __add__(self, other: Node | int) -> Node:
         return self.binary(Op.ADD, other)
@@ -201,6 +206,15 @@ class Node:
 
     def __mul__(self, other: Node | int) -> Node:
         return self.binary(Op.MUL, other)
+
+    def __radd__(self, other: int) -> Node:
+        return Node.const(other) + self
+
+    def __rsub__(self, other: int) -> Node:
+        return Node.const(other) - self
+
+    def __rmul__(self, other: int) -> Node:
+        return Node.const(other) * self
 
     def __neg__(self) -> Node:
         return self.apply(Op.NEG)

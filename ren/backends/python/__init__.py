@@ -50,6 +50,6 @@ class Interpreted:
         if isinstance(source, Plan):
             results = interpret_plan(source, words)
         else:
-            results = [value.residues for value in interpret(source.root, words)]
+            results = [value.residues for value in interpret(source, words)]
         for memory, result in zip(outputs, results, strict=True):
             memory.write(result)

@@ -35,7 +35,7 @@ def to_coefficients(residues: Integers, ring: RingSpec) -> Integers:
 
 
 def centered(values: Integers, modulus: int) -> Integers:
-    return (values + modulus // 2) % modulus - modulus // 2
+    return integers((values + modulus // 2) % modulus - modulus // 2)
 
 
 def constant(value: int, n: int, domain: Domain) -> Integers:

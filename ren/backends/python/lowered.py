@@ -16,7 +16,7 @@ def interpret_lowered(
 ) -> None:
     module, manifest = program
     bases = [
-        *(memoryview(memory.read()).toreadonly() for memory in inputs),
+        *(memory.read().data.toreadonly() for memory in inputs),
         *(memory.read() for memory in outputs),
         bytearray(manifest.workspace),
         bytearray(manifest.lasting),
