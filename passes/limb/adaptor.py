@@ -12,29 +12,20 @@ from xdsl.passes import ModulePass
 
 from ren.dialects.limb.translation import holds_plan, read_plan, write_plan
 from ren.dialects.locations import error_at
-from ren.dialects.ring import PolyType
 from ren.ir.function import Function
 from ren.ir.plan import Plan
+from ren.passes.host.functions import is_ring_function
+from ren.passes.host.outline_ring import outline_ring
 from ren.passes.limb.kernel_code import UnsupportedKernel
 from ren.passes.limb.split_limbs import split_limbs
 from ren.passes.limb.step import PlanStep
 from ren.passes.ring.adaptor import whole_run
-from ren.passes.ring.inline import inline_calls
 
 
 def ring_functions(module: ModuleOp) -> list[FuncOp]:
-    """The functions that return polys and take nothing else."""
-    return [
-        op
-        for op in module.ops
-        if isinstance(op, FuncOp)
-        and op.body.blocks
-        and op.function_type.outputs.data
-        and all(
-            isinstance(type_, PolyType)
-            for type_ in (*op.function_type.inputs, *op.function_type.outputs)
-        )
-    ]
+    """The functions from polys to polys, once ring ops among a host's have been outlined."""
+    outline_ring(module)
+    return [op for op in module.ops if is_ring_function(op)]
 
 
 def plan_of(function: FuncOp, asker: str) -> Plan:
@@ -51,7 +42,6 @@ def plan_of(function: FuncOp, asker: str) -> Plan:
 
 
 def _rewrite_plans(module: ModuleOp, rewrite: Callable[[FuncOp], Plan]) -> None:
-    inline_calls(module)
     for function in ring_functions(module):
         write_plan(rewrite(function), function)
 

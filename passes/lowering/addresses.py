@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import defaultdict, deque
+from functools import cached_property
 
-from ren.ir.plan import DenseRow, InputRow, Limb, MonomialRow, Plan
+from ren.ir.plan import DenseRow, InputRow, Launch, Limb, MonomialRow, Plan
 from ren.passes.limb.plan_arena import footprint
 from ren.passes.lowering.record import Address
 from ren.passes.lowering.tables import Table
+
+PREFETCHED_LIMBS = 2
+_RECENT = 12
+"""For about this many launches, what was touched is still in some cache."""
 
 
 class AddressMap:
@@ -17,6 +22,7 @@ class AddressMap:
         first_output = len(plan.inputs)
         workspace = first_output + len(plan.outputs)
         self._first_table = workspace + 2
+        self._plan = plan
         self.tables: dict[Table, int] = {}
         self.workspace = self.lasting = 0
         self._written: dict[Limb, Address] = {
@@ -49,6 +55,27 @@ class AddressMap:
 
     def of_table(self, table: Table) -> Address:
         return self._first_table + self.tables.setdefault(table, len(self.tables)), 0
+
+    def of_upcoming(self, launch: Launch, number: int) -> Address:
+        """A limb that a transform may as well fetch into the cache while it computes."""
+        return self.of_limb(self._upcoming.get((launch, number)) or next(iter(launch.stores)))
+
+    @cached_property
+    def _upcoming(self) -> dict[tuple[Launch, int], Limb]:
+        """Elementwise launches wait on memory and transforms do not, so the inputs of each are
+        dealt out to the transforms just before it."""
+        dealt = {}
+        idle: deque[tuple[Launch, int]] = deque(maxlen=_RECENT * PREFETCHED_LIMBS)
+        last_read: dict[Limb, int] = {}
+        for step, launch in enumerate(self._plan.launches):
+            for limb in launch.reads:
+                is_cold = limb.source and last_read.get(limb, -_RECENT) <= step - _RECENT
+                if is_cold and idle and launch.transform is None:
+                    dealt[idle.pop()] = limb
+                last_read[limb] = step
+            if launch.transform is not None:
+                idle.extend((launch, number) for number in range(PREFETCHED_LIMBS))
+        return dealt
 
 
 def dependencies(plan: Plan) -> list[list[int]]:

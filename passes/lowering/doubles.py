@@ -32,6 +32,11 @@ class Bound(NamedTuple):
     plus: int = 0
 
 
+_RAW = Bound(Fraction(4))
+"""On a temporary that one launch leaves as doubles for another. A transform's results usually
+meet it, and it can be multiplied by a residue as it is."""
+
+
 def _remainder_bound(quotient: Fraction) -> Bound:
     """What is left of a number less `q` times its rounded quotient, if that is at most `quotient`
     and was computed with three roundings. Rounded up, to keep the fractions short."""
@@ -69,6 +74,14 @@ class Doubles(Field):
         negative = words("cmp.slt", words.cast(value.lanes, lanes), 0)
         bias = lanes("select", negative, lanes("fadd", self.prime_word("prime"), _UNIT), _UNIT)
         return words("xor", words.cast(lanes("fadd", value.lanes, bias), lanes), _UNIT_BITS)
+
+    def from_raw(self, words: SSAValue) -> Lazy:
+        return Lazy(self.lanes.cast(words, self.words), _RAW)
+
+    def to_raw(self, value: Lazy) -> SSAValue:
+        if value.bound.plus or value.bound.primes > _RAW.primes:
+            value = self.reduce(value)
+        return self.words.cast(value.lanes, self.lanes)
 
     def _remainder(self, value: SSAValue, ratio: SSAValue) -> SSAValue:
         """`value - q * round(ratio)`. The fused product makes the difference exact."""

@@ -33,6 +33,11 @@ class Emitter(Builder):
             self._known[key] = op.result
         return self._known[key]
 
+    @property
+    def block(self) -> Block:
+        """The innermost open one."""
+        return self._blocks[-1]
+
     def index(self, value: Index) -> SSAValue:
         return self.const("i64", value) if isinstance(value, int) else value
 

@@ -77,7 +77,17 @@ class Expressions:
         field = self.field
         for number, value in enumerate(self.evaluate(self.shape.stores, index, offset, known)):
             stream = FIRST_FREE_STREAM + number
-            field.words.store(field.to_words(value), self._output(number), index, offset, stream)
+            to_words = self._doubles.to_raw if number in self.shape.raw_stores else field.to_words
+            field.words.store(to_words(value), self._output(number), index, offset, stream)
+
+    @property
+    def _doubles(self) -> Doubles:
+        assert isinstance(self.field, Doubles)
+        return self.field
+
+    def _read(self, place: int, words: SSAValue) -> Lazy:
+        is_raw = self.shape.code[place].raw
+        return self._doubles.from_raw(words) if is_raw else self.field.from_words(words)
 
     def _operands(self, place: int) -> Sequence[int]:
         if place in self._products:
@@ -114,7 +124,7 @@ class Expressions:
         if op in GATHERS:
             return self._gather(place, index, offset)
         words = field.words.load(self.input(place), index, offset, INPUTS)
-        return self._lift(place, words) if op in LIFTS else field.from_words(words)
+        return self._lift(place, words) if op in LIFTS else self._read(place, words)
 
     def _first(self, value: SSAValue, index: Index, offset: int) -> SSAValue:
         lanes, zero = self.field.lanes, self.field.lanes.const(0)
@@ -146,8 +156,9 @@ class Expressions:
             lambda launch, at: at.of_table(Table(op.value, n, "i32", 0, _scalar(launch, place))),
         )
         sources = indices.table(table, index, offset)
-        value = field.from_words(
-            self.emitter.emit(f"gather.{words.suffix}", self.input(place), sources, stream=INPUTS)
+        value = self._read(
+            place,
+            self.emitter.emit(f"gather.{words.suffix}", self.input(place), sources, stream=INPUTS),
         )
         if op is not LimbOp.SUBSTITUTE:
             return value

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from xdsl.ir import SSAValue
 
 from ren.dialects.low.sets.portable import portable_type
-from ren.ir.plan import LIFTS, LimbOp
+from ren.ir.plan import LimbOp
+from ren.passes.lowering.addresses import PREFETCHED_LIMBS
 from ren.passes.lowering.butterflies import Butterflies, Sweep
 from ren.passes.lowering.emitter import FIRST_FREE_STREAM, Emitter, Index
 from ren.passes.lowering.expression import Expressions
 from ren.passes.lowering.field import Lazy
+from ren.passes.lowering.interleave import interleave
 from ren.passes.lowering.record import RecordLayout
 from ren.passes.lowering.shape import Shape
 from ren.passes.lowering.tables import Table
@@ -21,12 +22,12 @@ from ren.passes.lowering.widths import Vectors
 
 POINTER, INDEX = portable_type("ptr"), portable_type("i64")
 KERNEL_PARAMETERS = dict.fromkeys(("record", "bases", "scratch"), POINTER)
-_SWEEP_PARAMETERS = {**KERNEL_PARAMETERS, "twiddles": POINTER, "start": INDEX}
+_SWEEP_PARAMETERS = {**KERNEL_PARAMETERS, "twiddles": POINTER, "upcoming": POINTER, "start": INDEX}
 CACHE_LINE = 64
-BLOCK_BYTES = int(os.environ.get("BLOCK", 16384))
+BLOCK_BYTES = 16384
 """A block this small stays in the first-level cache, with its twiddles, for all its sweeps."""
 MAX_SWEEP_STAGES = 3
-PREFETCH_BYTES = int(os.environ.get("PF", 0))
+"""Eight vectors and a product's temporaries fill sixteen registers."""
 
 
 class Kernel(NamedTuple):
@@ -42,8 +43,6 @@ def plan_sweeps(n: int, lanes: int, element: str) -> list[Sweep]:
     sizes = [(across + i) // count for i in reversed(range(count))]
     # A wide product needs many registers of its own.
     group = min(across, max(within, 2 if element == "i64" else 3))
-    if os.environ.get("SWEEPS"):
-        *sizes, group = map(int, os.environ["SWEEPS"])
     sweeps = [Sweep(sum(sizes[:i]), size) for i, size in enumerate(sizes)]
     return [*sweeps, Sweep(across - group, group, innermost=True)] if within else sweeps
 
@@ -72,16 +71,8 @@ class Kernels:
     def _elementwise(self, shape: Shape, kernel: Kernel, params: Sequence[SSAValue]) -> None:
         emitter, lanes = self.emitter, min(shape.width.lanes(self.vectors), shape.n)
         code = Expressions(emitter, shape, kernel.layout, lanes, params[0], params[1])
-        word_bytes = int(shape.word[1:]) // 8
-        step = min(shape.n, max(lanes, int(os.environ.get("UNROLL", 1)) * lanes))
-        reads = [i for i, (op, _, _) in enumerate(shape.code) if op is LimbOp.READ or op in LIFTS]
-        with emitter.loop(0, shape.n, step, "entry") as index:
-            if PREFETCH_BYTES:
-                at = emitter.index(emitter.times(index, word_bytes))
-                for place in reads:
-                    emitter.perform("prefetch", code.input(place), at, offset=PREFETCH_BYTES)
-            for offset in range(0, step, lanes):
-                code.store_results(index, offset, {})
+        with emitter.loop(0, shape.n, lanes, "entry") as index:
+            code.store_results(index, 0, {})
 
 
 class _Transform:
@@ -107,7 +98,8 @@ class _Transform:
         shape, lanes = self._shape, self._lanes
         kind, width = shape.code[self._place].op.value, shape.width
         table = Table(kind, shape.n, width.element, lanes=lanes, in_pieces=width.in_pieces)
-        twiddles = self._expressions(params).pointer(
+        code = self._expressions(params)
+        twiddles = code.pointer(
             "twiddles",
             lambda launch, at: at.of_table(table._replace(prime=launch.ring.q)),
         )
@@ -121,11 +113,28 @@ class _Transform:
             with self._emitter.loop(outer, length, self._extent(sweep), "block") as start:
                 if inner and self._inverse:
                     depth_first(inner, start, self._extent(sweep))
-                self._emitter.call(names[sweep], *params, twiddles, self._emitter.index(start))
+                arguments = twiddles, self._upcoming(code, sweep), self._emitter.index(start)
+                self._emitter.call(names[sweep], *params, *arguments)
                 if inner and not self._inverse:
                     depth_first(inner, start, self._extent(sweep))
 
         depth_first(self._sweeps, 0, shape.n)
+
+    def _upcoming(self, code: Expressions, sweep: Sweep) -> SSAValue:
+        """The half of a limb that this sweep fetches for a later launch."""
+        number, half = divmod(self._sweeps.index(sweep) % (2 * PREFETCHED_LIMBS), 2)
+        limb = code.pointer(("upcoming", number), lambda launch, at: at.of_upcoming(launch, number))
+        half_bytes = self._shape.n * self._shape.word_bytes // 2
+        return self._emitter.pure("ptr_add", limb, self._emitter.index(half * half_bytes))
+
+    def _prefetch(self, sweep: Sweep, upcoming: SSAValue, block: Index, index: Index) -> None:
+        """This iteration's share of that half."""
+        emitter, size = self._emitter, self._shape.n >> sweep.first
+        skipped = emitter.times(emitter.over(block, size), (size >> sweep.stages) - size)
+        share = self._shape.word_bytes << sweep.stages - 1
+        at = emitter.index(emitter.times(emitter.plus(index, skipped), share))
+        for offset in range(0, share * self._lanes, CACHE_LINE):
+            emitter.perform("prefetch", upcoming, at, offset=offset)
 
     def _expressions(self, params: Sequence[SSAValue]) -> Expressions:
         layout = self._kernel.layout
@@ -135,7 +144,7 @@ class _Transform:
         """Its name, and the bound on what it leaves. `bound` is `None` for the first sweep."""
         shape, shared = self._shape, self._kernels.shared_sweeps
         in_the_middle = bound is not None and not is_last
-        key = (shape.width, shape.n, self._inverse, sweep, bound) if in_the_middle else object()
+        key = (*shape[:3], self._inverse, sweep, bound) if in_the_middle else object()
         if key not in shared:
             name = f"{self._kernel.name}_{'lanes' if sweep.innermost else f'stage{sweep.first}'}"
             with self._emitter.function(name, _SWEEP_PARAMETERS, noinline=True) as params:
@@ -144,7 +153,7 @@ class _Transform:
 
     def _sweep(self, sweep: Sweep, bound: Any, is_last: bool, params: Sequence[SSAValue]) -> Any:
         emitter, shape, code = self._emitter, self._shape, self._expressions(params)
-        field, (*_, scratch, twiddles, start) = code.field, params
+        field, (*_, scratch, twiddles, upcoming, start) = code.field, params
         size = shape.n >> sweep.first
         stride = size >> sweep.stages
         first_stream = FIRST_FREE_STREAM + len(shape.stores) * is_last
@@ -159,6 +168,8 @@ class _Transform:
                 values = [code.evaluate(operand, index, offset, {})[0] for offset, _ in legs]
             else:
                 values = [Lazy(field.lanes.load(scratch, index, *leg), bound) for leg in legs]
+            if not sweep.innermost and shape.n * shape.word_bytes > BLOCK_BYTES:
+                self._prefetch(sweep, upcoming, block, index)
             butterflies = Butterflies(field, shape.n, twiddles, self._inverse)
             values = butterflies.run(sweep, emitter.over(block, size), values)
             if self._inverse and not is_last:
@@ -168,4 +179,5 @@ class _Transform:
                     code.store_results(index, offset, {self._place: value})
                 else:
                     field.lanes.store(value.lanes, scratch, index, offset, stream)
+            interleave(emitter.block)
         return field.widest([value.bound for value in values])

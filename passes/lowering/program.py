@@ -8,7 +8,7 @@ from ren.passes.lowering.addresses import AddressMap, dependencies
 from ren.passes.lowering.kernels import Kernels
 from ren.passes.lowering.launcher import Launcher
 from ren.passes.lowering.manifest import HEADER_WORDS, KernelCost, Manifest
-from ren.passes.lowering.shape import Shape
+from ren.passes.lowering.shape import Shape, raw_limbs
 
 
 def _cost(name: str, shape: Shape, launch: Launch) -> KernelCost:
@@ -24,13 +24,13 @@ def lower_plan(plan: Plan, kernels: Kernels, name: str, *, describe: bool) -> Ma
 
     With `describe`, the manifest also goes into the entry's attributes.
     """
-    addresses = AddressMap(plan)
+    addresses, raw = AddressMap(plan), raw_limbs(plan, kernels.vectors)
     used: dict[str, tuple[int, KernelCost]] = {}
     headers: list[int] = []
     words: list[int] = []
     start = HEADER_WORDS * len(plan.launches)
     for launch, waits in zip(plan.launches, dependencies(plan), strict=True):
-        kernel = kernels.get(shape := Shape.of(launch, kernels.vectors))
+        kernel = kernels.get(shape := Shape.of(launch, kernels.vectors, raw))
         if kernel.name not in used:
             used[kernel.name] = len(used), _cost(kernel.name, shape, launch)
         record = kernel.layout.fill(launch, addresses)

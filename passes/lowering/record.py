@@ -18,6 +18,8 @@ class Addresses(Protocol):
 
     def of_table(self, table: Table) -> Address: ...
 
+    def of_upcoming(self, launch: Launch, number: int) -> Address: ...
+
 
 Filler = Callable[[Launch, Addresses], Sequence[int]]
 

@@ -3,16 +3,25 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Container
 from typing import NamedTuple
 
-from ren.ir.plan import LIFTS, TRANSFORMS, Launch, LimbOp
+from ren.ir.plan import LIFTS, TRANSFORMS, Launch, Limb, LimbOp, Plan
 from ren.passes.lowering.widths import Reach, Vectors, Width, reach, width_for
+
+
+def raw_limbs(plan: Plan, vectors: Vectors) -> set[Limb]:
+    """The temporaries that can stay unreduced doubles: nothing reads them as integers."""
+    lifted = {it.limb for launch in plan.launches for it in launch.code if it.op in LIFTS}
+    in_doubles = (it for it in plan.launches if width_for(it.ring.q, vectors).element == "f64")
+    return {limb for launch in in_doubles for limb in launch.stores} - lifted - plan.results
 
 
 class Step(NamedTuple):
     op: LimbOp
     args: tuple[int, ...]
     reach: Reach | None = None
+    raw: bool = False
 
 
 class Shape(NamedTuple):
@@ -21,16 +30,26 @@ class Shape(NamedTuple):
     word: str
     code: tuple[Step, ...]
     stores: tuple[int, ...]
+    raw_stores: frozenset[int] = frozenset()
+    """Which of the stores, by number, are of raw limbs."""
 
     @staticmethod
-    def of(launch: Launch, vectors: Vectors) -> Shape:
+    def of(launch: Launch, vectors: Vectors, raw: Container[Limb] = ()) -> Shape:
         ring = launch.ring
         width = width_for(ring.q, vectors)
         code = [
-            Step(op, args, reach(width, limb.ring.q, ring.q) if limb and op in LIFTS else None)
+            Step(op, args, reach(width, limb.ring.q, ring.q))
+            if limb and op in LIFTS
+            else Step(op, args, None, limb in raw)
             for op, args, limb, _ in launch.code
         ]
-        return Shape(width, ring.n, f"i{ring.dtype.bits}", tuple(code), (*launch.stores.values(),))
+        stores, word = tuple(launch.stores.values()), f"i{ring.dtype.bits}"
+        raw_stores = frozenset([i for i, limb in enumerate(launch.stores) if limb in raw])
+        return Shape(width, ring.n, word, tuple(code), stores, raw_stores)
+
+    @property
+    def word_bytes(self) -> int:
+        return int(self.word[1:]) // 8
 
     @property
     def transform(self) -> int | None:
@@ -40,7 +59,7 @@ class Shape(NamedTuple):
         """The largest sums of nothing but products, whose parts have no other use."""
         uses = Counter([*self.stores, *(arg for step in self.code for arg in step.args)])
         sums: dict[int, list[tuple[int, ...]]] = {}
-        for place, (op, args, _) in enumerate(self.code):
+        for place, (op, args, *_) in enumerate(self.code):
             if op is LimbOp.MUL:
                 sums[place] = [args]
             elif op is LimbOp.ADD and all(arg in sums and uses[arg] == 1 for arg in args):
