@@ -49,7 +49,9 @@ class Backend(Protocol):
 
 _backends = {
     "cpu": "ren.backends.cpu:CpuBackend",
+    "cuda": "ren.backends.cuda:open_cuda",
     "python": "ren.backends.python:PythonBackend",
+    "vulkan": "ren.backends.vulkan:open_vulkan",
 }
 _scoped: ContextVar[str | None] = ContextVar("device", default=None)
 

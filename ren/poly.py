@@ -93,6 +93,25 @@ class Poly:
         return Poly._of_buffer(Buffer.holding(words, ring.dtype, Device.resolve(device)), label)
 
     @staticmethod
+    def from_cuda_array(
+        array: object, ring: RingSpec, domain: Domain = Domain.COEFF, device: str = "cuda"
+    ) -> Poly:
+        """Shares the `(L, n)` words of another library, which must be in `[0, p)` and stay so."""
+        from ren.backends.cuda.sharing import borrow
+
+        label = Label(_a_ring(ring), Domain(domain))
+        return Poly._of_buffer(borrow(array, ring, Device.resolve(device)), label)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        """The words as they are stored, in `domain`. They must not be written to."""
+        if not (self.device or "").startswith("cuda"):
+            raise AttributeError("only a poly on a CUDA device has __cuda_array_interface__")
+        from ren.backends.cuda.sharing import describe
+
+        return describe(self._storage()[0], self.ring)
+
+    @staticmethod
     def frombytes(
         data: bytes, *, ring: RingSpec, domain: Domain = Domain.COEFF, device: str | None = None
     ) -> Poly:

@@ -20,7 +20,7 @@ from ren.dialects.low.semantics import I64, POINTER, Layout
 from ren.dialects.low.types import register_of, spell
 from ren.errors import RenError, did_you_mean
 
-DEVICES = ("cpu", "python")
+DEVICES = ("cpu", "python", "vulkan")
 _MAX_ELEMENTS = 2**24
 _BUFFER = re.compile(r"(?:[iu](8|16|32|64)|f(16|32|64)):")
 
@@ -42,7 +42,7 @@ def run_low(
 ) -> list[str]:
     """The lines to print: one for each result, then one for each buffer as the call left it."""
     if device not in DEVICES:
-        hint = did_you_mean(device, DEVICES) or f"; it runs on {' and '.join(DEVICES)}"
+        hint = did_you_mean(device, DEVICES) or f"; it runs on {', '.join(DEVICES)}"
         raise RenError(f"low code cannot run on the device '{device}'{hint}")
     function = find_entry(module, entry)
     for each in reachable_functions(function):
@@ -58,6 +58,12 @@ def run_low(
         interpreter = Interpreter(module, step_limit)
         addresses = [interpreter.memory.map(each.content) for each in buffers]
         results = interpreter.call(function.sym_name, *with_addresses(addresses))
+    elif device == "vulkan":
+        from ren.backends.vulkan.function import VulkanCall
+
+        call = VulkanCall(function, [each.content for each in buffers])
+        addresses = call.addresses
+        results = call(with_addresses(addresses))
     else:
         from ren.backends.llvm.isolated import IsolatedFunction, SharedBuffer
         from ren.backends.llvm.target import Target

@@ -77,7 +77,7 @@ class FunctionEmitter:
 
     def emit(self, linkage: str, attributes: str) -> str:
         w, function = self.w, self.function
-        inputs = inputs_of(function)
+        inputs = self.parameters()
         for value in inputs:
             self.terms[value] = Term(type_of(layout_of(value.type)), w.fresh(_hint(value, "arg")))
         w.start_block(w.fresh("entry"))
@@ -98,6 +98,12 @@ class FunctionEmitter:
         return w.finish(
             f"{linkage}{result} {self.symbols[function.sym_name]}({parameters}) {attributes}"
         )
+
+    def parameters(self) -> list[SSAValue]:
+        return inputs_of(self.function)
+
+    def instruction(self, op: ops.InstructionOp, operands: list[Term]) -> Term | None:
+        return emit_instruction(self.w, op, operands)
 
     def bind(self, values: Sequence[SSAValue], terms: Sequence[Term]) -> None:
         self.terms.update(zip(values, terms, strict=True))
@@ -131,7 +137,7 @@ class FunctionEmitter:
         for op in body:
             self.w.hint = _hint(op.results[0], "t") if op.results else "t"
             if isinstance(op, ops.InstructionOp):
-                if result := emit_instruction(self.w, op, self.read(op.operands)):
+                if result := self.instruction(op, self.read(op.operands)):
                     self.terms[op.result] = result
             elif not isinstance(op, ops.ReserveOp | ops.AbiInput | ops.ScheduleMarker):
                 self.bind(op.results, self.other(op))

@@ -1,0 +1,1 @@
+"""From the plan to GPU kernels in `low`: what `ring-to-low{target=gpu}` does."""

@@ -1,0 +1,139 @@
+"""What the shared GPU runtime asks of a driver, done in CUDA's primary context and null stream."""
+
+from __future__ import annotations
+
+import ctypes
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import llvmlite
+
+from ren.backends.gpu.driver import DeviceMemoryError, Span, Start, by_step
+from ren.errors import RenError
+from ren.passes.gpu.dispatch import MAX_THREADS
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from ren.dialects.low.ops import KernelOp
+
+_STREAM = 0
+_OLDEST = 75
+_INSTALL = "install NVIDIA's driver (on Debian, apt install nvidia-driver)"
+
+
+class _Handle:
+    """Something of the driver's, which is released when the last reference goes."""
+
+    def __init__(self, driver: CudaDriver, value: Any, release: str) -> None:
+        self.value, self.address = value, int(value)
+        weakref.finalize(self, driver.release, release, value).atexit = False
+
+
+class _Kernel(NamedTuple):
+    function: Any
+    module: _Handle
+
+
+class CudaDriver:
+    most_threads = MAX_THREADS
+
+    def __init__(self, api: Any, ordinal: int) -> None:
+        self.api, self.ordinal = api, ordinal
+        self.code_key: object = "ptx", llvmlite.__version__
+        try:
+            self._check("cuInit", 0)
+        except (RuntimeError, OSError, RenError) as error:
+            reason = error.args[0] if isinstance(error, RenError) else "libcuda is missing"
+            raise RenError(f"the device 'cuda' finds no GPU ({reason}): {_INSTALL}") from None
+        if ordinal >= (count := self._check("cuDeviceGetCount")):
+            raise RenError(f"there is no device 'cuda:{ordinal}': CUDA counts {count}")
+        device, attributes = self._check("cuDeviceGet", ordinal), api.CUdevice_attribute
+        self.description: str = (
+            self._check("cuDeviceGetName", 256, device).partition(b"\0")[0].decode()
+        )
+        major, minor = (
+            self._check("cuDeviceGetAttribute", attribute, device)
+            for attribute in (
+                attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+            )
+        )
+        if 10 * major + minor < _OLDEST:
+            raise RenError(f"{self.description} is sm_{major}{minor}, but Ren needs sm_{_OLDEST}")
+        self._context = self._check("cuDevicePrimaryCtxRetain", device)
+
+    def _check(self, name: str, *arguments: object) -> Any:
+        """Every call into the driver goes through here."""
+        status, *results = getattr(self.api, name)(*arguments)
+        if status == self.api.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
+            raise DeviceMemoryError(f"the CUDA device is out of memory in {name}")
+        if status != self.api.CUresult.CUDA_SUCCESS:
+            raise RenError(f"{name} failed with {status.name}")
+        return results[0] if results else None
+
+    def call(self, name: str, *arguments: object) -> Any:
+        """From any thread, and leaving its current context as it was."""
+        self._check("cuCtxPushCurrent", self._context)
+        try:
+            return self._check(name, *arguments)
+        finally:
+            self._check("cuCtxPopCurrent")
+
+    def release(self, name: str, value: Any) -> None:
+        """The collector has nobody to tell, and an error that matters fails the next call too."""
+        with suppress(RenError):
+            self.call(name, value)
+
+    def _finish(self) -> None:
+        self.call("cuStreamSynchronize", _STREAM)
+
+    def allocate(self, size: int) -> _Handle:
+        return _Handle(self, self.call("cuMemAlloc", size), "cuMemFree")
+
+    def upload(self, target: Span, data: NDArray[Any]) -> None:
+        self.call("cuMemcpyHtoD", target.address, data.ctypes.data, len(data))
+        self._finish()
+
+    def download(self, source: Span, data: NDArray[Any]) -> None:
+        self.call("cuMemcpyDtoH", data.ctypes.data, source.address, len(data))
+
+    def copy(self, target: Span, source: Span, size: int, times: int) -> None:
+        for _ in range(times):
+            self.call("cuMemcpyDtoDAsync", target.address, source.address, size, _STREAM)
+        self._finish()
+
+    def translate(self, kernels: Sequence[KernelOp]) -> bytes:
+        from ren.backends.cuda.ptx import emit_ptx
+
+        return emit_ptx(kernels).encode()
+
+    def load(self, code: bytes, names: Sequence[str]) -> list[_Kernel]:
+        module = _Handle(self, self.call("cuModuleLoadData", code + b"\0"), "cuModuleUnload")
+        found = (self.call("cuModuleGetFunction", module.value, name.encode()) for name in names)
+        return [_Kernel(function, module) for function in found]
+
+    def record(self, starts: Sequence[Start]) -> Callable[[], None]:
+        """A graph, in which each kernel waits for those of the step before."""
+        graph = _Handle(self, self.call("cuGraphCreate", 0), "cuGraphDestroy")
+        awaited: list[Any] = []
+        for step in by_step(starts):
+            awaited = [self._add_node(graph.value, awaited, start) for start in step]
+        ready = _Handle(self, self.call("cuGraphInstantiate", graph.value, 0), "cuGraphExecDestroy")
+
+        def run(kernels_in_use: object = starts) -> None:
+            self.call("cuGraphLaunch", ready.value, _STREAM)
+            self._finish()
+
+        return run
+
+    def _add_node(self, graph: Any, awaited: list[Any], start: Start) -> Any:
+        values = [ctypes.c_uint64(argument) for argument in start.arguments]
+        places = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
+        node = self.api.CUDA_KERNEL_NODE_PARAMS()
+        node.func, node.kernelParams = start.kernel.function, ctypes.addressof(places)
+        node.gridDimX, node.gridDimY, node.gridDimZ = *start.grid, 1
+        node.blockDimX, node.blockDimY, node.blockDimZ = start.threads, 1, 1
+        return self.call("cuGraphAddKernelNode", graph, awaited, len(awaited), node)

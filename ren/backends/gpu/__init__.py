@@ -1,0 +1,1 @@
+"""What the Vulkan and CUDA devices share: all but the calls into their drivers."""

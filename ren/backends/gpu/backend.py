@@ -1,0 +1,46 @@
+"""A GPU as one of Ren's devices."""
+
+from __future__ import annotations
+
+from weakref import WeakValueDictionary
+
+from ren.backends import code_cache
+from ren.backends.code_cache import Artifact
+from ren.backends.gpu.driver import Driver
+from ren.backends.gpu.memory import DeviceMemory, Pool
+from ren.backends.gpu.program import GpuProgram
+from ren.backends.job import Job
+from ren.dtype import DType
+from ren.passes.lowering.tables import Table
+from ren.progress import progress
+
+
+class GpuBackend:
+    def __init__(self, driver: Driver) -> None:
+        self.driver, self.pool = driver, Pool(driver)
+        self._tables: WeakValueDictionary[Table, DeviceMemory] = WeakValueDictionary()
+
+    def allocate(self, size: int, dtype: DType) -> DeviceMemory:
+        return DeviceMemory(self.pool, size, dtype)
+
+    def compile(self, job: Job) -> GpuProgram:
+        key = job.key and code_cache.key_of(job.key, self.driver.code_key)
+        artifact = code_cache.load(key) if key else None
+        if artifact is None:
+            artifact = self._build(job)
+            if key:
+                code_cache.save(key, artifact)
+        return GpuProgram(self.pool, artifact, list(map(self._table, artifact.manifest.tables)))
+
+    def _build(self, job: Job) -> Artifact:
+        from ren.backends.gpu.lowering import kernels_for
+
+        kernels, manifest = kernels_for(job, self.driver.most_threads)
+        progress("machine code")
+        return Artifact(manifest, self.driver.translate(kernels))
+
+    def _table(self, table: Table) -> DeviceMemory:
+        """Programs share their tables."""
+        if (memory := self._tables.get(table)) is None:
+            memory = self._tables[table] = DeviceMemory.holding(self.pool, table.contents())
+        return memory

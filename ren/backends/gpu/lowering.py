@@ -1,0 +1,33 @@
+"""A job as GPU kernels in `low`."""
+
+from __future__ import annotations
+
+from ren.backends.job import Job, Lowered
+from ren.backends.low_program import find_entry, is_gpu_program
+from ren.dialects.locations import error_at
+from ren.dialects.low import ops
+from ren.passes.gpu.kernels import GpuKernels
+from ren.passes.gpu.program import lower_plan_for_gpu
+from ren.passes.lowering.emitter import Emitter
+from ren.passes.lowering.manifest import Manifest
+from ren.progress import progress
+
+
+def kernels_for(job: Job, most_threads: int) -> tuple[list[ops.KernelOp], Manifest]:
+    """In the order of the manifest's."""
+    if isinstance(job.source, Lowered):
+        module, manifest = job.source
+        if not is_gpu_program(entry := find_entry(module, manifest.name)):
+            advice = "start from its ring IR, or lower it with ring-to-low{target=gpu}"
+            raise error_at(entry, f"@{manifest.name} is lowered for a CPU; {advice}")
+    else:
+        plan, emitter = job.plan(), Emitter()
+        progress("ring-to-low")
+        generator, module = GpuKernels(emitter, most_threads), emitter.module
+        manifest = lower_plan_for_gpu(plan, generator, "main", describe=False)
+    kernels = []
+    for cost in manifest.kernels:
+        if not isinstance(kernel := find_entry(module, cost.name), ops.KernelOp):
+            raise error_at(kernel, f"@{cost.name} is dispatched, so it must be a low.kernel.def")
+        kernels.append(kernel)
+    return kernels, manifest

@@ -1,0 +1,83 @@
+"""Pooled device memory. Drivers allocate slowly, and some allow only 4,096 allocations."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from threading import Lock
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ren.backends.gpu.driver import DeviceMemoryError, Driver, Span
+from ren.dtype import DType
+
+POOL_BYTES = 1 << 30
+"""When more than this lies unused, the next request that finds no block gives it all back."""
+_ALIGNMENT = 256
+_SLAB_BYTES, _SLAB_BLOCKS = 4 << 20, 256
+
+
+class Pool:
+    def __init__(self, driver: Driver) -> None:
+        self.driver = driver
+        self._free: defaultdict[int, list[Span]] = defaultdict(list)
+        self._lock = Lock()
+
+    def take(self, size: int) -> Span:
+        with self._lock:
+            if not self._free[size]:
+                self._grow(size)
+            return self._free[size].pop()
+
+    def give_back(self, size: int, block: Span) -> None:
+        """Called by the collector, so it takes no lock."""
+        self._free[size].append(block)
+
+    def _grow(self, size: int) -> None:
+        """Small blocks are cut from a slab, which goes when none of them is referred to."""
+        if sum(each * len(blocks) for each, blocks in self._free.copy().items()) > POOL_BYTES:
+            self._free.clear()
+        count = max(1, min(_SLAB_BYTES // size, _SLAB_BLOCKS))
+        try:
+            slab = self.driver.allocate(count * size)
+        except DeviceMemoryError:
+            self._free.clear()
+            count, slab = 1, self.driver.allocate(size)
+        self._free[size] += [Span(slab, i * size) for i in range(count)]
+
+
+class DeviceMemory:
+    """`size` words at `span`, which is pooled unless it is given."""
+
+    def __init__(self, pool: Pool, size: int, dtype: DType, span: Span | None = None) -> None:
+        self.driver, self._size, self._dtype = pool.driver, size, dtype
+        rounded = -(-max(size * dtype.itemsize, 1) // _ALIGNMENT) * _ALIGNMENT
+        self.span = span or pool.take(rounded)
+        self.address = self.span.address
+        if span is None:
+            self._loan = pool, rounded
+
+    @staticmethod
+    def of_bytes(pool: Pool, size: int) -> DeviceMemory:
+        return DeviceMemory(pool, -(-size // 8), DType.uint64)
+
+    @staticmethod
+    def holding(pool: Pool, contents: NDArray[Any]) -> DeviceMemory:
+        memory = DeviceMemory.of_bytes(pool, contents.nbytes)
+        pool.driver.upload(memory.span, contents.view(np.uint8))
+        return memory
+
+    def __del__(self) -> None:
+        if hasattr(self, "_loan"):
+            pool, size = self._loan
+            pool.give_back(size, self.span)
+
+    def read(self) -> NDArray[Any]:
+        words = np.empty(self._size, self._dtype.value)
+        self.driver.download(self.span, words.view(np.uint8))
+        return words
+
+    def write(self, words: NDArray[Any]) -> None:
+        flat = np.ascontiguousarray(words, self._dtype.value).reshape(self._size)
+        self.driver.upload(self.span, flat.view(np.uint8))

@@ -1,0 +1,161 @@
+"""An entry point's variables and memory accesses, and what it does in place of a trap.
+
+SPIR-V has no pointer that may point anywhere. A pointer into `low.storage` is therefore an offset
+into a variable that is known when compiling, and any other is a buffer device address.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from math import gcd
+from typing import NamedTuple
+
+from xdsl.ir import Operation, SSAValue
+
+from ren.backends.gpu.kernel_facts import is_shared, storage_uses
+from ren.backends.spirv import numbers
+from ren.backends.spirv.numbers import Capability, Space
+from ren.backends.spirv.writer import Term, Writer
+from ren.dialects.locations import error_at, note_at
+from ren.dialects.low import ops
+from ren.dialects.low.descriptors import layout_of
+from ren.dialects.low.ops.storage import StorageUser, Transfer
+from ren.dialects.low.semantics import Layout
+
+MAX_PRIVATE_BYTES = 1 << 14
+_NARROW_ACCESS = {1: Capability.storageBuffer8BitAccess, 2: Capability.storageBuffer16BitAccess}
+_STRAY = "accesses memory out of bounds, or at an address that is not a multiple of its size"
+
+
+class Guards(NamedTuple):
+    """What to check beyond the traps of `low`."""
+
+    iterations: int | None = None
+    """How often a thread may test the conditions of loops, all loops together."""
+    buffers: Sequence[range] | None = None
+    """The only addresses that may be accessed. Storage is then checked too."""
+    spare: int = 0
+    """Eight bytes to which a stray access goes instead."""
+
+
+class _Local(NamedTuple):
+    variable: int
+    space: Space
+    length: int
+    grain: int
+    """The bytes of one element. A wider access is made of several."""
+
+
+class EntryMemory:
+    def __init__(self, w: Writer, guards: Guards) -> None:
+        self.w, self.guards = w, guards
+        self.variables: list[int] = []
+        self.traps: list[tuple[Operation, str]] = []
+        self.shared_bytes = 0
+        self._locals: dict[SSAValue, _Local] = {}
+        self._status = self.counter()
+
+    def variable(self, space: Space, type_: int) -> int:
+        self.variables.append(self.w.variable(space, type_))
+        return self.variables[-1]
+
+    def counter(self) -> int:
+        variable = self.variable(Space.PRIVATE, self.w.type("i32"))
+        self.w.do("Store", variable, self.w.constant("i32", 0))
+        return variable
+
+    def status(self) -> Term:
+        """0, or the place in `traps`, from 1, of the first that the thread has met."""
+        return self.w.value("i32", "Load", self._status)
+
+    def trap_if(self, condition: Term, op: Operation, message: str) -> None:
+        """A thread cannot be stopped. It runs on, but leaves every loop."""
+        self.traps.append((op, message))
+        w, status = self.w, self.status()
+        is_first = w.binary("LogicalAnd", condition, w.compare("IEqual", status, 0))
+        w.do("Store", self._status, w.select(is_first, len(self.traps), status))
+
+    def reserve(self, op: ops.ReserveOp) -> None:
+        w, uses, shared = self.w, storage_uses(op), is_shared(op)
+        if uses.escape:
+            message = "in SPIR-V an address in storage can only be offset, loaded from or stored to"
+            raise error_at(uses.escape, message, note_at(op, "the storage is reserved here"))
+        if not shared and op.length > MAX_PRIVATE_BYTES:
+            raise error_at(op, f"a GPU thread's storage has at most {MAX_PRIVATE_BYTES} bytes")
+        if op.result not in self._locals:
+            users = {*uses.accesses, *(pointer.owner for pointer in uses.pointers)}
+            offsets = [user.offset for user in users if isinstance(user, StorageUser)]
+            sizes = [_accessed(each).bytes for each in uses.accesses]
+            grain, space = gcd(8, *offsets, *sizes), Space.WORKGROUP if shared else Space.PRIVATE
+            variable = self.variable(space, self._array_type(op.length, grain))
+            self._locals |= dict.fromkeys(uses.pointers, _Local(variable, space, op.length, grain))
+            self.shared_bytes += op.length * shared
+        if not shared:
+            variable, _, length, grain = self._locals[op.result]
+            w.do("Store", variable, w.typed(self._array_type(length, grain), "ConstantNull"))
+
+    def _array_type(self, length: int, grain: int) -> int:
+        """With room for a stray access, which goes to the start."""
+        w, count = self.w, -(-max(length, 8) // grain)
+        return w.declare("TypeArray", w.type(f"i{8 * grain}"), w.constant("i32", count))
+
+    def load(self, op: Operation, base: SSAValue | None, address: Term, layout: Layout) -> Term:
+        """`address` is derived from `base`, which only the entry's own accesses lack."""
+        w, whole = self.w, f"i{8 * layout.bytes}"
+        element, pointers, flags = self._pieces(op, base, address, layout.bytes)
+        pieces = [w.reinterpret(w.value(element, "Load", at, *flags), whole) for at in pointers]
+        bits = 8 * layout.bytes // len(pieces)
+        joined = reduce(
+            lambda high, low: w.binary("BitwiseOr", w.binary("ShiftLeftLogical", high, bits), low),
+            reversed(pieces),
+        )
+        return w.reinterpret(joined, layout.element)
+
+    def store(self, op: Operation, base: SSAValue | None, address: Term, value: Term) -> None:
+        w, size = self.w, Layout(value.element).bytes
+        element, pointers, flags = self._pieces(op, base, address, size)
+        rest = w.reinterpret(value, f"i{8 * size}")
+        for number, pointer in enumerate(pointers):
+            if number:
+                rest = w.binary("ShiftRightLogical", rest, Layout(element).bits)
+            w.do("Store", pointer, w.reinterpret(rest, element), *flags)
+
+    def _pieces(
+        self, op: Operation, base: SSAValue | None, address: Term, size: int
+    ) -> tuple[str, list[int], tuple[int, ...]]:
+        """The type of an access's pieces, their pointers from the lowest, and its flags."""
+        w, (_, buffers, spare) = self.w, self.guards
+        if base in self._locals:
+            variable, space, length, grain = self._locals[base]
+            if buffers is not None:
+                address = self._checked(op, address, size, grain, [range(length)], 0)
+            first = w.reinterpret(address, "i32")
+            first = w.binary("ShiftRightLogical", first, grain.bit_length() - 1)
+            indices = [first, *(w.binary("IAdd", first, i) for i in range(1, size // grain))]
+            type_ = w.pointer_type(space, w.type(element := f"i{8 * grain}"))
+            return element, [w.typed(type_, "AccessChain", variable, i) for i in indices], ()
+        if base is not None and buffers is not None:
+            address = self._checked(op, address, size, size, buffers, spare)
+        if size in _NARROW_ACCESS:
+            w.capabilities.add(_NARROW_ACCESS[size])
+        type_ = w.pointer_type(Space.BUFFER, w.type(element := f"i{8 * size}"))
+        volatile = numbers.VOLATILE if isinstance(op, ops.InstructionOp) and op.flags else 0
+        flags = numbers.ALIGNED | volatile, size
+        return element, [w.typed(type_, "ConvertUToPtr", address)], flags
+
+    def _checked(
+        self, op: Operation, at: Term, size: int, grain: int, spans: Sequence[range], spare: int
+    ) -> Term:
+        w = self.w
+        stray = w.constant("i1", 1)
+        for span in (span for span in spans if len(span) >= size):
+            outside = w.compare("UGreaterThan", w.binary("ISub", at, span.start), len(span) - size)
+            stray = w.binary("LogicalAnd", stray, outside)
+        crooked = w.compare("INotEqual", w.binary("BitwiseAnd", at, grain - 1), 0)
+        self.trap_if(stray := w.binary("LogicalOr", stray, crooked), op, _STRAY)
+        return w.select(stray, spare, at)
+
+
+def _accessed(op: Transfer | ops.InstructionOp) -> Layout:
+    return layout_of(op.register.type) if isinstance(op, Transfer) else op.semantic.layout

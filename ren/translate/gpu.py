@@ -1,0 +1,47 @@
+"""`ren-translate --to spirv` and `--to ptx`, from ring IR at any stage or from `low`."""
+
+from __future__ import annotations
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ren.backends.gpu.lowering import kernels_for
+from ren.backends.low_program import find_entry, functions_of
+from ren.dialects.low import ops
+from ren.driver.entry import is_generated_entry, read_entry
+from ren.engine.compilation import job_for
+from ren.errors import RenError
+from ren.passes.gpu.dispatch import MAX_THREADS
+
+
+def to_spirv(module: ModuleOp, *, entry: str | None = None) -> bytes:
+    from ren.backends.spirv.emit import emit_spirv
+
+    return emit_spirv(_entry_points(module, entry))
+
+
+def to_ptx(module: ModuleOp, *, entry: str | None = None, cpu: str | None = None) -> str:
+    from ren.backends.cuda.ptx import DEFAULT_CPU, emit_ptx
+
+    return emit_ptx(_entry_points(module, entry), cpu or DEFAULT_CPU)
+
+
+def _entry_points(module: ModuleOp, entry: str | None) -> list[ops.FunctionLike]:
+    """A ring program's kernels; of hand-written `low`, all that is public or that nothing calls."""
+    if any(op.dialect_name() != "low" for op in module.ops):
+        return _kernels(module.clone(), entry)
+    functions = functions_of(module)
+    if entry is not None:
+        named = find_entry(module, entry)
+        return _kernels(module, entry) if is_generated_entry(named) else [named]
+    if programs := list(filter(is_generated_entry, functions)):
+        return list({k: None for each in programs for k in _kernels(module, each.sym_name)})
+    calls = (op for each in functions for op in each.walk() if isinstance(op, ops.CallOp))
+    called = {op.callee for op in calls}
+    defined = [each for each in functions if each.regions]
+    if not defined:
+        raise RenError("the input has no function to translate")
+    return [each for each in defined if each.is_public or each not in called] or defined
+
+
+def _kernels(module: ModuleOp, entry: str | None) -> list[ops.FunctionLike]:
+    return list(kernels_for(job_for(read_entry(module, entry)), MAX_THREADS)[0])
