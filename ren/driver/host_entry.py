@@ -1,0 +1,69 @@
+"""Finding the function to run where it may be a host's, with loops and ops of its own."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation
+
+from ren.backends.job import Source
+from ren.dialects.locations import error_at
+from ren.dialects.ring import PolyType
+from ren.driver.entry import find_entry, is_generated_entry, read_entry
+from ren.driver.symbols import dependencies, symbol_name, symbols_beside
+from ren.ir.op import Label
+from ren.passes.host.functions import invoked_entry, is_ring_function
+from ren.passes.host.outline_ring import outline_ring
+from ren.passes.ring.inline import inline_calls
+from ren.ring import Domain
+
+
+@dataclass(frozen=True)
+class HostSource:
+    """A function from polys to polys whose ring ops have been outlined."""
+
+    module: ModuleOp
+    function: FuncOp
+    name: str
+    inputs: tuple[Label, ...]
+    outputs: tuple[Label, ...]
+
+
+def read_program(module: ModuleOp, entry: str | None) -> tuple[Operation, Source | HostSource]:
+    """Like `find_entry` and `read_entry`. It changes `module`."""
+    hosts = [op for op in module.ops if isinstance(op, FuncOp)]
+    if entry is None and any(invoked_entry(op) for host in hosts for op in host.walk()):
+        entry = f"@{symbol_name(find_entry(ModuleOp([op.clone() for op in hosts]), None))}"
+    function = find_entry(module, entry)
+    entry = f"@{symbol_name(function)}"
+    if is_generated_entry(function) and any(op.dialect_name() != "low" for op in module.ops):
+        return function, read_entry(taken_out(function), entry)
+    if isinstance(function, FuncOp):
+        function.sym_visibility = None  # Or inlining would remove a private entry.
+        inline_calls(module)
+        if not is_ring_function(function):
+            return function, _read_host(module, function)
+    return function, read_entry(module, entry)
+
+
+def _read_host(module: ModuleOp, function: FuncOp) -> HostSource:
+    def label(type_: Attribute) -> Label:
+        if not isinstance(type_, PolyType):
+            raise error_at(function, f"only polys can be arguments and results, not {type_}")
+        return Label(type_.ring, type_.domain or Domain.COEFF)
+
+    outline_ring(module)
+    signature = function.function_type
+    inputs, outputs = tuple(map(label, signature.inputs)), tuple(map(label, signature.outputs))
+    return HostSource(module, function, function.sym_name.data, inputs, outputs)
+
+
+def taken_out(function: Operation) -> ModuleOp:
+    """A module with a copy of a ring function, or of a lowered entry and all its code."""
+    symbols = symbols_beside(function)
+    shared = symbols.get(f"{symbol_name(function)}$shared")
+    roots = [function, shared] if shared else [function]
+    needed = {op for root in roots for op in (root, *dependencies(root, symbols))}
+    return ModuleOp([op.clone() for op in symbols.values() if op in needed])

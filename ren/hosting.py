@@ -1,0 +1,151 @@
+"""Running a host's functions: their own ops in xdsl's interpreter, their ring ops compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.interpreter import (
+    Interpreter,
+    InterpreterFunctions,
+    PythonValues,
+    impl,
+    impl_callable,
+    register_impls,
+)
+from xdsl.interpreters.arith import ArithFunctions
+from xdsl.interpreters.builtin import BuiltinFunctions
+from xdsl.interpreters.cf import CfFunctions
+from xdsl.interpreters.func import FuncFunctions
+from xdsl.interpreters.scf import ScfFunctions
+from xdsl.ir import Operation
+from xdsl.utils.exceptions import InterpretationError
+
+from ren.device import Buffer, Device, Executable, Memory
+from ren.dialects.locations import error_at
+from ren.dialects.low.ops import InvokeOp
+from ren.driver.entry import is_generated_entry, read_entry
+from ren.driver.host_entry import HostSource, taken_out
+from ren.driver.symbols import symbol_name
+from ren.driver.verify import verify
+from ren.engine import realize as engine
+from ren.engine.compilation import compile_for
+from ren.errors import RenError
+from ren.ir.op import Label
+from ren.passes.host.functions import invoked_entry, is_ring_function
+from ren.passes.host.outline_ring import outline_ring
+from ren.poly import Poly
+
+__all__ = ["interpreter"]
+
+
+@register_impls
+class _CompiledCalls(InterpreterFunctions):
+    """Each function of polys is compiled when it is first called."""
+
+    def __init__(self, module: ModuleOp, device: str, optimize: bool) -> None:
+        self._device, self._optimize = device, optimize
+        self._functions = {
+            symbol_name(op): op
+            for op in module.ops
+            if is_ring_function(op) or is_generated_entry(op)
+        }
+        self._compiled: dict[str, tuple[Executable, Sequence[Label]]] = {}
+
+    def compile_callees(self, host: Operation) -> None:
+        for op in host.walk():
+            name = op.callee.string_value() if isinstance(op, CallOp) else invoked_entry(op)
+            if name is not None and name in self._functions:
+                self._compile(name)
+
+    def _compile(self, name: str) -> tuple[Executable, Sequence[Label]]:
+        if name not in self._compiled:
+            source = read_entry(taken_out(self._functions[name]), f"@{name}")
+            executable = compile_for(self._device, source, optimize=self._optimize)
+            self._compiled[name] = executable, source.inputs
+        return self._compiled[name]
+
+    def _run(self, call: Operation, name: str, values: PythonValues) -> PythonValues:
+        executable, labels = self._compile(name)
+        given = [value.ring if isinstance(value, Poly) else None for value in values]
+        if given != [label.ring for label in labels]:
+            raise error_at(call, f"@{name} needs a Poly in each of the rings of its signature")
+        held = (v._held_in(label.domain) for v, label in zip(values, labels, strict=True))
+        inputs = [poly._storage(self._device)[0] for poly in held]
+        outputs = engine.run(executable, self._device, inputs)
+        return tuple(map(Poly._of_buffer, outputs, executable.outputs))
+
+    @impl_callable(FuncOp)
+    def call(self, machine: Interpreter, op: FuncOp, values: PythonValues) -> PythonValues:
+        if (name := op.sym_name.data) in self._functions:
+            return self._run(op, name, values)
+        return FuncFunctions().call_func(machine, op, values)
+
+    @impl(InvokeOp)
+    def invoke(self, machine: Interpreter, op: InvokeOp, values: PythonValues) -> PythonValues:
+        if (name := invoked_entry(op)) is None or name not in self._functions:
+            raise error_at(op, f"@{op.callee_name} is not a function that ring-to-low declared")
+        return self._run(op, name, values)
+
+
+def _new_interpreter(module: ModuleOp, calls: _CompiledCalls) -> Interpreter:
+    machine = Interpreter(module)
+    for functions in (BuiltinFunctions, FuncFunctions, ArithFunctions, ScfFunctions, CfFunctions):
+        machine.register_implementations(functions())
+    machine.register_implementations(calls, override=True)
+    return machine
+
+
+def interpreter(
+    module: ModuleOp, device: str | None = None, *, optimize: bool = True
+) -> Interpreter:
+    """xdsl's interpreter for an outlined copy of `module`. Its values for polys are `Poly`s.
+
+    It knows `func`, `arith`, `scf` and `cf`, and more can be registered with it.
+    """
+    verify(module)
+    outline_ring(module := module.clone())
+    return _new_interpreter(module, _CompiledCalls(module, Device.resolve(device), optimize))
+
+
+class _Position(Interpreter.Listener):
+    """The ops that have begun and not ended."""
+
+    def __init__(self, function: Operation) -> None:
+        self.open = [function]
+
+    def will_interpret_op(self, op: Operation, args: PythonValues) -> None:
+        self.open.append(op)
+
+    def did_interpret_op(self, op: Operation, results: PythonValues) -> None:
+        self.open.pop()
+
+
+class HostExecutable:
+    """An outlined host function whose signature has only polys, each with a domain."""
+
+    def __init__(self, source: HostSource, device: str, optimize: bool) -> None:
+        self._source, self._device, self.outputs = source, device, source.outputs
+        self._calls = _CompiledCalls(source.module, device, optimize)
+        self._calls.compile_callees(source.function)
+
+    def __call__(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> None:
+        source = self._source
+        polys = tuple(
+            Poly._of_buffer(Buffer(self._device, r.storage_size, r.dtype, memory), Label(r, domain))
+            for memory, (r, domain) in zip(inputs, source.inputs, strict=True)
+        )
+        machine = _new_interpreter(source.module, self._calls)
+        machine.listeners = (position := _Position(source.function),)
+        try:
+            results = machine.call_op(source.function, polys)
+        except RenError as error:
+            raise RenError(*error.diagnostics) from None
+        except (InterpretationError, ArithmeticError, AssertionError, ValueError) as error:
+            op = position.open[-1]
+            raise error_at(op, f"xdsl's interpreter cannot run '{op.name}': {error}") from None
+        except RecursionError:
+            raise error_at(position.open[-1], "calls are nested too deeply") from None
+        for memory, result, label in zip(outputs, results, self.outputs, strict=True):
+            memory.write(result.residues(label.domain))
