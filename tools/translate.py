@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
 
 from ren.errors import RenError, did_you_mean
 from ren.tools import common
-from ren.translate import EXPORTERS, IMPORTERS, Translation
+from ren.translate import EXPORTERS, IMPORTERS, Translation, WithHeader
 
 _code_option = partial(click.option, cls=common.Option, group="Compiled code")
 
@@ -37,6 +40,42 @@ def _check_options(target: str | None, options: Iterable[str]) -> None:
             raise RenError(f"{subject} takes no --{option}: it is for --to {', '.join(takers)}")
 
 
+def _check_paths(paths: dict[str, str | None]) -> None:
+    """No output may replace the input, or the other output."""
+    roles: dict[str, str] = {}
+    for role, path in paths.items():
+        if path is not None and (path != "-" or role != "the input"):
+            first = roles.setdefault(path if path == "-" else os.path.realpath(path), role)
+            if first != role:
+                raise RenError(f"'{path}' cannot be both {first} and {role}")
+
+
+def _write(path: str, content: str | bytes) -> None:
+    if path == "-" and isinstance(content, bytes) and sys.stdout and sys.stdout.isatty():
+        raise RenError("this format is binary, and standard output is a terminal; give -o FILE")
+    common.write_output(path, content)
+
+
+def _write_both(output: str, code: str | bytes, header: str, text: str) -> None:
+    """If the code cannot be written, the header goes back to what it was."""
+    file = Path(header).resolve()
+    if header == "-" or header.startswith("/dev/"):  # A stream cannot be taken back.
+        _write(output, code)
+        _write(header, text)
+        return
+    before = (file.read_bytes(), file.stat()) if file.is_file() else None
+    _write(header, text)
+    try:
+        _write(output, code)
+    except BaseException:
+        if before:
+            _write(header, before[0])
+            os.utime(file, ns=(before[1].st_atime_ns, before[1].st_mtime_ns))
+        elif file.is_file():
+            file.unlink()
+        raise
+
+
 @click.command(cls=TranslateCommand)
 @click.argument("file", default="-")
 @click.option("--from", "source", metavar="FORMAT", help="Read this format instead of IR.")
@@ -44,6 +83,7 @@ def _check_options(target: str | None, options: Iterable[str]) -> None:
 @click.option("-o", "--output", default="-", metavar="FILE", help="Write here, not to stdout.")
 @_code_option("--entry", metavar="NAME", help="Compile this function alone.")
 @_code_option("--header", metavar="FILE", help="Also write a header for C and C++.")
+@_code_option("--prefix", metavar="TEXT", help="Start C names with this (default for polys: ren_).")
 @_code_option("--cpu", metavar="NAME", help="Compile for this processor, such as x86-64-v3.")
 @_code_option("--triple", metavar="TRIPLE", help="Compile for this system: aarch64-linux-gnu.")
 @_code_option("--optimize/--no-optimize", default=None, help="Without, run the twelve steps alone.")
@@ -54,6 +94,8 @@ def main(file: str, source: str | None, target: str | None, output: str, **given
         raise RenError("nothing to translate: give --from FORMAT, --to FORMAT or both")
     options = {name: value for name, value in given.items() if value is not None}
     _check_options(target, options)
+    header = options.pop("header", None)
+    _check_paths({"the input": file, "the output": output, "the header": header})
     from ren.driver import print_ir, verify
 
     if importer is None:
@@ -61,4 +103,9 @@ def main(file: str, source: str | None, target: str | None, output: str, **given
     else:
         verify(module := importer(*common.read_input(file)))
     result = print_ir(module) if exporter is None else exporter(module, **options)
-    common.write_output(output, result)
+    if not isinstance(result, WithHeader):
+        _write(output, result)
+    elif header is None:
+        _write(output, result.code)
+    else:
+        _write_both(output, result.code, header, result.header())

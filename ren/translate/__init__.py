@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -18,13 +19,18 @@ class Translation(NamedTuple):
         return getattr(import_module(module), attribute)(*arguments, **options)
 
 
+class WithHeader(NamedTuple):
+    code: str | bytes
+    header: Callable[[], str]
+
+
 IMPORTERS: dict[str, Translation] = {
     "heir": Translation("ren.translate.heir:from_heir", "HEIR's polynomial dialect."),
     "loop-json": Translation("ren.translate.loops:from_json", "A loop body, as in examples/loops."),
 }
 """Each takes a text and its file's name, and gives a module."""
 
-_NATIVE = ("entry", "cpu", "triple", "optimize", "header")
+_NATIVE = ("entry", "cpu", "triple", "prefix", "optimize", "header")
 
 EXPORTERS: dict[str, Translation] = {
     "object": Translation("ren.translate.native:to_object", "An object file.", _NATIVE),
@@ -38,5 +44,5 @@ EXPORTERS: dict[str, Translation] = {
     "svg": Translation("ren.translate.loops:to_svg", "A Gantt chart of overlapping iterations."),
     "loop-json": Translation("ren.translate.loops:to_json", "The body of the only loop."),
 }
-"""Each takes a verified module, and gives `str` or `bytes`. With `header`, the name of a C
-header, it gives that header's text too."""
+"""Each takes a verified module, and gives `str` or `bytes`. One that lists `header` is not passed
+that option, and gives a `WithHeader`."""

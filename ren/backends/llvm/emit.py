@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from ren.backends.llvm.function import FunctionEmitter, return_type
 from ren.backends.llvm.target import Target
@@ -18,7 +19,8 @@ from ren.dialects.low.ops.header import clause_arguments
 
 # The code generator calls these of its own accord, and must not get a function of the user's.
 _RUNTIME = re.compile(
-    r"(fma|fmod|roundeven)f?|mem(set|cpy|move)|sched_yield|_exit|__\w+[0-9]|(llvm|ren)\..*"
+    r"(fma|fmod|roundeven)f?|mem(set|cpy|move)|sched_yield|pthread_(create|join)|_exit"
+    r"|__\w+[0-9]|(llvm|ren)\..*"
 )
 
 
@@ -30,28 +32,42 @@ def emit_llvm(module: ModuleOp, target: Target) -> str:
     writer, functions = ModuleWriter(target), functions_of(module)
     symbols = _symbols(functions)
     definitions = emit_functions(writer, functions, symbols, keep_public=True)
-    if writer.traps:
-        handler = FunctionWriter(writer)
-        handler.call_external("void", "llvm.trap")
-        definitions.append(finish_trap_handler(handler))
-    return module_text(writer, definitions)
+    return module_text(writer, [*definitions, *trap_handler(writer)])
+
+
+def trap_handler(writer: ModuleWriter) -> list[str]:
+    """Its definition, if the code needs one."""
+    if not writer.traps:
+        return []
+    handler = FunctionWriter(writer)
+    handler.call_external("void", "llvm.trap")
+    return [finish_trap_handler(handler)]
+
+
+def external_name(function: ops.FunctionLike) -> str:
+    given = clause_arguments(function, "import")[1:] or clause_arguments(function, "export")
+    return str(given[0]) if given else function.sym_name
+
+
+def check_symbols(symbols: Iterable[tuple[str, Operation]]) -> None:
+    """Of the functions that the linker sees."""
+    owners: dict[str, Operation] = {}
+    for name, function in symbols:
+        if owners.setdefault(name, function) is not function:
+            other = note_at(owners[name], "this function has it too")
+            raise error_at(function, f"the symbol '{name}' is used twice", other)
+        if _RUNTIME.fullmatch(name) or not re.fullmatch(r"[\w$.-]+", name, re.ASCII):
+            raise error_at(function, f"'{name}' cannot be the symbol of a compiled function")
 
 
 def _symbols(functions: Sequence[ops.FunctionLike]) -> dict[str, str]:
-    owners: dict[str, ops.FunctionLike] = {}
-    symbols = {}
-    for function in sorted(functions, key=_is_internal):
-        given = clause_arguments(function, "import")[1:] or clause_arguments(function, "export")
-        name = given[0] if given else function.sym_name
-        taken = name in owners or _RUNTIME.fullmatch(name)
-        if taken and _is_internal(function):
-            name = f"{function.sym_name}.local"
-        elif name in owners:
-            other = note_at(owners[name], "this function has it too")
-            raise error_at(function, f"the symbol '{name}' is used twice", other)
-        elif taken or not re.fullmatch(r"[\w$.-]+", name, re.ASCII):
-            raise error_at(function, f"'{name}' cannot be the symbol of a compiled function")
-        owners[name] = function
+    names = {function: external_name(function) for function in functions}
+    linked = [(name, function) for function, name in names.items() if not _is_internal(function)]
+    check_symbols(linked)
+    taken, symbols = {name for name, _ in linked}, {}
+    for function, name in names.items():
+        if _is_internal(function) and (name in taken or _RUNTIME.fullmatch(name)):
+            name = f"{name}.local"
         symbols[function.sym_name] = f'@"{name}"' if name[0].isdigit() else f"@{name}"
     return symbols
 

@@ -1,0 +1,1 @@
+"""Ahead-of-time compilation: objects for C and C++ programs, which need no Python."""

@@ -1,0 +1,117 @@
+"""What the code and the header must agree on."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+
+from ren.backends.job import Lowered
+from ren.backends.low_program import inputs_of
+from ren.dialects.low import ops
+from ren.dialects.low.descriptors import layout_of
+from ren.dialects.low.semantics import Layout
+from ren.ir.op import Label
+
+ALIGNMENT = 64
+MAX_THREADS = 256
+WORKER_BYTES = 64
+"""Room for `%ren.worker` of runtime.ll."""
+
+
+class Status(IntEnum):
+    OK = 0
+    NULL_POINTER = 1
+    MISALIGNED = 2
+    WORKSPACE_TOO_SMALL = 3
+    OVERLAP = 4
+    BAD_THREAD_COUNT = 5
+
+
+def c_spelling(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]", "_", name)
+
+
+class Workspace(NamedTuple):
+    """Offsets in the caller's workspace, which starts with the temporaries."""
+
+    lasting: int
+    states: int
+    workers: int
+    per_thread: int
+
+
+@dataclass(frozen=True)
+class RingExport:
+    """A function of polys, as the C functions `symbol` and `parallel_symbol`."""
+
+    origin: Operation
+    symbol: str
+    program: Lowered
+    input_names: tuple[str | None, ...]
+    lasting: bytes | None
+    """What the setup launches compute, if that is known now. Otherwise every call runs them."""
+
+    @property
+    def parallel_symbol(self) -> str:
+        return f"{self.symbol}_parallel"
+
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        return self.symbol, self.parallel_symbol
+
+    @cached_property
+    def arrays(self) -> dict[str, Label]:
+        manifest = self.program.manifest
+        sides = {"in": manifest.inputs, "out": manifest.outputs}
+        return {f"{side}{i}": each for side in sides for i, each in enumerate(sides[side])}
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        manifest = self.program.manifest
+        lasting = _aligned(manifest.workspace)
+        states = lasting + (_aligned(manifest.lasting) if self.lasting is None else 0)
+        workers = states + _aligned(8 * manifest.count)
+        return Workspace(lasting, states, workers, WORKER_BYTES + _aligned(manifest.scratch))
+
+
+def _aligned(size: int) -> int:
+    return -(-size // ALIGNMENT) * ALIGNMENT
+
+
+def is_passed_by_value(layout: Layout) -> bool:
+    """C compilers disagree on vectors and on half floats, so those go through memory."""
+    return layout.lanes == 1 and layout.element != "f16"
+
+
+@dataclass(frozen=True)
+class LowExport:
+    """A hand-written `low` function, as the C function `symbol`."""
+
+    origin: ops.FunctionLike
+    symbol: str
+
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        return (self.symbol,)
+
+    @property
+    def inputs(self) -> list[Layout]:
+        return [layout_of(value.type) for value in inputs_of(self.origin)]
+
+    @property
+    def results(self) -> list[Layout]:
+        return [layout_of(type_) for type_ in self.origin.return_types]
+
+    @property
+    def returned(self) -> Layout | None:
+        """A lone scalar result is returned. Otherwise each result is stored through a pointer."""
+        results = self.results
+        return results[0] if len(results) == 1 and is_passed_by_value(results[0]) else None
+
+
+Export = RingExport | LowExport

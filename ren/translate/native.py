@@ -1,0 +1,132 @@
+"""Ring IR at any stage, or `low`, as an object file with a C header."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from ren.backends.aot.abi import Export, LowExport, c_spelling
+from ren.backends.aot.code import needed_functions, object_ir
+from ren.backends.aot.exports import check_names, object_target, ring_export
+from ren.backends.aot.header import header_text
+from ren.backends.llvm.codegen import compile_assembly, compile_object
+from ren.backends.llvm.emit import external_name
+from ren.backends.low_program import functions_of
+from ren.collector import collector_paused
+from ren.dialects.locations import diagnostic_at, error_at
+from ren.dialects.low import ops
+from ren.driver import verify
+from ren.driver.entry import find_entry, is_generated_entry, read_entry
+from ren.driver.symbols import symbol_name
+from ren.engine.compilation import job_for
+from ren.errors import RenError, report
+from ren.passes.host.functions import calls_outlined, is_no_inline, is_private, is_ring_function
+from ren.passes.ring.inline import inline_calls
+from ren.translate import WithHeader
+
+__all__ = ["ObjectFile"]
+
+
+class ObjectFile:
+    """The public functions of a module, or `entry` alone. The module is left as it is."""
+
+    def __init__(
+        self,
+        module: ModuleOp,
+        *,
+        entry: str | None = None,
+        cpu: str | None = None,
+        triple: str | None = None,
+        prefix: str | None = None,
+        optimize: bool = True,
+    ) -> None:
+        if prefix and not re.fullmatch(r"[A-Za-z]\w*", prefix, re.ASCII):
+            raise RenError(f"a prefix is the start of a C name, such as my_, unlike '{prefix}'")
+        self._target = object_target(cpu, triple)
+        verify(module)
+        module = module.clone()
+        self._exports: list[Export] = []
+        with collector_paused():
+            for function in _exported(module) if entry is None else [find_entry(module, entry)]:
+                if isinstance(function, ops.FunctionLike) and not is_generated_entry(function):
+                    symbol = (prefix or "") + external_name(function)
+                    self._exports.append(LowExport(function, symbol))
+                    continue
+                _check_no_host(function, module)
+                name = symbol_name(function) or ""
+                symbol = ("ren_" if prefix is None else prefix) + c_spelling(name)
+                # `read_entry` takes one `@` off a name.
+                job = job_for(read_entry(module, f"@{name}"), optimize=optimize)
+                self._exports.append(ring_export(function, symbol, job, self._target))
+        check_names(self._exports)
+
+    def header(self) -> str:
+        return header_text(self._exports, self._target)
+
+    def llvm(self) -> str:
+        with collector_paused():
+            return object_ir(self._exports, self._target)
+
+    def assembly(self) -> str:
+        return compile_assembly(self.llvm(), self._target)
+
+    def code(self) -> bytes:
+        return compile_object(self.llvm(), self._target)
+
+
+def _exported(module: ModuleOp) -> list[Operation]:
+    """The functions that are public or outlined; if there are none, all of them."""
+    if all(op.dialect_name() == "low" for op in module.ops):
+        functions_of(module)  # It refuses fragments.
+    inline_calls(module)
+    functions: list[Operation] = []
+    for op in module.ops:
+        if calls_outlined(op):
+            message = "this is left to its own compiler; the object has the ring code that it calls"
+            report(diagnostic_at(op, message, "remark"))
+        elif isinstance(op, FuncOp | ops.FunctionLike) and op.regions and op.body.blocks:
+            functions.append(op)
+    low = [each for each in functions if isinstance(each, ops.FunctionLike)]
+    shared = {f"{each.sym_name}$shared" for each in low if is_generated_entry(each)}
+    generated = set(needed_functions(each for each in low if each.sym_name in shared))
+    functions = [each for each in functions if each not in generated]
+    if not functions:
+        raise RenError("the input has no function to compile")
+    return list(filter(_is_public, functions)) or functions
+
+
+def _check_no_host(function: Operation, module: ModuleOp) -> None:
+    if isinstance(function, FuncOp) and not is_ring_function(function):
+        function.sym_visibility = None  # Or inlining could remove it.
+        inline_calls(module)
+        if not is_ring_function(function):
+            raise error_at(
+                function,
+                f"@{function.sym_name.data} is not a function from polys to polys with only ring "
+                "ops; ren-opt --outline-ring moves its ring ops into functions that are",
+            )
+
+
+def _is_public(function: Operation) -> bool:
+    if isinstance(function, ops.FunctionLike):
+        return function.is_public
+    return not is_private(function) or is_no_inline(function)
+
+
+def to_object(module: ModuleOp, **options: Any) -> WithHeader:
+    compiled = ObjectFile(module, **options)
+    return WithHeader(compiled.code(), compiled.header)
+
+
+def to_asm(module: ModuleOp, **options: Any) -> WithHeader:
+    compiled = ObjectFile(module, **options)
+    return WithHeader(compiled.assembly(), compiled.header)
+
+
+def to_llvm(module: ModuleOp, **options: Any) -> WithHeader:
+    compiled = ObjectFile(module, **options)
+    return WithHeader(compiled.llvm(), compiled.header)
