@@ -78,7 +78,9 @@ class RingBuilder:
         op = kind.create(
             operands=operands,
             result_types=[PolyType.of(ring or rings[0], domain)],
-            properties={} if immediate is None else {kind.IMMEDIATE or "": immediate_attr(immediate)},
+            properties={}
+            if immediate is None
+            else {kind.IMMEDIATE or "": immediate_attr(immediate)},
         )
         op.location = self.location
         try:
