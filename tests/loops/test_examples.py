@@ -38,7 +38,7 @@ def test_least_max_live(name):
         assert (schedule.ii, schedule.max_live) == (expect["ii"], expect["min_max_live"])
     else:
         limit = expect["witness"]["max_live"]
-        schedule = loops.modulo_schedule(example(name), register_limit=limit)
+        schedule = loops.modulo_schedule(example(name), register_limit=limit, budget=1_000_000)
         assert schedule.ii == expect["ii"] and schedule.max_live <= limit
 
 

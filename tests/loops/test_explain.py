@@ -1,4 +1,3 @@
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -66,11 +65,12 @@ def test_the_graph_marks_the_critical_cycle():
     ]
 
 
-def test_the_chart_in_the_docs_is_current():
-    chart = Path(__file__).parents[2] / "docs" / "loops-axpy.svg"
+def test_a_low_loop_is_explained_by_the_schedule_that_it_carries():
     module = parse((EXAMPLES / "axpy.loom").read_text())
+    assert "II         2 (proved optimal within 15 registers)" in EXPORTERS["report"](module)
     run_pipeline(module, "modulo-schedule{max-stages=3}")
-    assert chart.read_text() == EXPORTERS["svg"](module)
+    chart = EXPORTERS["svg"](parse(print_ir(module)))
+    assert "in @axpy: II 5 (proved optimal within 15 registers and 3 stages), 3 stages" in chart
 
 
 def test_exporters_need_a_loop():

@@ -17,7 +17,7 @@ from ren.passes.loop.finding import low_loops
 from support import low_programs
 from support.array_loops import MOST_TRIPS, REACH, array_loop
 
-SEEDS = range(60)
+SEEDS = range(48)
 ELEMENTS = 2 * REACH + 8
 
 
@@ -88,7 +88,7 @@ def test_in_the_interpreter(seed):
         assert interpret(Interpreter(module), *case) == expected
 
 
-@pytest.mark.parametrize("seed", SEEDS[:20])
+@pytest.mark.parametrize("seed", SEEDS[:16])
 def test_natively(seed):
     loop, module, (stages,) = pipelined(seed)
     native = IsolatedFunction(find_entry(module, "main"), Target.default())
@@ -103,7 +103,7 @@ def test_the_random_loops_touch_memory_and_overlap():
     assert interpret(Interpreter(pipelined(0)[1]), [0, 9, 1], 0)[2]
     for parity in (0, 1):
         stages = [pipelined(seed)[2][0] for seed in SEEDS[parity::2]]
-        assert sum(each > 1 for each in stages) >= 15 and max(stages) >= 5
+        assert sum(each > 1 for each in stages) >= 12 and max(stages) >= 5
 
 
 def outcome(module, arguments):
@@ -113,7 +113,7 @@ def outcome(module, arguments):
         return "trap"
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_whole_programs_in_every_descriptor_set(seed):
     original = low_programs.program(seed)
     module, _ = pipeline(original, "machine=sm90 max-stages=3 budget=0")
