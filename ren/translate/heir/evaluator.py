@@ -1,0 +1,122 @@
+"""Runs a HEIR function on symbolic values, so that calls, loops and tensors leave no trace."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, Region, SSAValue
+
+from ren.dialects.locations import diagnostic_at
+from ren.errors import report
+from ren.translate.heir import values
+from ren.translate.heir.roots import UsualRoots
+from ren.translate.heir.values import Refusal, Value
+from ren.translate.heir.words import Words
+
+MAX_STEPS = 1_000_000
+_ELEMENTS_TO_A_STEP = 64
+
+Handler = Callable[["Evaluator", Any], Value | list[Value]]
+
+
+class Handlers(dict[str, Handler]):
+    """What each op gives, by its name."""
+
+    def on(self, *names: str) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            self.update(dict.fromkeys(names, handler))
+            return handler
+
+        return register
+
+
+class Refused(Exception):
+    """A refusal, and the op that met it."""
+
+    def __init__(self, op: Operation, refusal: Refusal) -> None:
+        super().__init__(op, refusal)
+        self.op, self.refusal = op, refusal
+
+
+class Evaluator:
+    def __init__(
+        self, handlers: Mapping[str, Handler], functions: Mapping[str, FuncOp], roots: UsualRoots
+    ) -> None:
+        self.functions, self.usual_root = functions, roots
+        self._handlers = handlers
+        self._values: dict[SSAValue, Value] = {}
+        self._unpacked: dict[SSAValue, tuple[Value, Value]] = {}
+        self._running: set[Region] = set()
+        self._warned: set[Operation] = set()
+        self._steps = 0
+
+    def __getitem__(self, value: SSAValue) -> Value:
+        return self._values[value]
+
+    def unpacked(self, value: SSAValue) -> Value:
+        """Remembered, since a loop may well pick one element at a time."""
+        if value not in self._unpacked or self._unpacked[value][0] is not self[value]:
+            self._unpacked[value] = self[value], values.unpacked(self[value], value.type)
+        return self._unpacked[value][1]
+
+    def known(self, value: SSAValue) -> Value:
+        return values.known(self.unpacked(value), value.type)
+
+    def integer(self, value: SSAValue) -> int:
+        return int(self.known(value).item())
+
+    def each(self, function: Callable[..., Any], *operands: SSAValue) -> Value:
+        """`function` of the elements. If one operand is packed, the others are packed first."""
+        if any(values.is_packed(self[operand], operand.type) for operand in operands):
+            return values.mapped(function, *map(self._packed, operands))
+        return values.mapped(function, *[self[operand] for operand in operands])
+
+    def _packed(self, value: SSAValue) -> Value:
+        if values.is_packed(self[value], value.type):
+            return self[value]
+        ring = values.ring_of(value.type)
+        return values.by_rows(
+            lambda row: row[0] if len(set(row)) == 1 else Words.of(row, ring), self.known(value)
+        )
+
+    def warn(self, op: Operation, message: str) -> None:
+        if op not in self._warned:
+            self._warned.add(op)
+            report(diagnostic_at(op, message, "warning"))
+
+    def run(self, region: Region, arguments: Sequence[Value]) -> list[Value]:
+        """What the region's terminator is given."""
+        if len(region.blocks) != 1:
+            raise Refusal("only a body of one block is supported")
+        if region in self._running:
+            raise Refusal("it is recursive")
+        *ops, end = region.block.ops
+        self._values.update(zip(region.block.args, arguments, strict=True))
+        self._spend(1)
+        self._running.add(region)
+        try:
+            for op in ops:
+                self._step(op)
+        finally:
+            self._running.remove(region)
+        return [self[value] for value in end.operands]
+
+    def _step(self, op: Operation) -> None:
+        try:
+            if op.name not in self._handlers:
+                raise Refusal("the op is not supported")
+            for result in op.results:
+                values.admit(result.type)
+            given = self._handlers[op.name](self, op)
+            results = given if isinstance(given, list) else [given]
+            self._spend(1 + sum(result.size for result in results) // _ELEMENTS_TO_A_STEP)
+        except Refusal as refusal:
+            raise Refused(op, refusal) from None
+        self._values.update(zip(op.results, results, strict=True))
+
+    def _spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > MAX_STEPS:
+            raise Refusal(f"with loops and calls unrolled, there are more than {MAX_STEPS} ops")
