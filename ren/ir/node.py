@@ -52,6 +52,11 @@ class Node:
         arg = "" if self.arg is None or self.op is Op.KERNEL else f", arg={self.arg!r}"
         return f"Node({self.op.name}, src=({', '.join(s.op.name for s in self.src)}){arg})"
 
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        from ren.ir.picture import mime_bundle
+
+        return mime_bundle(self)
+
     @staticmethod
     def sink(*nodes: Node) -> Node:
         return Node(Op.SINK, dtypes.void, nodes)
