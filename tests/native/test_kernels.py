@@ -1,0 +1,138 @@
+"""Generated code against big integers: every width class, vector width, degree and pipeline."""
+
+import os
+import platform
+from random import Random
+
+import pytest
+
+import ren
+from ren import Domain, Poly, Residue, RingSpec, dtypes, ntt_primes
+from ren.backends.llvm.target import Target
+from ren.modular import smallest_root
+from support.exact import Exact
+from support.ring_programs import EDGE_BITS, RandomProgram, edge_coefficients
+
+SEEDS = int(os.environ.get("REN_TEST_SEEDS", 10))
+
+
+def coefficients(polys):
+    """Read back by the interpreter, so that two faults in native code cannot cancel."""
+    return [poly.clone("python").tolist() for poly in polys]
+
+
+def lowered(text, options):
+    module = ren.parse(text)
+    ren.run_pipeline(module, f"ren-optimize,ring-to-low{{{options}}}")
+    return module
+
+
+def assert_every_kernel(ring, compile_text):
+    def work(x, y):
+        wide = x.ring
+        lifts = [
+            x.to_quotient_ring(wide[limbs]).lift_to_ring(wide, residue)
+            for limbs, residue in (
+                (slice(1), Residue.NONNEGATIVE),
+                (slice(-1, None), Residue.BALANCED),
+            )
+        ]
+        return (
+            (x * y - x * x * -3).intt(),
+            (x.automorphism(5) + 7).intt() - lifts[0] + lifts[1],
+            y.automorphism(-1).ntt(),
+            x.rescale(wide.moduli[1:-1]),
+        )
+
+    rng = Random(ring.n)
+    x, y = Poly.zero(ring, "python"), Poly.zero(ring, "python").ntt().realize()
+    program = compile_text(ren.export(work, x, y))
+    extremes = [[-1] * ring.n, [ring.q // 2 + i % 2 for i in range(ring.n)]]
+    for first, second in (extremes, extremes[::-1], [edge_coefficients(rng, ring) for _ in "xy"]):
+        polys = Poly(first, ring, "python"), Poly(second, ring, "python").ntt().realize()
+        expected = work(Exact.of(first, ring), Exact.of(second, ring))
+        assert coefficients(program(*polys)) == [value.tolist() for value in expected]
+
+
+@pytest.mark.parametrize("n", [2, 4, 8, 32, 256])
+def test_every_width_class_in_one_ring(n):
+    ring = RingSpec(n, ntt_primes(n, EDGE_BITS))
+    assert_every_kernel(ring, lambda text: ren.compile(text, device="cpu"))
+
+
+@pytest.mark.parametrize("optimize", [True, False])
+def test_32_bit_words(optimize):
+    ring = RingSpec(128, ntt_primes(128, [31, 14, 30, 31]), dtypes.uint32)
+    assert_every_kernel(ring, lambda text: ren.compile(text, device="cpu", optimize=optimize))
+
+
+@pytest.mark.parametrize(
+    "options", ["vector-bits=32", "vector-bits=128", "vector-bits=512", "fma=false"]
+)
+def test_other_vector_units(options):
+    ring = RingSpec(256, ntt_primes(256, [31, 50, 62]))
+    assert_every_kernel(ring, lambda text: ren.compile(lowered(text, options), device="cpu"))
+
+
+def test_generated_low_stays_in_bounds_and_keeps_its_streams_apart():
+    ring = RingSpec(64, ntt_primes(64, [30, 50, 60]))
+    assert_every_kernel(ring, lambda text: ren.compile(lowered(text, ""), device="python"))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 processors")
+@pytest.mark.parametrize("cpu", ["x86-64", "sandybridge"])
+def test_processors_without_avx2_or_fma(cpu, monkeypatch):
+    if not Target.named(cpu).enabled_features <= Target.host().enabled_features:
+        pytest.skip(f"this machine cannot run code for {cpu}")
+    monkeypatch.setenv("REN_CPU", cpu)
+    ring = RingSpec(64, ntt_primes(64, [30, 50, 62]))
+    assert_every_kernel(ring, lambda text: ren.compile(text, device="cpu"))
+
+
+@pytest.mark.parametrize(("n", "bits"), [(4096, EDGE_BITS), (1 << 17, (31, 50, 60))])
+def test_blocked_transforms(n, bits):
+    """All p-1 is the largest input. Horner's rule checks slots all over each limb."""
+    ring = RingSpec(n, ntt_primes(n, bits))
+    rng = Random(n)
+    both = ren.jit(lambda x, u: (x.ntt(), u.intt()))
+    for row in (lambda p: [p - 1] * n, lambda p: [rng.randrange(p) for _ in range(n)]):
+        words = [row(p) for p in ring.moduli]
+        x, u = (Poly.from_residues(words, ring, domain) for domain in (Domain.COEFF, Domain.NTT))
+        forward, inverse = both(x, u)
+        assert both(inverse, forward)[0].residues(Domain.NTT).tolist() == words
+        assert both(inverse, forward)[1].residues().tolist() == words
+        for limb, p, found in zip(words, ring.moduli, forward.residues(Domain.NTT), strict=True):
+            slot, psi = rng.randrange(n), smallest_root(n, p)
+            point, value = pow(psi, 2 * int(f"{slot:0{n.bit_length() - 1}b}"[::-1], 2) + 1, p), 0
+            for coefficient in reversed(limb):
+                value = (value * point + coefficient) % p
+            assert found[slot] == value
+
+
+@pytest.mark.parametrize("bits", [30, 31, 45, 50, 60, 62])
+def test_long_sums_of_the_largest_products(bits):
+    """More terms than any class can add up unreduced."""
+    ring = RingSpec(16, ntt_primes(16, [bits]))
+    words = [[[ring.q - 1 - i * (j % 2) for j in range(16)]] for i in range(6)]
+
+    def sums(xs):
+        products = [a * b for i, a in enumerate(xs) for b in xs[i:]]
+        doubled = xs[0]
+        for x in xs * 50 if bits == 45 else xs * 4:
+            doubled = doubled + x
+        return sum(products[1:], products[0]), doubled
+
+    found = ren.jit(sums)([Poly.from_residues(w, ring, Domain.NTT) for w in words])
+    expected = zip(*(sums([w[0][j] for w in words]) for j in range(16)), strict=True)
+    for poly, values in zip(found, expected, strict=True):
+        assert poly.residues(Domain.NTT)[0].tolist() == [value % ring.q for value in values]
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_random_programs_on_one_thread_and_on_several(seed, monkeypatch):
+    monkeypatch.setattr("ren.backends.cpu.runtime.BYTES_PER_THREAD", 1)
+    program = RandomProgram.make(7000 + seed, length=24)
+    compiled, polys = ren.jit(program.function), program.polys("cpu")
+    for threads in "1", "2", "5":
+        monkeypatch.setenv("REN_THREADS", threads)
+        assert coefficients(compiled(*polys)) == program.expected()
