@@ -55,7 +55,7 @@ class _CompiledCalls(InterpreterFunctions):
 
     def compile_callees(self, host: Operation) -> None:
         for op in host.walk():
-            name = op.callee.string_value() if isinstance(op, CallOp) else invoked_entry(op)
+            name = op.callee.root_reference.data if isinstance(op, CallOp) else invoked_entry(op)
             if name is not None and name in self._functions:
                 self._compile(name)
 

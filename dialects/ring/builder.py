@@ -56,7 +56,7 @@ class RingBuilder:
             argument.name_hint = hint if SSAValue.is_valid_name(hint) else None
         with self.at(InsertPoint.at_end(function.body.block)):
             yield function.args
-        function.update_function_type()
+        function.update_function_type()  # type: ignore[no-untyped-call]
 
     def insert(self, op: Operation) -> Sequence[SSAValue]:
         """An op of any dialect."""

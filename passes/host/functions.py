@@ -46,7 +46,7 @@ def is_no_inline(function: Operation) -> bool:
 def invoked_entry(op: Operation) -> str | None:
     """The name of the lowered entry that `op` calls, if it calls one."""
     callee = op.properties.get("callee") if op.name == "low.invoke" else None
-    name = callee.string_value() if isinstance(callee, SymbolRefAttr) else ""
+    name = callee.root_reference.data if isinstance(callee, SymbolRefAttr) else ""
     return name.removesuffix(POLYS_SUFFIX) if name.endswith(POLYS_SUFFIX) else None
 
 

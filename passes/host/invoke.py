@@ -21,7 +21,7 @@ def calls_by_callee(module: ModuleOp) -> defaultdict[str, list[CallOp]]:
     for host in module.ops:
         for op in () if isinstance(host, ModuleOp) else host.walk():
             if isinstance(op, CallOp):
-                calls[op.callee.string_value()].append(op)
+                calls[op.callee.root_reference.data].append(op)
     return calls
 
 

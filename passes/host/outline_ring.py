@@ -71,7 +71,7 @@ def _outline_runs(host: Operation, names: Iterator[str]) -> Iterator[FuncOp]:
             for op in reversed(run.ops):
                 block.erase_op(op)
     if isinstance(host, FuncOp) and host.get_return_op():
-        host.update_function_type()
+        host.update_function_type()  # type: ignore[no-untyped-call]
 
 
 def _outline(run: Run, results: list[SSAValue], name: str) -> FuncOp:
