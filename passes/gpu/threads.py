@@ -50,7 +50,7 @@ def kernel(emitter: Emitter, name: str, threads: int) -> Iterator[Thread]:
     function = block.last_op
     assert isinstance(function, ops.FuncOp)
     for op in reversed(ids):  # Constants have been put ahead of them.
-        op.detach()
+        function.entry.detach_op(op)
         assert function.entry.first_op
         function.entry.insert_op_before(op, function.entry.first_op)
     header = name, emitter.descriptor_set.name, function.parameter_types, ()

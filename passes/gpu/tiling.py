@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 RADIX_BITS = 3
 """A thread holds eight entries."""
+_WARP_BITS = 5
 _SECTOR_BITS = 3
 """Eight adjacent words fill at least one 32-byte sector, the least that a GPU's memory moves."""
 
@@ -33,7 +34,8 @@ class Tile(NamedTuple):
 
     @property
     def radix_bits(self) -> int:
-        return min(RADIX_BITS, self.size)
+        """A small tile fills a warp first."""
+        return max(1, min(RADIX_BITS, self.size - _WARP_BITS))
 
     @property
     def threads(self) -> int:
@@ -41,10 +43,10 @@ class Tile(NamedTuple):
 
     def rounds(self) -> list[Round]:
         """In the forward order. A round with no bits only lines the threads up with memory."""
-        highest = self.size - self.radix_bits
+        radix, highest = self.radix_bits, self.size - self.radix_bits
         rounds = [
-            Round(max(top - RADIX_BITS, 0), range(max(top - RADIX_BITS, self.bits.start), top))
-            for top in range(self.bits.stop, self.bits.start, -RADIX_BITS)
+            Round(max(top - radix, 0), range(max(top - radix, self.bits.start), top))
+            for top in range(self.bits.stop, self.bits.start, -radix)
         ]
         # A short last round takes its spare bits from above, which keeps the rows whole.
         rounds[-1] = Round(min(self.bits.start, highest), rounds[-1].bits)

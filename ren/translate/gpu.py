@@ -44,4 +44,8 @@ def _entry_points(module: ModuleOp, entry: str | None) -> list[ops.FunctionLike]
 
 
 def _kernels(module: ModuleOp, entry: str | None) -> list[ops.FunctionLike]:
-    return list(kernels_for(job_for(read_entry(module, entry)), MAX_THREADS)[0])
+    source = read_entry(module, entry)
+    kernels, _ = kernels_for(job_for(source), MAX_THREADS)
+    if not kernels:
+        raise RenError(f"@{source.name} has no results, and so no kernel to translate")
+    return list(kernels)

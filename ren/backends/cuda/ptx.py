@@ -139,7 +139,7 @@ class _Emitter(FunctionEmitter):
 
 
 def _read_only_streams(kernel: ops.FunctionLike) -> set[int]:
-    read, written = set(), set()
+    read, written = set[int](), set[int]()
     for op in kernel.walk():
         if isinstance(op, ops.InstructionOp) and (access := op.access):
             changes = op.effects & (Effect.WRITES | Effect.ORDERED)

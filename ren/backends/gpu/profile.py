@@ -6,14 +6,61 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from timeit import repeat
+from typing import NamedTuple
 
-from ren.backends.gpu.driver import Start
+from ren.backends.gpu.driver import Driver, Start
 from ren.backends.gpu.memory import DeviceMemory, Pool
 from ren.backends.gpu.program import GpuProgram
 from ren.device import Memory
 
 _SECONDS, _MOST_REPEATS = 0.005, 200
 _LARGEST_COPY = 256 << 20
+
+
+class Timing(NamedTuple):
+    """Of one dispatch."""
+
+    kernel: str
+    limbs: int
+    transforms: int
+    moved: int
+    seconds: float
+    copying: float
+    """The seconds in which the device copies as many bytes."""
+
+
+class Profile(NamedTuple):
+    timings: list[Timing]
+    call_seconds: float
+    device: str
+
+    def __str__(self) -> str:
+        by_kernel: defaultdict[str, list[Timing]] = defaultdict(list)
+        for timing in sorted(self.timings, key=lambda timing: -timing.seconds):
+            by_kernel[timing.kernel].append(timing)
+        lines = [f"{'kernel':<24}{'launches':>9}{'limbs':>7}{'ms':>9}{'MB moved':>10}  of copying"]
+        for name, timings in by_kernel.items():
+            total = _total(timings)
+            lines.append(
+                f"{name:<24}{len(timings):>9}{total.limbs:>7}{total.seconds * 1e3:>9.3f}"
+                f"{total.moved / 1e6:>10.2f}{total.copying / total.seconds:>12.1%}"
+            )
+        lines.append(
+            f"total: {self.call_seconds * 1e3:.3f} ms in {len(self.timings)} launches, "
+            f"{self.total.transforms} limb transforms"
+        )
+        if self.timings:
+            rate = self.total.moved / self.total.copying / 1e9
+            lines.append(f"copying runs at {rate:.1f} GB/s on {self.device}")
+        return "\n".join(lines)
+
+    @property
+    def total(self) -> Timing:
+        return _total(self.timings)
+
+
+def _total(timings: Sequence[Timing]) -> Timing:
+    return Timing("", *(sum(getattr(t, name) for t in timings) for name in Timing._fields[1:]))
 
 
 def _seconds_each(repeated: Callable[[int], Callable[[], None]]) -> float:
@@ -32,36 +79,23 @@ def copy_seconds(pool: Pool, moved: int) -> float:
     return _seconds_each(lambda times: partial(copy, times)) * moved / (2 * size)
 
 
-def profile(program: GpuProgram, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> str:
-    """A row for each kernel. Each dispatch is timed alone, and so is a copy of its traffic."""
-    driver, costs = program.pool.driver, program.manifest.kernels
-    copying = cache(partial(copy_seconds, program.pool))
-    rows: defaultdict[str, list[tuple[int, float, int]]] = defaultdict(list)
+def _in_a_row(driver: Driver, start: Start, times: int) -> Callable[[], None]:
+    return driver.record([start._replace(step=step) for step in range(times)])
+
+
+def profile(program: GpuProgram, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> Profile:
+    """Each dispatch is timed alone, and so is a copy of its traffic: both may stay in cache."""
+    driver, copying, timings = program.pool.driver, cache(partial(copy_seconds, program.pool)), []
     with program.bound_to([*inputs, *outputs]):
         for dispatch, start in zip(program.dispatches, program.starts, strict=True):
-
-            def repeated(times: int, start: Start = start) -> Callable[[], None]:
-                return driver.record([start._replace(step=step) for step in range(times)])
-
-            cost, limbs = costs[dispatch.kernel], dispatch.records
-            rows[cost.name].append((limbs, _seconds_each(repeated), limbs * cost.bytes_moved))
+            cost, limbs = program.manifest.kernels[dispatch.kernel], dispatch.records
+            seconds, moved = (
+                _seconds_each(partial(_in_a_row, driver, start)),
+                limbs * cost.bytes_moved,
+            )
+            timings.append(
+                Timing(cost.name, limbs, limbs * cost.transforms, moved, seconds, copying(moved))
+            )
     # This also puts the outputs right, since a pass that works in place was repeated.
     whole = min(repeat(lambda: program(inputs, outputs), number=1, repeat=3))
-    lines = [
-        f"{'kernel':<24}{'launches':>9}{'limbs':>7}{'ms':>9}{'MB moved':>10}  share of copying"
-    ]
-    for name, runs in sorted(rows.items(), key=lambda row: -sum(run[1] for run in row[1])):
-        counts, seconds, moved = zip(*runs, strict=True)
-        lines.append(
-            f"{name:<24}{len(runs):>9}{sum(counts):>7}{sum(seconds) * 1e3:>9.3f}"
-            f"{sum(moved) / 1e6:>10.2f}  {sum(map(copying, moved)) / sum(seconds):>6.1%}"
-        )
-    transforms = sum(costs[each.kernel].transforms * each.records for each in program.dispatches)
-    largest = max((run[2] for runs in rows.values() for run in runs), default=1 << 20)
-    rate = largest / copying(largest) / 1e9
-    lines += [
-        f"total: {whole * 1e3:.3f} ms in {len(program.starts)} launches, "
-        f"{transforms} limb transforms",
-        f"copying {largest / 1e6:.2f} MB runs at {rate:.1f} GB/s on {driver.description}",
-    ]
-    return "\n".join(lines)
+    return Profile(timings, whole, driver.description)

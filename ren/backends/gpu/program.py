@@ -72,4 +72,4 @@ class GpuProgram:
     def profile(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> str:
         from ren.backends.gpu.profile import profile
 
-        return profile(self, inputs, outputs)
+        return str(profile(self, inputs, outputs))

@@ -43,35 +43,40 @@ def emit_spirv(functions: Sequence[ops.FunctionLike]) -> bytes:
         if name in taken or "\0" in name:
             raise error_at(function, f"{name!r} cannot be the name of one more entry point")
         taken.add(name)
-        _Entry(w, function, Guards()).emit(name, as_kernel=isinstance(function, ops.KernelOp))
+        _Entry(w, function, Guards(), isinstance(function, ops.KernelOp)).emit(name)
     return w.finish()
 
 
 def emit_shader(function: ops.FunctionLike, guards: Guards, *, as_kernel: bool) -> Shader:
     w = Writer()
-    memory = _Entry(w, function, guards).emit("main", as_kernel=as_kernel)
+    memory = _Entry(w, function, guards, as_kernel).emit("main")
     traps = [trap_error(op, message).diagnostics[0] for op, message in memory.traps]
     return Shader(w.finish(), w.capabilities, memory.shared_bytes, traps)
 
 
 class _Entry:
-    def __init__(self, w: Writer, function: ops.FunctionLike, guards: Guards) -> None:
+    def __init__(
+        self, w: Writer, function: ops.FunctionLike, guards: Guards, as_kernel: bool
+    ) -> None:
         for each in reachable_functions(function):
             check_executable(each)
-        self._w, self._function = w, function
+        self._w, self._function, self._as_kernel = w, function, as_kernel
         void = w.declare("TypeVoid")
         self._id = w.typed(void, "Function", 0, w.declare("TypeFunction", void))
         w.start_block(w.fresh())
-        self._memory = EntryMemory(w, guards)
+        self._memory = EntryMemory(w, guards, as_kernel=as_kernel)
         self._push_constants = self._memory.variable(Space.PUSH_CONSTANT, self._block_type())
         self._id_variables: dict[str, int] = {}
 
-    def emit(self, name: str, *, as_kernel: bool) -> EntryMemory:
+    def emit(self, name: str) -> EntryMemory:
         w = self._w
-        self._kernel() if as_kernel else self._one_thread()
+        if self._as_kernel:
+            self._kernel()
+        else:
+            self._one_thread()
         w.do("Return")
         w.do("FunctionEnd")
-        size = workgroup_size(self._function) if as_kernel else (1, 1, 1)
+        size = workgroup_size(self._function) if self._as_kernel else (1, 1, 1)
         w.do("EntryPoint", numbers.COMPUTE_MODEL, self._id, name, *self._memory.variables)
         w.do("ExecutionMode", self._id, numbers.LOCAL_SIZE_MODE, *size)
         w.do("Name", self._id, name)

@@ -48,8 +48,8 @@ class _Local(NamedTuple):
 
 
 class EntryMemory:
-    def __init__(self, w: Writer, guards: Guards) -> None:
-        self.w, self.guards = w, guards
+    def __init__(self, w: Writer, guards: Guards, *, as_kernel: bool) -> None:
+        self.w, self.guards, self._as_kernel = w, guards, as_kernel
         self.variables: list[int] = []
         self.traps: list[tuple[Operation, str]] = []
         self.shared_bytes = 0
@@ -77,7 +77,7 @@ class EntryMemory:
         w.do("Store", self._status, w.select(is_first, len(self.traps), status))
 
     def reserve(self, op: ops.ReserveOp) -> None:
-        w, uses, shared = self.w, storage_uses(op), is_shared(op)
+        w, uses, shared = self.w, storage_uses(op), self._as_kernel and is_shared(op)
         if uses.escape:
             message = "in SPIR-V an address in storage can only be offset, loaded from or stored to"
             raise error_at(uses.escape, message, note_at(op, "the storage is reserved here"))
