@@ -49,7 +49,7 @@ class SharedSyntax(IRDLOperation):
             elif len(types) == 1:
                 results = types
             else:
-                parser.raise_error("expected '->' and the result type")
+                parser.raise_error("expected '->' and the result type after these", start)
         if len(types) == 1:
             types = types * len(operands)
         regions: list[Region] = [parser.parse_region()] if cls.HAS_REGION else []

@@ -8,10 +8,11 @@ from xdsl.ir import Data, ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
+from xdsl.utils.exceptions import MultipleSpansParseError
 from xdsl.utils.lexer import Span
 
 from ren.dtype import DType, dtypes
-from ren.errors import Diagnostic, Location, RenError, did_you_mean
+from ren.errors import did_you_mean
 from ren.ring import Domain, RingSpec, UnsuitableModulus
 
 _DOMAINS = {domain.value: domain for domain in Domain}
@@ -84,9 +85,9 @@ class PolyType(Data[PolyShape], TypeAttribute):
         try:
             ring = RingSpec(n, moduli, dtype if isinstance(dtype, DType) else dtypes.uint64)
         except UnsuitableModulus as error:
-            place = Location(*Span(start, start, parser.lexer.input).get_location())
-            advice = Diagnostic(error.advice, place, "note")
-            raise RenError(Diagnostic(error.complaint, place, notes=(advice,))) from None
+            place = Span(start, start, parser.lexer.input)
+            notes: list[tuple[Span[str], str | None]] = [(place, error.advice)]
+            raise MultipleSpansParseError(place, error.complaint, None, notes) from None
         except ValueError as error:
             parser.raise_error(str(error), start)
         return PolyShape(ring, domain if isinstance(domain, Domain) else None)

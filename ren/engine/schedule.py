@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
 
+from ren.collector import collector_paused
 from ren.ir import Node, Op
 from ren.ir.storage import bare
 from ren.passes.ring import PASSES
@@ -64,6 +65,7 @@ def step_named(name: str) -> Step:
     return step
 
 
+@collector_paused()
 def apply_rewrites(root: Node, trace: Trace | None = None) -> tuple[Node, dict[Node, Node]]:
     """Run the twelve steps on a `SINK`. Also gives the storage that each lazy output becomes."""
     from ren.passes.ring import becomes_map

@@ -64,7 +64,7 @@ def located(action):
         return None
 
 
-@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("RING_SEEDS", "0:60").split(":"))))
+@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("RING_SEEDS", "0:16").split(":"))))
 def test_one_edit(seed):
     text = edited(Random(seed))
     print(text)

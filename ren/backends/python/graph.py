@@ -5,7 +5,9 @@ from __future__ import annotations
 import operator
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +26,8 @@ class _Fault(Exception):
     """Hand-written code did something that has no meaning."""
 
 
-class Value(NamedTuple):
+@dataclass(frozen=True)
+class Value:
     ring: RingSpec
     domain: Domain
     residues: Integers
@@ -34,10 +37,13 @@ class Value(NamedTuple):
         return np.stack([function(limb, prime, *args) for limb, prime in pairs])
 
     def to(self, domain: Domain) -> Value:
-        if domain is self.domain:
-            return self
-        transform = arithmetic.ntt if domain is Domain.NTT else arithmetic.intt
-        return Value(self.ring, domain, self.each_limb(transform))
+        return self if domain is self.domain else self._transformed
+
+    @cached_property
+    def _transformed(self) -> Value:
+        if self.domain is Domain.NTT:
+            return Value(self.ring, Domain.COEFF, self.each_limb(arithmetic.intt))
+        return Value(self.ring, Domain.NTT, self.each_limb(arithmetic.ntt))
 
 
 def _bitreverse(values: Integers, bits: int) -> Integers:

@@ -1,0 +1,24 @@
+// RUN: ren-opt %s --bufferize --lower-stores --becomes-map | filecheck %s
+!c = !ring.poly<8, [17, 97], coeff>
+!e = !ring.poly<8, [17, 97], ntt>
+!hi_e = !ring.poly<8, [97], ntt>
+
+// Results get an entry, without their ordering edge. The intermediate and the constant get none.
+// CHECK-LABEL: func.func @results
+// CHECK-NEXT:    %[[B:.+]] = ring.buffer
+// CHECK-NEXT:    %[[T:.+]] = ring.as_ring %[[B]] : !ring.buffer<16> -> !ntt
+// CHECK:         %[[R:.+]] = ring.after %[[T]],
+// CHECK-NEXT:    ring.constant 1 :
+// CHECK-NEXT:    ring.to_ring %[[R]] :
+// CHECK-NEXT:    ring.becomes %[[T]], 0 :
+// CHECK-NEXT:    %[[W:.+]] = ring.buffer_view %[[B]], 8 :
+// CHECK-NEXT:    %[[L:.+]] = ring.as_ring %[[W]] :
+// CHECK-NEXT:    ring.becomes %[[L]], 2 :
+// CHECK-NEXT:    func.return %[[R]],
+func.func @results(%x: !c) -> (!e, !c, !hi_e) {
+  %n = ring.neg %x : !c
+  %e = ring.ntt %n : !c -> !e
+  %one = ring.constant 1 : !c
+  %v = ring.to_ring %e : !e -> !hi_e
+  func.return %e, %one, %v : !e, !c, !hi_e
+}

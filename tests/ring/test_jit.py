@@ -1,0 +1,229 @@
+"""`jit`, `export` and `compile`."""
+
+from collections import namedtuple
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+import ren
+from ren import Domain, Poly, RenError
+from support.ring_text import after, run_text, values
+from support.small_ring import BIG, RING, XY, F, X, Y, poly
+
+COEFF, NTT = Domain
+SUM = [5, 5, 5, 5, 0, 0, 0, 0]
+Pair = namedtuple("Pair", "left right")
+TYPES = """
+!c = !ring.poly<8, [17, 97], coeff>
+!e = !ring.poly<8, [17, 97], ntt>
+!p = !ring.poly<8, [17, 97]>
+"""
+
+
+@dataclass(frozen=True)
+class Weighted:
+    value: Poly
+    weight: int
+
+
+def times(factor, coefficients):
+    return [factor * c % RING.q for c in coefficients]
+
+
+def test_one_trace_for_each_signature():
+    traces = []
+
+    @ren.jit
+    def f(a, b, k=1):
+        traces.append(k)
+        return (a + b) * int(k)
+
+    x, y = poly(X), poly(Y)
+    for arguments, expected in [
+        ((x, y), SUM),
+        ((x, x), times(2, X)),
+        ((x, poly(Y, NTT)), SUM),
+        ((poly(X, ring=BIG), poly(Y, ring=BIG)), SUM),
+        ((x.clone("cpu"), y.clone("cpu")), SUM),
+        ((x, y, 1), SUM),
+        ((x, y, True), SUM),
+        ((x, y, 2), times(2, SUM)),
+        ((x, Poly.const(1, RING)), [2, *X[1:]]),
+        ((x, Poly.const(2, RING)), [3, *X[1:]]),
+    ]:
+        before = len(traces)
+        assert f(*arguments).tolist() == f(*arguments).tolist() == expected
+        assert len(traces) == before + 1
+    assert f(y + y, x).tolist() == [9, 8, 7, 6, 0, 0, 0, 0]
+    assert (len(traces), f.__name__) == (10, "f")
+
+
+def test_containers_go_in_and_come_out():
+    @ren.jit
+    def f(pair, *, extra):
+        total = pair.left + pair.right[0]
+        return {"sum": [total], "scaled": Weighted(extra["w"].value * extra["w"].weight, 1), "n": 8}
+
+    result = f(Pair(poly(X), [poly(Y)]), extra={"w": Weighted(poly(F), 3)})
+    assert (values(result["sum"]), result["n"]) == ([SUM], 8)
+    assert (result["scaled"].value.tolist(), result["scaled"].weight) == (times(3, F), 1)
+
+
+@pytest.mark.parametrize("device", ["cpu", "python"])
+def test_results_have_fresh_storage(device):
+    f = ren.jit(lambda a, unused, b: (a, a, a - b, a - b, b * 0, Poly.const(3, RING)))
+    x, y, z = (poly(each, device=device) for each in (X, Y, F))
+    first, second = f(x, z, y), f(y, z, y.clone())
+    assert all(each.is_realized and each.device == device for each in first)
+    assert len({each.node.buffer.memory.address for each in (x, y, z, *first, *second)}) == 15
+    difference = [1646, 1648, 1, 3, 0, 0, 0, 0]
+    assert values(first) == [X, X, difference, difference, [0] * 8, [3] + [0] * 7]
+    assert values([x, y, second[0], second[2]]) == [X, Y, Y, [0] * 8]
+
+
+@pytest.mark.parametrize("device", ["cpu", "python"])
+def test_a_captured_poly_is_an_input(device):
+    x, key = poly(X, device=device), poly(Y, device=device)
+    f = ren.jit(lambda a: (a * key).intt())
+    assert f(x).tolist() == f(x).tolist() == XY
+    key = poly([2] + [0] * 7, device=device)
+    assert f(x).tolist() == times(2, X)
+    key = key + 1
+    assert f(x).tolist() == times(3, X)
+
+
+def test_captured_containers_methods_and_nesting():
+    keys = [poly(Y)]
+    inner = ren.jit(lambda a: a * keys[0])
+
+    class Model:
+        bias = poly(F)
+
+        @ren.jit
+        def apply(self, a):
+            return inner(a) + self.bias - Poly(F, RING, "python")
+
+    assert Model().apply(poly(X)).tolist() == inner(poly(X)).tolist() == XY
+    keys[0] = poly([1] + [0] * 7)
+    assert inner(poly(X)).tolist() == X
+
+
+@pytest.mark.parametrize("read", [Poly.tolist, list, Poly.residues, Poly.tobytes, Poly.realize])
+def test_a_traced_poly_has_no_value(read):
+    with pytest.raises(RuntimeError, match="traced"):
+        ren.jit(lambda a: read(a + 1))(poly(X))
+    assert poly(X).tolist() == X
+
+
+def test_a_poly_that_escapes_its_trace_has_no_value():
+    escaped = []
+    ren.jit(lambda a: escaped.append(a + 1))(poly(X))
+    with pytest.raises(RuntimeError, match="no value outside"):
+        escaped[0].tolist()
+
+
+def test_an_unhashable_argument_is_refused():
+    with pytest.raises(TypeError, match="not hashable"):
+        ren.jit(lambda a, b: a)(poly(X), bytearray(1))
+
+
+def test_export_flattens_polys_in_order(tmp_path):
+    def mix(pair, k, last):
+        return [pair[0] * pair[1]], {"r": last * k - pair[0]}
+
+    x = poly(X)
+    text = ren.export(mix, (x, x), 2, poly(F, NTT))
+    assert "func.func @mix(%pair: !coeff" in text and "%last: !ntt" in text
+    path, module = tmp_path / "mix.mlir", ren.parse(text)
+    path.write_text(text)
+    for source in (text, path, str(path), module):
+        results = ren.compile(source)(x, poly(Y), poly(F))
+        assert isinstance(results, tuple)
+        assert values(results) == [XY, [1, 2, 3, 4, 10, 12, 14, 16]]
+    assert ren.print_ir(module) == text
+
+
+CALLS = (
+    TYPES
+    + """
+func.func private @product(%a: !c, %b: !c) -> !e {
+  %m = ring.mul %a, %b : !c -> !e
+  func.return %m : !e
+}
+func.func @twice(%a: !c, %b: !c) -> (!e, !c) {
+  %m = func.call @product(%a, %b) : (!c, !c) -> !e
+  %n = func.call @product(%b, %a) : (!c, !c) -> !e
+  %s = ring.add %m, %n : !e
+  func.return %s, %a : !e, !c
+}"""
+)
+
+
+def test_calls_are_inlined():
+    polys = poly(X), poly(Y)
+    lowered = after(CALLS, "ren-pipeline")
+    assert "call" not in lowered and "@product" not in lowered
+    assert run_text(CALLS, polys, "cpu") == run_text(lowered, polys) == [times(2, XY), X]
+    assert run_text(CALLS, polys, entry="product") == [XY]
+
+
+def test_a_program_checks_its_arguments():
+    program = ren.compile(CALLS, device="python")
+    with pytest.raises(TypeError, match="2 arguments, but 1"):
+        program(poly(X))
+    with pytest.raises(TypeError, match="argument 1 is a list"):
+        program(poly(X), Y)
+    with pytest.raises(ValueError, match="argument 0 is in"):
+        program(poly(X, ring=BIG), poly(Y))
+
+
+@pytest.mark.parametrize(
+    ("source", "entry", "message"),
+    [
+        (CALLS, "twise", "did you mean 'twice'"),
+        (CALLS + "func.func @other() { func.return }", None, r"several functions \(twice, other"),
+        ("", None, "no function"),
+        ("missing.mlir", None, "missing.mlir"),
+        ("func.func @f(%a: i32) { func.return }", None, "1:1: error: only polys"),
+    ],
+)
+def test_compile_refuses(source, entry, message):
+    with pytest.raises(RenError, match=message):
+        ren.compile(source, entry)
+
+
+def test_a_program_can_be_traced_until_it_has_buffers():
+    early, late = (ren.compile(t, device="python") for t in (CALLS, after(CALLS, "ren-pipeline")))
+    assert ren.jit(lambda a, b: early(b, a)[1] + a)(poly(X), poly(Y)).tolist() == SUM
+    with pytest.raises(RuntimeError, match="cannot be traced"):
+        ren.jit(late)(poly(X), poly(Y))
+
+
+def test_running_on_arrays():
+    program = ren.compile(CALLS)
+    a, b = poly(X).residues(), np.asfortranarray(poly(Y).residues()).astype(np.int16)
+    doubled = poly(times(2, XY)).residues(NTT).tolist()
+    assert [each.tolist() for each in program.run(a, b)] == [doubled, [X, X]]
+    other = np.empty_like(a)
+    with pytest.raises(ValueError, match="overlaps"):
+        program.run(a, b, out=[other, other])
+    with pytest.raises(ValueError, match="writable C array"):
+        program.run(a, b, out=[other, b])
+    with pytest.raises(ValueError, match="shape"):
+        program.run(a[:1], b, check=False)
+    program.run(a, b, out=[a, other])
+    assert (a.tolist(), other.tolist()) == (doubled, [X, X])
+
+
+def test_the_interpreter_runs_kernels_that_native_code_refuses():
+    negation = ren.export(lambda a: -a, poly(X))
+    halving = after(negation, "ren-pipeline").replace("ring.neg %", "ring.bitreverse %")
+    text = "".join(
+        line.replace(" : ", ", 3 : ") if "bitreverse" in line else line
+        for line in halving.splitlines(keepends=True)
+    )
+    assert run_text(text, [poly(X)]) == [[4, 2, 6, 1, 0, 0, 0, 0]]
+    line = text[: text.index("ring.kernel")].count("\n") + 1
+    with pytest.raises(RenError, match=f":{line}:.*ring.bitreverse cannot be compiled"):
+        ren.compile(text, device="cpu")

@@ -1,0 +1,139 @@
+"""ren-run's inputs, outputs and complaints, in this process."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ren import Domain
+from ren.tools.run import main
+from support.small_ring import X, Y, poly
+
+COUNT = Path(__file__).parents[2] / "examples/low/count.loom"
+PROGRAM = """
+!c = !ring.poly<8, [17, 97], coeff>
+!e = !ring.poly<8, [17, 97], ntt>
+!p = !ring.poly<8, [17, 97]>
+!h = !ring.poly<8, [97], ntt>
+func.func @main(%x: !c, %u: !e) -> !p {
+  %d = ring.sub %x, %u : !c, !e -> !p
+  func.return %d : !p
+}
+func.func @parts(%u: !e) -> (!e, !h) {
+  %h = ring.to_ring %u : !e -> !h
+  func.return %u, %h : !e, !h
+}
+func.func @numbered(%a_0: !c, %a_1: !c) -> !c {
+  %d = ring.sub %a_0, %a_1 : !c
+  func.return %d : !c
+}"""
+DIFFERENCE = [1646, 1648, 1, 3, 0, 0, 0, 0]
+U = poly(Y).residues(Domain.NTT)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capfd):
+    """Gives the exit code, the output and the errors."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("REN_DEVICE", "python")
+    Path("f.mlir").write_text(PROGRAM)
+    np.save("x.npy", np.array(X, np.int8))
+    np.save("u.npy", np.asfortranarray(U))
+    np.save("both.npy", [X, Y])
+    np.save("objects.npy", np.array([None] * 8))
+    np.savez("ordered.npz", X, U)
+    np.savez("named.npz", u=U, x=X)
+    Path("windows.json").write_text(json.dumps([X, Y], indent=1), "utf-16", newline="\r\n")
+    Path("cut.npy").write_bytes(Path("u.npy").read_bytes()[:-9])
+    Path("cut.npz").write_bytes(Path("named.npz").read_bytes()[:-30])
+    Path("comma.json").write_text("[1,\n 2,]")
+
+    def run(*arguments, file="f.mlir"):
+        with pytest.raises(SystemExit) as stop:
+            main.main([str(file), *map(str, arguments)])
+        return stop.value.code, *capfd.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--arg", X, "--arg", Y],
+        ["--input", "x.npy", "--input", "u.npy"],
+        ["--arg", "x.npy", "--arg", U.tolist()],
+        ["--arg", "both.npy"],
+        ["--arg", "ordered.npz"],
+        ["--arg", "named.npz"],
+        ["--arg", "windows.json"],
+        ["--arg", json.dumps({"u": Y, "%x": X})],
+        ["--arg", json.dumps({"a_1": Y, "a_0": X}), "--entry", "@numbered"],
+    ],
+)
+def test_every_form_of_input(run, arguments):
+    assert run(*arguments) == (0, f"{DIFFERENCE}\n", "")
+
+
+def test_a_list_of_one_argument(run):
+    assert run("--entry=parts", "--arg", [X])[1] == f"{X}\n{X}\n"
+
+
+def test_a_seed_gives_the_same_inputs_everywhere(run):
+    first = run("--random", 1)
+    assert first == run("--random", 1, "--device=cpu", "--no-optimize") != run("--random", 2)
+    assert len(set(json.loads(first[1]))) > 4
+
+
+@pytest.mark.parametrize("device", ["cpu", "python"])
+def test_a_result_with_no_domain_is_saved_as_coefficients(run, device):
+    assert run("--arg=both.npy", "--device", device, "-o", "out.npy") == (0, "", "")
+    assert np.load("out.npy").tolist() == poly(DIFFERENCE).residues().tolist()
+
+
+def test_saving(run):
+    run("--arg=both.npy", "-o", "out.json")
+    assert json.loads(Path("out.json").read_text()) == DIFFERENCE
+    run("--entry=parts", "--arg=u.npy", "-o", "out.npz")
+    with np.load("out.npz") as saved:
+        assert [array.tolist() for array in saved.values()] == [U.tolist(), U[1:].tolist()]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "takes 2 polys, but is given 0"),
+        (["--arg", X, "--arg", Y[1:]], "argument 1, from '[3, 2, 1, 0, 0, 0, 0]': the ring has 8"),
+        (["--arg", X, "--arg", [0.5] * 8], "must be integers, not float"),
+        (["--arg", X, "--arg", [[17] * 8] * 2], "residue [0, 0] is 17, outside [0, 17)"),
+        (["--arg", X, "--arg", [X, Y[1:]]], "must have shape (2, 8)"),
+        (["--arg", "comma.json"], "comma.json:2:"),
+        (["--arg", "cut.npy"], "cannot read 'cut.npy'"),
+        (["--arg", "cut.npz"], "cannot read 'cut.npz'"),
+        (["--arg", "objects.npy"], "cannot read 'objects.npy'"),
+        (["--arg", "missing.npy"], "missing.npy"),
+        (["--arg", "[" * 100_000], "nested too deep"),
+        (["--arg", json.dumps({"x": X, "y": Y})], "arguments are x, u, but the input names x, y"),
+        (["--arg", '{"x": 1, "x": 2}'], "names 'x' 2 times"),
+        (["--arg=both.npy", "--random=1"], "not both"),
+        (["--random=1", "--entry=part"], "did you mean 'parts'"),
+        (["--random=1", "--device=cpus"], "did you mean 'cpu'"),
+        (["--random=1", "--profile"], "'python' has no profiler"),
+        (["--random=1", "--entry=parts", "-o", "out.npy"], "need an .npz file"),
+        (["--random=1", "-o", "nowhere/out.npy"], "nowhere/out.npy"),
+    ],
+)
+def test_bad_input(run, arguments, message):
+    code, _, errors = run(*arguments)
+    assert code == 1
+    assert message in errors and "internal" not in errors
+    assert not Path("out.npy").exists()
+
+
+def test_low(run):
+    arguments = "--entry=count", "--arg=0", "--arg=1", "--arg=10"
+    code, output, errors = run(*arguments, "--device=cpu", "--check", "--time", file=COUNT)
+    assert (code, output) == (0, "9\n10\n")
+    assert "the results equal" in errors and "compile and run" in errors
+    assert run(*arguments, "--step-limit=5", file=COUNT)[0] == 1
+    assert "for functions of polys" in run("--random=1", file=COUNT)[2]
