@@ -7,7 +7,9 @@ Older releases write the properties among the attributes, and both are read.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, ClassVar, Self
 
 from xdsl.dialects.builtin import ArrayAttr, IntAttr, IntegerAttr, i32, i64
@@ -35,7 +37,9 @@ from ren.dialects.heir.attributes import (
     RootAttr,
 )
 from ren.dialects.heir.syntax import parse_attribute_of, parse_fields, parse_integer
+from ren.dialects.heir.types import ModIntType, PolynomialType, RnsType
 
+_BARE_TYPE = re.compile(r"<\s*(?:(?P<field>[a-z])|(?P<limb>!))?")
 _Parts = dict[str, Any]
 """Arguments of `Operation.create`."""
 
@@ -96,18 +100,27 @@ class HeirOp(IRDLOperation):
         return {"properties": properties, "attributes": attributes}
 
 
+def _parse_type(parser: Parser) -> Attribute:
+    """Where an op takes only one kind of type, HEIR prints it without its `!dialect.name`."""
+    bare = _BARE_TYPE.match(parser.lexer.input.content, parser.pos)
+    if bare is None:
+        return parser.parse_type()
+    kind: Any = PolynomialType if bare["field"] else RnsType if bare["limb"] else ModIntType
+    type_: Attribute = parse_attribute_of(parser, kind)
+    return type_
+
+
 def _parse_types(parser: Parser) -> list[Attribute]:
-    listed = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
-    return [
-        *(listed or parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type))
-    ]
+    parse = partial(_parse_type, parser)
+    listed = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parse)
+    return listed or parser.parse_comma_separated_list(parser.Delimiter.NONE, parse)
 
 
 def _parse_typed_operand(parser: Parser) -> list[Any]:
     start, operand = parser.pos, parser.parse_unresolved_operand()
     parser.parse_optional_attr_dict()
     parser.parse_punctuation(":")
-    return [*parser.resolve_operands([operand], [parser.parse_type()], start)]
+    return [*parser.resolve_operands([operand], [_parse_type(parser)], start)]
 
 
 class _Transform(HeirOp):
@@ -145,7 +158,7 @@ class _Constant(HeirOp):
         type_ = value.data.type if isinstance(value, LiteralAttr) else None
         attributes |= parser.parse_optional_attr_dict()
         if parser.parse_optional_punctuation(":"):
-            type_ = parser.parse_type()
+            type_ = _parse_type(parser)
         elif type_ is None:
             parser.raise_error(f"expected ':' and the type of {value}")
         return {"properties": {"value": value}, "attributes": attributes, "result_types": [type_]}
@@ -210,6 +223,10 @@ class _Coefficientwise(HeirOp):
         }
 
 
+class _Cast(HeirOp):
+    overflow = opt_prop_def(prop_name="overflowFlags")
+
+
 class _Yield(HeirOp):
     traits = traits_def(IsTerminator())
 
@@ -259,3 +276,8 @@ OPS = [
     _op("rns.extract_slice", 1, rules.extract_slice, properties=["start", "size"]),
     _op("rns.convert_basis", 1, rules.convert_basis, properties=["targetBasis"]),
 ]
+CASTS = [
+    _op(f"arith.{name}", 1, rules.integer_cast, _Cast)
+    for name in ("extsi", "extui", "trunci", "index_cast")
+]
+"""HEIR's programs cast whole tensors, and xdsl's ops of these names take only scalars."""

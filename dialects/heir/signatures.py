@@ -211,3 +211,10 @@ def integer_arithmetic(op: Operation, *types: Attribute) -> None:
 
     if not isinstance(element_of(types[0]), IntegerType):
         raise VerifyException(f"needs integers, not {types[0]}")
+
+
+def integer_cast(op: Operation, source: Attribute, result: Attribute) -> None:
+    _same_shape(source, result)
+    for type_ in source, result:
+        if not isinstance(element_of(type_), IntegerType | IndexType):
+            raise VerifyException(f"needs integers, not {type_}")

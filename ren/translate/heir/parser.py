@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
+from xdsl.dialects.arith import Arith
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Dialect, Operation
 
 from ren.dialects.heir import attributes, types
-from ren.dialects.heir.ops import OPS
+from ren.dialects.heir.ops import CASTS, OPS
 from ren.driver.mlir_parser import LocatingParser, parse_mlir
 from ren.driver.verify import verify
 
@@ -50,8 +51,10 @@ def parse_heir(text: str, filename: str) -> ModuleOp:
     """Attributes of other dialects, such as a module's scheme parameters, are kept unread."""
     context = Context(allow_unregistered=True)
     for name, loader in get_all_dialects().items():
-        if name not in _ATTRIBUTES:
+        if name not in (*_ATTRIBUTES, Arith.name):
             context.register_dialect(name, loader)
+    arith = {op.name: op for op in (*Arith.operations, *CASTS)}
+    context.load_dialect(Dialect(Arith.name, [*arith.values()], [*Arith.attributes]))
     for name, known in _ATTRIBUTES.items():
         ops: list[type[Operation]] = [op for op in OPS if op.dialect_name() == name]
         context.load_dialect(Dialect(name, ops, known))

@@ -69,8 +69,6 @@ def integer_arithmetic(run: Evaluator, op: Operation) -> Value:
         )
 
     signed, first = op.name in _SIGNED, run[op.operands[0]]
-    if shape_of(op.operands[0].type) != shape_of(op.results[0].type):
-        raise Refusal("it changes the shape")
     if len(op.operands) == 1 and all(map(survives_cast, first.flat)):
         return first
     return _on_integers(run, op, (_SIGNED if signed else _UNSIGNED)[op.name], signed)
@@ -154,7 +152,7 @@ def _window(tensor: Value, *axes: Sequence[int]) -> Value:
         if min(size, stride) < 1 or offset < 0 or last >= length:
             raise Refusal(f"index {offset if offset < 0 else last} is outside an axis of {length}")
         window.append(slice(offset, last + 1, stride))
-    return tensor[tuple(window)]
+    return np.asarray(tensor[tuple(window)])
 
 
 def _addressed(run: Evaluator, op: Operation, tensor: Value, indices: Sequence[SSAValue]) -> Value:
