@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+import sysconfig
+from pathlib import Path
 
 import pytest
 
@@ -66,10 +68,12 @@ def _every_shader_is_valid(monkeypatch, validate):
 @pytest.fixture
 def assemble(tmp_path):
     """Gives what ptxas says about each function."""
+    from_pypi = Path(sysconfig.get_path("purelib")).glob("nvidia/*/bin/ptxas")
+    ptxas = require("ptxas", *map(str, from_pypi))
 
     def run(ptx):
         (path := tmp_path / "module.ptx").write_text(ptx)
-        command = [require("ptxas"), "-arch=sm_90", "-v", path, "-o", tmp_path / "module.cubin"]
+        command = [ptxas, "-arch=sm_90", "-v", path, "-o", tmp_path / "module.cubin"]
         if ".entry" not in ptx:
             command.append("--compile-only")  # Or functions that no kernel calls are dropped.
         done = subprocess.run(command, capture_output=True, text=True)

@@ -59,7 +59,9 @@ def test_a_while_loop_with_two_tuples_agrees_with_the_interpreter(vulkan, argume
     assert run_low(COUNT, None, given, vulkan) == run_low(COUNT, None, given, "python")
 
 
-@pytest.mark.parametrize(("outer", "inner"), [(1, 65536), (300, 300), (70000, 0), (2**40, 2**40)])
+@pytest.mark.parametrize(
+    ("outer", "inner"), [(32700, 0), (250, 259), (1, 65536), (300, 300), (2**40, 2**40)]
+)
 def test_a_long_loop_is_right_or_an_error(vulkan, outer, inner):
     module = function(
         f"""%zero = const.i64 0
@@ -76,7 +78,7 @@ def test_a_long_loop_is_right_or_an_error(vulkan, outer, inner):
         f"%a: {I64}, %b: {I64}",
         f"-> ({I64})",
     )
-    if Device.open(vulkan).driver.adapter.cuts_loops:
+    if Device.open(vulkan).driver.adapter.cuts_loops and outer * (inner + 2) > 65500:
         with pytest.raises(RenError, match="past 65500 loop iterations"):
             run_low(module, None, [str(outer), str(inner)], vulkan)
     elif outer < 2**40:

@@ -36,10 +36,10 @@ class Profile(NamedTuple):
 
     def __str__(self) -> str:
         by_kernel: defaultdict[str, list[Timing]] = defaultdict(list)
-        for timing in sorted(self.timings, key=lambda timing: -timing.seconds):
+        for timing in self.timings:
             by_kernel[timing.kernel].append(timing)
         lines = [f"{'kernel':<24}{'launches':>9}{'limbs':>7}{'ms':>9}{'MB moved':>10}  of copying"]
-        for name, timings in by_kernel.items():
+        for name, timings in sorted(by_kernel.items(), key=lambda row: -_total(row[1]).seconds):
             total = _total(timings)
             lines.append(
                 f"{name:<24}{len(timings):>9}{total.limbs:>7}{total.seconds * 1e3:>9.3f}"
@@ -65,7 +65,7 @@ def _total(timings: Sequence[Timing]) -> Timing:
 
 def _seconds_each(repeated: Callable[[int], Callable[[], None]]) -> float:
     """Short work is repeated within one submission, whose own cost then matters little."""
-    once = min(repeat(repeated(1), number=1, repeat=2))
+    once = min(repeat(repeated(1), number=1, repeat=3))
     times = min(int(_SECONDS / once), _MOST_REPEATS)
     return min(repeat(repeated(times), number=1, repeat=2)) / times if times > 1 else once
 
