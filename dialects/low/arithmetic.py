@@ -29,6 +29,7 @@ class Trap(Exception):
 
 DIVISION_BY_ZERO = "divides by zero"
 DIVISION_OVERFLOW = "overflows: it divides the most negative integer by -1"
+ASSERTION_FAILS = "asserts something that is false"
 STEP_NOT_POSITIVE = "has a step that is not positive"
 
 

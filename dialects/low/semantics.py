@@ -98,6 +98,7 @@ class Opcode(StrEnum):
     ATOMIC_CAS = auto()
     ATOMIC_LOAD = auto()
     ATOMIC_STORE = auto()
+    ASSERT = auto()  # traps unless every lane of its mask is true
     YIELD = auto()
     BARRIER = auto()  # waits for the other threads of a GPU workgroup; a CPU has none
 
@@ -125,6 +126,7 @@ BARRIER = Effect.READS | Effect.WRITES | Effect.ORDERED
 
 EFFECTS = {
     **dict.fromkeys((Opcode.DIV_S, Opcode.REM_S, Opcode.DIV_U, Opcode.REM_U), Effect.TRAPS),
+    Opcode.ASSERT: Effect.TRAPS,
     Opcode.LOAD: Effect.READS | Effect.TRAPS,
     Opcode.GATHER: Effect.READS | Effect.TRAPS,
     Opcode.STORE: Effect.WRITES | Effect.TRAPS,

@@ -109,4 +109,4 @@ class Butterflies:
                     pair = rows[row], rows[row + bit]
                     rows[row] = field.lanes.shuffle(*pair, lows)
                     rows[row + bit] = field.lanes.shuffle(*pair, highs)
-        return [Lazy(row, bound) for row in rows]
+        return [field.claim(row, bound) for row in rows]

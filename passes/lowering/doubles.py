@@ -49,12 +49,17 @@ class Doubles(Field):
         bound: Bound = value.bound
         return bound.primes * (1 << self.width.bits) + bound.plus
 
+    def _is_within(self, lanes: SSAValue, bound: Bound) -> SSAValue:
+        limit = self.lanes("fma", float(bound.primes), self.prime_word("prime"), float(bound.plus))
+        above = self.lanes("cmp.oge", lanes, self.lanes("fneg", limit))
+        return self.lanes.of("i1")("and", above, self.lanes("cmp.ole", lanes, limit))
+
     def residue(self, lanes: SSAValue) -> Lazy:
-        return Lazy(lanes, Bound(Fraction(1, 2)))
+        return self.claim(lanes, Bound(Fraction(1, 2)))
 
     def _from_integers(self, words: SSAValue, bound: Bound) -> Lazy:
         biased = self.lanes.cast(self.words("or", words, _UNIT_BITS), self.words)
-        return Lazy(self.lanes("fsub", biased, _UNIT), bound)
+        return self.claim(self.lanes("fsub", biased, _UNIT), bound)
 
     def from_words(self, words: SSAValue) -> Lazy:
         return self._from_integers(words, Bound(Fraction(1)))
@@ -76,7 +81,7 @@ class Doubles(Field):
         return words("xor", words.cast(lanes("fadd", value.lanes, bias), lanes), _UNIT_BITS)
 
     def from_raw(self, words: SSAValue) -> Lazy:
-        return Lazy(self.lanes.cast(words, self.words), _RAW)
+        return self.claim(self.lanes.cast(words, self.words), _RAW)
 
     def to_raw(self, value: Lazy) -> SSAValue:
         if value.bound.plus or value.bound.primes > _RAW.primes:
@@ -92,7 +97,7 @@ class Doubles(Field):
 
     def reduce(self, value: Lazy) -> Lazy:
         lanes = self._remainder(value.lanes, self._over_prime(value.lanes))
-        return Lazy(lanes, _remainder_bound(Fraction(EXACT >> 31)))
+        return self.claim(lanes, _remainder_bound(Fraction(EXACT >> 31)))
 
     def make_room(self, a: Lazy, b: Lazy) -> tuple[Lazy, Lazy]:
         while self._size(a) + self._size(b) > EXACT:
@@ -102,7 +107,7 @@ class Doubles(Field):
     def _sum(self, opcode: str, a: Lazy, b: Lazy) -> Lazy:
         a, b = self.make_room(a, b)
         bound = Bound(a.bound.primes + b.bound.primes, a.bound.plus + b.bound.plus)
-        return Lazy(self.lanes(opcode, a.lanes, b.lanes), bound)
+        return self.claim(self.lanes(opcode, a.lanes, b.lanes), bound)
 
     def add(self, a: Lazy, b: Lazy) -> Lazy:
         return self._sum("fadd", a, b)
@@ -122,7 +127,7 @@ class Doubles(Field):
         # Not from `rounded`: a twiddle's part is shared, and the chain of latencies is shorter.
         ratio = self.lanes("fmul", a.lanes, self._over_prime(b.lanes))
         lanes = self.lanes("fadd", self._remainder(rounded, ratio), error)
-        return Lazy(lanes, _remainder_bound(quotient))
+        return self.claim(lanes, _remainder_bound(quotient))
 
     def scale(self, a: Lazy, factor: Factor) -> Lazy:
         return self._product(a, self.residue(factor[0]))

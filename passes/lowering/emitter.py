@@ -14,8 +14,10 @@ Index = SSAValue | int
 
 
 class Emitter(Builder):
-    def __init__(self) -> None:
+    def __init__(self, *, checked: bool = False) -> None:
         super().__init__()
+        self.checked = checked
+        """Whether the code is to assert every range that the analysis claims."""
         self._known: dict[tuple[object, ...], SSAValue] = {}
 
     def pure(self, mnemonic: str, *operands: SSAValue, **immediates: Any) -> SSAValue:

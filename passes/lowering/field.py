@@ -47,6 +47,16 @@ class Field(ABC):
     def prime_word(self, name: str) -> SSAValue:
         return self.record_word(PrimeWords._fields.index(name))
 
+    def claim(self, lanes: SSAValue, bound: Any) -> Lazy:
+        """Every bound is stated through here."""
+        emitter = self.lanes.emitter
+        if emitter.checked:
+            emitter.perform(f"assert.{self.lanes.of('i1').suffix}", self._is_within(lanes, bound))
+        return Lazy(lanes, bound)
+
+    @abstractmethod
+    def _is_within(self, lanes: SSAValue, bound: Any) -> SSAValue: ...
+
     @abstractmethod
     def residue(self, lanes: SSAValue) -> Lazy:
         """Lanes that hold a `Width.residue`."""
@@ -88,7 +98,9 @@ class Field(ABC):
         return self.sub(self.residue(self.lanes.const(0)), a)
 
     def select(self, mask: SSAValue, a: Lazy, b: Lazy) -> Lazy:
-        return Lazy(self.lanes("select", mask, a.lanes, b.lanes), self.widest([a.bound, b.bound]))
+        return self.claim(
+            self.lanes("select", mask, a.lanes, b.lanes), self.widest([a.bound, b.bound])
+        )
 
     def butterfly(self, x: Lazy, y: Lazy, factor: Factor) -> tuple[Lazy, Lazy]:
         x, y = self.make_room(x, self.scale(y, factor))

@@ -35,11 +35,14 @@ class Integers(Field):
         prime = self.prime_word("prime")
         return prime if count == 1 else self.lanes("mul", prime, count)
 
+    def _is_within(self, lanes: SSAValue, bound: int) -> SSAValue:
+        return self.lanes("cmp.ult", lanes, self._multiple(bound))
+
     def _halve(self, value: Lazy) -> Lazy:
         """Only powers of two are subtracted, so that few multiples of `q` need registers."""
         bound = 1 << (value.bound - 1).bit_length() - 1
         difference = self.lanes("sub", value.lanes, self._multiple(bound))
-        return Lazy(self._unless_below(value.lanes, difference), bound)
+        return self.claim(self._unless_below(value.lanes, difference), bound)
 
     def _below(self, bound: int, value: Lazy) -> Lazy:
         while value.bound > bound:
@@ -54,7 +57,7 @@ class Integers(Field):
         the quotient is at most 1 too small; and the remainder's low bits are all of it."""
         lanes = self.lanes
         multiple = lanes("mul", lanes("mulhi_u", value, factor[1]), self._multiple(1))
-        return Lazy(lanes("sub", lanes("mul", value, factor[0]), multiple), 2)
+        return self.claim(lanes("sub", lanes("mul", value, factor[0]), multiple), 2)
 
     def _reduced(self, value: SSAValue) -> Lazy:
         return self._times(value, [self.lanes.const(1), self.prime_word("one_second")])
@@ -63,16 +66,16 @@ class Integers(Field):
         return self.add(self._times(high, self._prime_factor("radix")), self._reduced(low))
 
     def residue(self, lanes: SSAValue) -> Lazy:
-        return Lazy(lanes, 1)
+        return self.claim(lanes, 1)
 
     def from_words(self, words: SSAValue) -> Lazy:
-        return Lazy(self.lanes.cast(words, self.words), 1)
+        return self.claim(self.lanes.cast(words, self.words), 1)
 
     def lift(self, words: SSAValue, reach: Reach) -> Lazy:
         low = self.lanes.cast(words, self.words)
         if reach is Reach.WIDE:
             return self._two_digits(self.lanes.cast(self.words.shr(words, 32), self.words), low)
-        return Lazy(low, 2) if reach is Reach.NEAR else self._reduced(low)
+        return self.claim(low, 2) if reach is Reach.NEAR else self._reduced(low)
 
     def to_words(self, value: Lazy) -> SSAValue:
         return self.words.cast(self._below(1, value).lanes, self.lanes)
@@ -84,12 +87,12 @@ class Integers(Field):
 
     def add(self, a: Lazy, b: Lazy) -> Lazy:
         a, b = self.make_room(a, b)
-        return Lazy(self.lanes("add", a.lanes, b.lanes), a.bound + b.bound)
+        return self.claim(self.lanes("add", a.lanes, b.lanes), a.bound + b.bound)
 
     def sub(self, a: Lazy, b: Lazy) -> Lazy:
         a, b = self.make_room(a, b)
         raised = self.lanes("add", a.lanes, self._multiple(b.bound))
-        return Lazy(self.lanes("sub", raised, b.lanes), a.bound + b.bound)
+        return self.claim(self.lanes("sub", raised, b.lanes), a.bound + b.bound)
 
     def scale(self, a: Lazy, factor: Factor) -> Lazy:
         return self._times(a.lanes, factor)
@@ -180,7 +183,7 @@ class WideInPieces(Wide):
         multiple = lanes("and", lanes("mul_lo32", low, self.prime_word("reciprocal")), mask)
         low = lanes("add", low, lanes("mul_lo32", multiple, lanes("and", prime, mask)))
         high = lanes("add", high, lanes("mul_lo32", multiple, lanes.shr(prime, PIECE)))
-        return Lazy(lanes("add", high, lanes.shr(low, PIECE)), 4)
+        return self.claim(lanes("add", high, lanes.shr(low, PIECE)), 4)
 
     def _reduced(self, value: SSAValue) -> Lazy:
         return self._times(value, self._prime_factor("one"))

@@ -13,7 +13,6 @@ from ren.passes.lowering.addresses import PREFETCHED_LIMBS
 from ren.passes.lowering.butterflies import Butterflies, Sweep
 from ren.passes.lowering.emitter import FIRST_FREE_STREAM, Emitter, Index
 from ren.passes.lowering.expression import Expressions
-from ren.passes.lowering.field import Lazy
 from ren.passes.lowering.interleave import interleave
 from ren.passes.lowering.record import RecordLayout
 from ren.passes.lowering.shape import Shape
@@ -167,7 +166,9 @@ class _Transform:
                 operand = shape.code[self._place].args
                 values = [code.evaluate(operand, index, offset, {})[0] for offset, _ in legs]
             else:
-                values = [Lazy(field.lanes.load(scratch, index, *leg), bound) for leg in legs]
+                values = [
+                    field.claim(field.lanes.load(scratch, index, *leg), bound) for leg in legs
+                ]
             if not sweep.innermost and shape.n * shape.word_bytes > BLOCK_BYTES:
                 self._prefetch(sweep, upcoming, block, index)
             butterflies = Butterflies(field, shape.n, twiddles, self._inverse)

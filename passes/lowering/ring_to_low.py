@@ -36,6 +36,8 @@ class RingToLow(ModulePass):
     """The width of the vectors. Any processor can run the result, if more slowly."""
     fma: bool = True
     """Whether primes of up to 50 bits may use doubles."""
+    checked: bool = False
+    """Assert each range that the analysis claims. A false one traps."""
     target: str = "cpu"
     """Or `gpu`, for kernels in which a thread is one lane. They never use vectors or doubles."""
 
@@ -48,7 +50,7 @@ class RingToLow(ModulePass):
         for other in op.ops:
             if other not in functions and any(map(is_ring_op, other.walk())):
                 raise error_at(other, "ring-to-low lowers only functions from polys to polys")
-        emitter = Emitter()
+        emitter = Emitter(checked=self.checked)
         kernels = Kernels(emitter, Vectors(self.vector_bits, self.fma))
         gpu_kernels = GpuKernels(emitter, MAX_THREADS)
         taken: set[str] = set()

@@ -4,6 +4,7 @@ import os
 import platform
 from random import Random
 
+import numpy as np
 import pytest
 
 import ren
@@ -74,9 +75,24 @@ def test_other_vector_units(options):
     assert_every_kernel(ring, lambda text: ren.compile(lowered(text, options), device="cpu"))
 
 
-def test_generated_low_stays_in_bounds_and_keeps_its_streams_apart():
+def test_generated_low_keeps_its_bounds_streams_and_ranges():
     ring = RingSpec(64, ntt_primes(64, [30, 50, 60]))
-    assert_every_kernel(ring, lambda text: ren.compile(lowered(text, ""), device="python"))
+    assert_every_kernel(
+        ring, lambda text: ren.compile(lowered(text, "checked=true"), device="python")
+    )
+
+
+@pytest.mark.parametrize("bits", [30, 50, 60])
+def test_checked_code_stops_at_a_value_out_of_range(bits):
+    ring = RingSpec(16, ntt_primes(16, [bits]))
+    text = ren.export(lambda x: -x, Poly.zero(ring, "python"))
+    program = ren.compile(lowered(text, "checked=true"), device="python")
+    words = np.full((1, 16), ring.q - 1, np.uint64)
+    native = ren.compile(lowered(text, "checked=true"), device="cpu")
+    assert native.run(words)[0].tolist() == program.run(words)[0].tolist() == [[1] * 16]
+    words[0, 5] += 2
+    with pytest.raises(ren.RenError, match="asserts something that is false"):
+        program.run(words, check=False)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 processors")

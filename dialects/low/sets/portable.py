@@ -151,6 +151,7 @@ def _descriptors() -> Iterator[Descriptor]:
         yield from _common(layout)
         if layout.element == "i1":
             yield from _uniform(layout, 2, *_LOGIC)
+            yield _row(f"assert.{layout}", Semantic(Opcode.ASSERT, layout, (layout,), None))
         else:
             yield from _float(layout) if layout.is_float else _integer(layout)
             yield from _memory(layout)

@@ -245,6 +245,13 @@ def _gather(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> T
     return _from_lanes(w, layout, lanes)
 
 
+@_rule("assert")
+def _assert(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> None:
+    layout = op.semantic.layout
+    failing = w.binary("xor", operands[0], literal(1, layout))
+    w.trap_if(w.reinterpret(failing, layout, I1), op, arithmetic.ASSERTION_FAILS)
+
+
 @_rule("yield")
 def _yield_thread(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> None:
     w.call_external("i32", "sched_yield")

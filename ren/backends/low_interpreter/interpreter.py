@@ -20,6 +20,7 @@ from ren.backends.low_program import (
 from ren.dialects.locations import error_at
 from ren.dialects.low import ops
 from ren.dialects.low.arithmetic import (
+    ASSERTION_FAILS,
     STEP_NOT_POSITIVE,
     Function,
     Trap,
@@ -85,6 +86,11 @@ class Interpreter:
         if function not in self._routines:
             self._routines[function] = _Routine(self, function)
         return self._routines[function]
+
+
+def _require(mask: Value) -> None:
+    if not (all(mask) if isinstance(mask, tuple) else mask):
+        raise Trap(ASSERTION_FAILS)
 
 
 def _is_true(value: SSAValue) -> Callable[[Value], object]:
@@ -186,6 +192,8 @@ class _Routine:
         if isinstance(op, ops.InstructionOp):
             if op.descriptor.addressing:
                 return op.on_registers(self.memory.accessor(op))
+            if op.semantic.opcode is Opcode.ASSERT:
+                return _require
             waits_for_threads = op.semantic.opcode in (Opcode.YIELD, Opcode.BARRIER)
             return (lambda: None) if waits_for_threads else op.evaluator()
         if isinstance(op, StorageUser):

@@ -1,0 +1,173 @@
+"""Proofs that the emitted arithmetic is exact on all operands that the range analysis admits.
+
+Each covers every operand within its bound and every factor, for the least and the greatest modulus
+of a width class. The bounds only loosen or tighten steadily between the two.
+"""
+
+from fractions import Fraction
+from itertools import product
+
+import pytest
+
+from ren.dialects.low.ops import InstructionOp
+from ren.dialects.low.sets.portable import portable_type
+from ren.passes.lowering import doubles, integers
+from ren.passes.lowering.doubles import Bound
+from ren.passes.lowering.emitter import Emitter
+from ren.passes.lowering.expression import field_for
+from ren.passes.lowering.field import Lazy
+from ren.passes.lowering.widths import PIECE, WIDTHS, prime_words, reach
+from support.tools import missing
+
+CLASSES = [*WIDTHS, *(w._replace(in_pieces=True) for w in WIDTHS if w.element == "i64")]
+CASES = [
+    pytest.param(width, q, id=f"{width}{'-pieces' * width.in_pieces}-{q}")
+    for width in CLASSES
+    for q in ((5 if width.element == "i32" else (1 << 31) + 1), (1 << width.bits) - 1)
+]
+pytestmark = pytest.mark.parametrize(("width", "q"), CASES)
+
+
+def bounds(width):
+    """From a residue's to the largest that a lane holds."""
+    if width.element == "f64":
+        room = 1 << 53 - width.bits
+        sizes = Fraction(1, 2), Fraction(99, 100), Fraction(room, 2), Fraction(room)
+        return [*map(Bound, sizes), Bound(Fraction(room - 1), 1 << width.bits)]
+    room = 1 << width.lane_bits - width.bits
+    return sorted({1, room // 2, room // 2 + 1, room})
+
+
+def span(bound, q):
+    if isinstance(bound, Bound):
+        return -int(bound.primes * q + bound.plus), int(bound.primes * q + bound.plus)
+    return 0, bound * q - 1
+
+
+def factor(prover, width, q):
+    """Any residue, and the words that `Width.factor` gives for it."""
+    if width.element == "f64":
+        w = prover.input(-(q // 2), q // 2)
+        return w, [w]
+    w = prover.input(0, q - 1)
+    if not width.in_pieces:
+        radix = 1 << width.lane_bits
+        quotient = (w.size * radix - prover.bounded(0, q - 1)) / q
+        return w, [w, prover.value(prover.integer(), quotient, 0, radix - 1)]
+    words = []
+    for shift in PIECE, PIECE + 32:
+        shifted = prover.input(0, q - 1, w.whole * (1 << shift) - prover.integer() * q)
+        high, low = prover.split(shifted, PIECE)
+        words.append(prover.add(low, prover.mul(high, prover.constant(1 << 32))))
+        prover.given_splits[words[-1], 32] = high, low
+    return w, words
+
+
+def prove(width, q, operands, build, meaning):
+    """`operands` are bounds, "factor", or the range of a word. `build` gives `Lazy` values or
+    words, and `meaning` the same in plain arithmetic."""
+    try:
+        from support.prover import is_multiple, on_every_path
+    except ImportError:
+        missing("python-flint")
+    emitter, lane = Emitter(), portable_type(width.element)
+    types = []
+    for each in operands:
+        count = width.factor_words if each == "factor" else 1
+        types += [portable_type("i64") if isinstance(each, range) else lane] * count
+    parameters = {"record": portable_type("ptr"), **{f"a{i}": t for i, t in enumerate(types)}}
+    with emitter.function("f", parameters) as (record, *arguments):
+        rest, given = iter(arguments), []
+        for each in operands:
+            if each == "factor":
+                given.append([next(rest) for _ in range(width.factor_words)])
+            else:
+                given.append(next(rest) if isinstance(each, range) else Lazy(next(rest), each))
+        results = build(field_for(emitter, width, 1, "i64", record), *given)
+        ops = [op for op in emitter.block.ops if isinstance(op, InstructionOp)]
+
+    def check(prover):
+        meant, inputs = [], []
+        for each in operands:
+            if each == "factor":
+                value, words = factor(prover, width, q)
+            else:
+                limits = (each.start, each.stop - 1) if isinstance(each, range) else span(each, q)
+                words = [value := prover.input(*limits)]
+            meant.append(value.whole)
+            inputs += words
+        values = dict(zip(arguments, inputs, strict=True))
+        for op in ops:
+            if op.operands[:1] == (record,):
+                word = prime_words(width, q)[int(values[op.operands[1]].low)]
+                values[op.result] = prover.constant(word)
+            else:
+                values[op.result] = prover.execute(op, [values[v] for v in op.operands])
+        for result, expected in zip(results, meaning(*meant), strict=True):
+            lanes, bound = result if isinstance(result, Lazy) else (result, 1)
+            value, (low, high) = prover.again(values[lanes]), span(bound, q)
+            assert low <= value.low and value.high <= high, "the claimed bound does not hold"
+            assert low >= -(1 << 53) if width.element == "f64" else high < 1 << width.lane_bits
+            assert is_multiple(value.whole - expected, q), "the result is not congruent"
+
+    on_every_path(check)
+
+
+def test_sums_and_differences(width, q):
+    for pair in product(bounds(width), repeat=2):
+        prove(
+            width, q, pair, lambda f, a, b: [f.add(a, b), f.sub(a, b)], lambda a, b: [a + b, a - b]
+        )
+
+
+def test_products_with_a_factor(width, q):
+    for bound in bounds(width):
+        prove(width, q, [bound, "factor"], lambda f, a, w: [f.scale(a, w)], lambda a, w: [a * w])
+
+
+def test_butterflies(width, q):
+    operands = [bounds(width)[-1], bounds(width)[-2], "factor"]
+    prove(width, q, operands, lambda f, *a: f.butterfly(*a), lambda x, y, w: [x + y * w, x - y * w])
+    prove(
+        width,
+        q,
+        operands,
+        lambda f, *a: f.inverse_butterfly(*a),
+        lambda x, y, w: [x + y, (x - y) * w],
+    )
+
+
+def test_sums_of_products(width, q):
+    """As many terms as are ever added up unreduced; and one product of the largest operands."""
+    residue = Bound(Fraction(1)) if width.element == "f64" else 1
+    terms = {30: 16, 31: 4, 45: 3, 50: 10, 60: 8, 62: 2}[width.bits]
+    for operands in [residue] * 2 * terms, bounds(width)[-2:]:
+        prove(
+            width,
+            q,
+            operands,
+            lambda f, *a: [f.dot(list(zip(a[::2], a[1::2], strict=True)))],
+            lambda *a: [sum(x * y for x, y in zip(a[::2], a[1::2], strict=True))],
+        )
+
+
+def test_words_in_and_out(width, q):
+    prove(width, q, [range(q)], lambda f, words: [f.from_words(words)], lambda a: [a])
+    for bound in bounds(width):
+        prove(width, q, [bound], lambda f, a: [f.to_words(a), f.settle(a)], lambda a: [a, a])
+
+
+def test_lifts(width, q):
+    for source in min(2 * q, 1 << 62), (1 << 32) - 1, (1 << 50) - 1, (1 << 62) - 1:
+        kind = reach(width, source, q)
+        prove(width, q, [range(source)], lambda f, x, k=kind: [f.lift(x, k)], lambda a: [a])
+
+
+def test_the_prover_catches_an_analysis_that_is_too_bold(width, q, monkeypatch):
+    largest = bounds(width)[-1]
+    kind = integers.WideInPieces if width.in_pieces else integers.Integers
+    scale = kind.scale
+    monkeypatch.setattr(kind, "scale", lambda *arguments: scale(*arguments)._replace(bound=1))
+    monkeypatch.setattr(doubles, "_remainder_bound", lambda _: Bound(Fraction(1, 2)))
+    with pytest.raises(AssertionError, match="claimed bound"):
+        prove(width, q, [largest, "factor"], lambda f, a, w: [f.scale(a, w)], lambda a, w: [a * w])

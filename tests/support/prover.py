@@ -1,0 +1,238 @@
+"""Runs straight-line scalar `low` on whole ranges of inputs at once, in exact arithmetic.
+
+A value is known in three ways. `whole` is a polynomial over unknown integers, with integer
+coefficients, so congruences can be read from it. `size` is a polynomial over bounded unknowns,
+such as rounding errors, in which the large terms cancel. And it lies from `low` to `high`.
+Any step that might overflow, or round a double that has to be exact, fails an assertion.
+"""
+
+import struct
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from itertools import compress, count
+from math import ceil, floor
+
+from flint import fmpq, fmpq_mpoly_ctx
+
+CONTEXT = fmpq_mpoly_ctx.get(("x", 64))
+UNKNOWNS = CONTEXT.gens()
+EXACT, EPSILON = 1 << 53, Fraction(1, 1 << 53)
+UNIT, UNIT_BITS = 1 << 52, 0x433 << 52
+
+
+def _polynomial(number):
+    return CONTEXT.constant(fmpq(*Fraction(number).as_integer_ratio()))
+
+
+def _times(a, b):
+    products = [x * y for x in a for y in b]
+    return min(products), max(products)
+
+
+@dataclass(eq=False)
+class Value:
+    whole: object
+    """`None` for a double that need not be a whole number."""
+    size: object
+    low: Fraction
+    high: Fraction
+
+
+class Prover:
+    """Follows one path through the comparisons: the one that `choices` starts."""
+
+    def __init__(self, choices):
+        self.choices, self._decided = choices, 0
+        # The two kinds of unknown never meet in one polynomial, so they can share names.
+        self._integers, self._ranges, self._facts = count(), [], []
+        self.split = cache(self._split)
+        self.given_splits = {}
+
+    def integer(self):
+        return UNKNOWNS[next(self._integers)]
+
+    def bounded(self, low, high):
+        self._ranges.append((low, high))
+        return UNKNOWNS[len(self._ranges) - 1]
+
+    def input(self, low, high, whole=None):
+        unknown = self.bounded(low, high)
+        return Value(self.integer() if whole is None else whole, unknown, low, high)
+
+    def constant(self, number):
+        number = Fraction(number)
+        whole = _polynomial(number) if number.denominator == 1 else None
+        return Value(whole, _polynomial(number), number, number)
+
+    def value(self, whole, size, low, high):
+        least = most = 0
+        for powers, coefficient in size.terms():
+            term = (Fraction(int(coefficient.p), int(coefficient.q)),) * 2
+            for number in compress(count(), powers):
+                for _ in range(powers[number]):
+                    term = _times(term, self._ranges[number])
+            least, most = least + term[0], most + term[1]
+        low, high = max(low, least), min(high, most)
+        if whole is None:
+            return Value(None, size, low, high)
+        for known, known_low, known_high in self._facts:
+            if (gap := whole - known).is_constant():
+                gap = int(gap.coeffs()[0]) if gap.coeffs() else 0
+                low, high = max(low, known_low + gap), min(high, known_high + gap)
+        return Value(whole, size, ceil(low), floor(high))
+
+    def add(self, a, b):
+        return self.value(a.whole + b.whole, a.size + b.size, a.low + b.low, a.high + b.high)
+
+    def sub(self, a, b):
+        low, high, size = a.low - b.high, a.high - b.low, a.size - b.size
+        unknowns = [set(compress(count(), v.size.degrees())) for v in (a, b)]
+        if size.total_degree() == 1 and b.low < b.high and set.isdisjoint(*unknowns):
+            size = self.bounded(low, high)  # Nothing cancels, and one unknown multiplies tighter.
+        return self.value(a.whole - b.whole, size, low, high)
+
+    def mul(self, a, b):
+        whole = None if a.whole is None or b.whole is None else a.whole * b.whole
+        return self.value(whole, a.size * b.size, *_times((a.low, a.high), (b.low, b.high)))
+
+    def _split(self, value, bits):
+        """The quotient and the remainder by `2^bits`."""
+        radix = 1 << bits
+        if (value, bits) in self.given_splits:
+            return self.given_splits[value, bits]
+        if value.low == value.high:
+            return tuple(map(self.constant, divmod(value.low, radix)))
+        if value.low >= 0 and value.high < radix:
+            return self.constant(0), value
+        span = value.low // radix, value.high // radix
+        if is_multiple(value.whole, radix):
+            return self.value(value.whole / radix, value.size / radix, *span), self.constant(0)
+        quotient, rest = self.integer(), self.bounded(0, radix - 1)
+        remainder = Value(value.whole - quotient * radix, rest, 0, radix - 1)
+        return self.value(quotient, (value.size - rest) / radix, *span), remainder
+
+    def is_negative(self, value):
+        if value.high < 0 or value.low >= 0:
+            return value.high < 0
+        if self._decided == len(self.choices):
+            self.choices.append(True)
+        negative, self._decided = self.choices[self._decided], self._decided + 1
+        self._facts.append((value.whole, *((value.low, -1) if negative else (0, value.high))))
+        return negative
+
+    def _rounded(self, product):
+        """To a double. That keeps a whole number whole."""
+        if product.low == product.high:
+            return self.constant(float(product.low))
+        size = product.size * (1 + self.bounded(-EPSILON, EPSILON))
+        whole = None if product.whole is None else product.whole - self.integer()
+        return self.value(whole, size, *_times((product.low, product.high), (0, 2)))
+
+    def _bitcast(self, value, to_double):
+        if value.low == value.high and to_double:
+            return self.constant(struct.unpack("<d", struct.pack("<Q", int(value.low)))[0])
+        old, new = (UNIT_BITS, UNIT) if to_double else (UNIT, UNIT_BITS)
+        if old <= value.low and value.high < old + UNIT:
+            return self.add(value, self.constant(new - old))
+        assert not to_double
+        return _Sign(value)
+
+    def _on_doubles(self, name, operands):
+        a, b, c = [*operands, None, None][:3]
+        if name == "fmul":
+            return self._rounded(self.mul(a, b))
+        if name == "round":
+            half = Fraction(1, 2)
+            size = a.size + self.bounded(-half, half)
+            return self.value(self.integer(), size, a.low - half, a.high + half)
+        result = {
+            "fadd": lambda: self.add(a, b),
+            "fsub": lambda: self.sub(a, b),
+            "fms": lambda: self.sub(self.mul(a, b), c),
+            "fnma": lambda: self.sub(c, self.mul(a, b)),
+        }[name]()
+        assert result.low >= -EXACT and result.high <= EXACT, f"{name} may round"
+        return result
+
+    def execute(self, op, operands):
+        """Sums and products may wrap, since whatever reads their bits checks that they did not."""
+        name, *_, suffix = parts = op.descriptor.mnemonic.split(".")
+        if name in ("fadd", "fsub", "fmul", "fms", "fnma", "round"):
+            return self._on_doubles(name, operands)
+        if name in ("add", "sub", "mul"):
+            return getattr(self, name)(*operands)
+        bits, (a, b) = (
+            int(parts[1 if name in ("zext", "trunc") else -1][1:]),
+            [*operands, None, None][:2],
+        )
+        match name:
+            case "const":
+                return self.constant(op.immediates["value"])
+            case "bitcast":
+                return self._bitcast(a, suffix == "f64")
+            case "cmp":
+                assert parts[1] == "slt" and b.low == b.high == 0
+                a = a.value if isinstance(a, _Sign) else a
+                assert -(1 << bits - 1) <= a.low and a.high < 1 << bits - 1
+                return self.is_negative(a)
+            case "select":
+                return self.again(operands[1] if a else operands[2])
+            case "min_u":
+                # Below zero `b` wraps, and then has to lose.
+                assert (
+                    fits(a, bits) and self.sub(a, b).low >= 0 and self.sub(a, b).high <= 1 << bits
+                )
+                return self.again(a if self.is_negative(b) else b)
+        assert all(fits(operand, bits) for operand in operands), f"{name} reads wrapped bits"
+        match name:
+            case "zext":
+                return a
+            case "trunc":
+                return self.split(a, 32)[1]
+            case "mulhi_u":
+                return self.split(self.mul(a, b), bits)[0]
+            case "mul_lo32":
+                return self.mul(self.split(a, 32)[1], self.split(b, 32)[1])
+            case "shr_u_imm":
+                return self.split(a, op.immediates["shift"])[0]
+            case "shl_imm":
+                return self.mul(a, self.constant(1 << op.immediates["shift"]))
+            case "and":
+                assert b.low == b.high and int(b.low) & int(b.low) + 1 == 0
+                return self.split(a, int(b.low).bit_length())[1]
+            case "or":
+                assert b.low == b.high == UNIT_BITS and a.high < UNIT
+                return self.add(a, b)
+        assert name == "xor" and b.low == b.high == UNIT_BITS <= a.low <= a.high < UNIT_BITS + UNIT
+        return self.sub(a, b)
+
+    def again(self, value):
+        """Narrowed by what the comparisons have shown since."""
+        return self.value(value.whole, value.size, value.low, value.high)
+
+
+@dataclass
+class _Sign:
+    """The bits of a double, of which only the sign is known."""
+
+    value: Value
+
+
+def fits(value, bits):
+    return value.low >= 0 and value.high < 1 << bits
+
+
+def is_multiple(whole, modulus):
+    return all(c.q == 1 and int(c.p) % modulus == 0 for c in whole.coeffs())
+
+
+def on_every_path(check):
+    choices = []
+    while True:
+        check(Prover(choices))
+        while choices and not choices[-1]:
+            choices.pop()
+        if not choices:
+            return
+        choices[-1] = False
