@@ -13,9 +13,10 @@ from ren.dialects.low.arithmetic import to_signed
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.semantics import Opcode
 from ren.loops.schedule import MAX_STAGES
-from ren.passes.loop.counting import LARGEST_STEP
 from ren.passes.loop.iteration import Iteration
 
+LARGEST_STEP = 2**32
+"""pipeline-loops checks that an unknown step is below this, so addresses cannot wrap and meet."""
 _DEEPEST_EXPRESSION = 100
 _CASTS = (Opcode.BITCAST, Opcode.ZEXT, Opcode.SEXT, Opcode.TRUNC)
 

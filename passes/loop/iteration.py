@@ -12,8 +12,8 @@ from xdsl.ir import Operation, SSAValue
 from ren.dialects.low import ops
 from ren.dialects.low.interfaces import LoopLike
 from ren.dialects.low.semantics import Effect
-from ren.dialects.low.types import RegType
-from ren.passes.loop.counting import Counting
+from ren.dialects.low.types import RegType, spell
+from ren.passes.low.counters import can_add
 
 
 class Iteration:
@@ -74,4 +74,16 @@ def obstacle(loop: LoopLike) -> str | None:
             return f"a {op.name} in it makes a storage handle, which stages cannot pass on"
     if not Iteration(loop).ops:
         return "its body does nothing"
-    return Counting(loop).obstacle() if isinstance(loop, ops.ForOp) else None
+    return _obstacle_in_bounds(loop) if isinstance(loop, ops.ForOp) else None
+
+
+def _obstacle_in_bounds(loop: ops.ForOp) -> str | None:
+    step, trips = loop.constant_bound(loop.bounds.step), loop.trip_count
+    if step is not None and step <= 0:
+        return "its step is not positive"
+    if trips is not None and trips < 2:
+        return f"it runs {'only once' if trips else 'no iterations'}"
+    within, type_ = ops.enclosing_function(loop).descriptor_set, loop.bounds.counter.type
+    if not can_add(within, type_):
+        return f"{within.name} cannot add counters of type {spell(type_)}"
+    return None

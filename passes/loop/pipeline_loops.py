@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, UnknownLoc
@@ -22,11 +23,13 @@ from ren.dialects.low import ops
 from ren.dialects.low.interfaces import LoopLike
 from ren.errors import report
 from ren.loops.schedule import MAX_STAGES
-from ren.passes.loop.counting import Counting
 from ren.passes.loop.expansion import Kernel, Prologue, Stages, copy_of
 from ren.passes.loop.finding import low_loops
+from ren.passes.loop.guard import all_are_reached, first_counters
 from ren.passes.loop.iteration import Iteration, obstacle
 from ren.passes.loop.low_schedule import SCHEDULE, recorded_schedule
+from ren.passes.low.counters import Counter
+from ren.passes.low.editor import Editor
 
 Code = tuple[list[Operation], Sequence[SSAValue]]
 """Ops that are in no block yet, and the values that they give in place of the loop's results."""
@@ -37,13 +40,14 @@ class PipelineLoops(ModulePass):
     name = "pipeline-loops"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        editor_of = cache(Editor)
         # All are judged first, since a rewrite changes what the loops around it contain.
         for loop, reason in [(loop, obstacle(loop)) for loop in low_loops(op)]:
-            if reason := reason or _pipeline(loop):
+            if reason := reason or _pipeline(loop, editor_of(ops.enclosing_function(loop))):
                 report(diagnostic_at(loop, f"this loop is not pipelined: {reason}", "remark"))
 
 
-def _pipeline(loop: LoopLike) -> str | None:
+def _pipeline(loop: LoopLike, editor: Editor) -> str | None:
     """Rewrite `loop`, or say why not."""
     if SCHEDULE not in loop.properties:
         return "it has no schedule; modulo-schedule records one, or says why it cannot"
@@ -60,7 +64,7 @@ def _pipeline(loop: LoopLike) -> str | None:
     steps = [(op, schedule.start[op] // schedule.ii) for op in schedule.step_order(body)]
     stages = Stages(iteration, steps)
     if isinstance(loop, ops.ForOp):
-        code, results = _counted(loop, stages)
+        code, results = _counted(loop, stages, editor)
     else:
         assert isinstance(loop, ops.WhileOp)
         code, results = _conditional(loop, stages)
@@ -88,9 +92,9 @@ def _either(condition: SSAValue, then: Code, otherwise: Code) -> Code:
     return [choice], choice.results
 
 
-def _counted(loop: ops.ForOp, stages: Stages) -> Code:
-    counting = Counting(loop)
-    counters = counting.first_counters(stages.last + 1)
+def _counted(loop: ops.ForOp, stages: Stages, editor: Editor) -> Code:
+    counter = Counter(editor, loop.bounds.counter.type, signed=loop.bounds.signed)
+    counters = first_counters(loop, counter, stages.last + 1)
     prologue, kernel = Prologue(stages, loop.inits, counters), Kernel(stages)
     code = [op for step in range(stages.last) for op in prologue.step(step)]
     block, handed_on = kernel.body()
@@ -102,11 +106,10 @@ def _counted(loop: ops.ForOp, stages: Stages) -> Code:
     epilogue, results = kernel.epilogue(steady.results)
     code += [steady, *epilogue]
     if not stages.last or loop.trip_count is not None:
-        return counting.ops + code, results
+        return code, results
     original = copy_of(loop, {})
-    is_long_enough = counting.all_are_reached(counters)
-    code, chosen = _either(is_long_enough, (code, results), ([original], original.results))
-    return counting.ops + code, chosen
+    is_long_enough = all_are_reached(loop, counter, counters)
+    return _either(is_long_enough, (code, results), ([original], original.results))
 
 
 def _conditional(loop: ops.WhileOp, stages: Stages) -> Code:

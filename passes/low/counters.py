@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from ren.dialects.locations import diagnostic_at
 from ren.dialects.low.arithmetic import to_signed
-from ren.dialects.low.descriptors import Descriptor, layout_of
-from ren.dialects.low.ops import instruction, make_constant
+from ren.dialects.low.descriptors import Descriptor, DescriptorSet, layout_of
+from ren.dialects.low.ops import ForOp, YieldOp, instruction, make_constant
 from ren.dialects.low.semantics import Layout, Opcode
-from ren.errors import report
-from ren.passes.low.editor import Editor
+from ren.passes.low.editor import Editor, end_with
 
 
-def leave_alone(op: Operation, wish: str, reason: str) -> None:
-    report(diagnostic_at(op, f"'{op.name}' op {wish}: {reason}", "warning"))
+def can_add(within: DescriptorSet, type_: Attribute) -> bool:
+    """Whether `type_` is an integer for which the set has constants and an addition."""
+    return bool(_find(within, type_, Opcode.ADD) and make_constant(within, type_, 0))
+
+
+def _find(
+    within: DescriptorSet, type_: Attribute, opcode: Opcode, predicate: str = ""
+) -> Descriptor | None:
+    found = within.find(opcode, [type_] * 2, predicate)
+    whole = Layout(f"i{layout_of(type_).bits}")
+    return found if found and found.semantic.layout == whole else None
 
 
 class Counter:
@@ -44,15 +51,11 @@ class Counter:
     @property
     def can_count(self) -> bool:
         """Whether there are constants, `add` and `differ`."""
-        return bool(
-            self._find(Opcode.ADD)
-            and self._find(Opcode.CMP, "eq")
-            and make_constant(self.editor.descriptor_set, self.type, 0)
-        )
+        return can_add(self.editor.descriptor_set, self.type) and bool(self._find(Opcode.CMP, "eq"))
 
     @property
     def can_order(self) -> bool:
-        """Whether there are `subtract` and `less` as well."""
+        """Whether there is `fits_between` as well, and a `less` that needs no loop."""
         ordering = self._find(Opcode.CMP, "slt") or self._find(Opcode.CMP, "ult")
         return bool(self.can_count and self._find(Opcode.SUB) and ordering)
 
@@ -79,14 +82,22 @@ class Counter:
     def _less(self, a: SSAValue, b: SSAValue, before: Operation, *, signed: bool) -> SSAValue:
         if direct := self._find(Opcode.CMP, "slt" if signed else "ult"):
             return self._emit(direct, a, b, before)
-        # Flipping the top bit turns one order into the other.
-        top = self.constant(1 << self.bits - 1, before)
-        flipped = self.add(a, top, before), self.add(b, top, before)
-        return self._emit(self._find(Opcode.CMP, "ult" if signed else "slt"), *flipped, before)
+        if other_order := self._find(Opcode.CMP, "ult" if signed else "slt"):
+            # Flipping the top bit turns one order into the other.
+            top = self.constant(1 << self.bits - 1, before)
+            flipped = self.add(a, top, before), self.add(b, top, before)
+            return self._emit(other_order, *flipped, before)
+        # The set has no such comparison, but a loop of at most three long strides makes one.
+        truth = self.editor.descriptor_set.condition or self.type
+        no, yes = (self.editor.insert_constant(truth, value, before) for value in (0, 1))
+        stride = self.constant((1 << self.bits - 1) - 1, before)
+        body = Block(arg_types=[self.type, truth])
+        end_with(body, YieldOp([yes]), before)
+        loop = ForOp(a, b, stride, [no], Region(body), "signed" if signed else "unsigned")
+        return self.editor.insert(loop, before)[0]
 
     def _find(self, opcode: Opcode, predicate: str = "") -> Descriptor | None:
-        found = self.editor.descriptor_set.find(opcode, [self.type] * 2, predicate)
-        return found if found and found.semantic.layout == Layout(f"i{self.bits}") else None
+        return _find(self.editor.descriptor_set, self.type, opcode, predicate)
 
     def _emit(
         self, descriptor: Descriptor | None, a: SSAValue, b: SSAValue, before: Operation

@@ -15,9 +15,9 @@ from xdsl.ir import Operation, Region, SSAValue
 from ren.dialects.low.interfaces import LoopLike
 from ren.dialects.low.names import set_name
 from ren.dialects.low.ops import CodeOwner, ConditionOp, WhileOp
-from ren.passes.low.counters import Counter, leave_alone
+from ren.passes.low.counters import Counter
 from ren.passes.low.editor import Editor, block_like, end_with
-from ren.passes.low.function_pass import FunctionPass
+from ren.passes.low.function_pass import FunctionPass, leave_alone
 
 Test = Callable[[SSAValue, Operation], SSAValue]
 """Emits, before an op, whether the loop goes on with a counter that has this value."""

@@ -11,7 +11,9 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
+from ren.dialects.locations import diagnostic_at
 from ren.dialects.low.ops import CodeOwner, LowOp
+from ren.errors import report
 
 
 @dataclass(frozen=True)
@@ -46,3 +48,7 @@ def _members(module: ModuleOp) -> list[Operation]:
         for op in module.ops
         for member in (_members(op) if isinstance(op, ModuleOp) else [op])
     ]
+
+
+def leave_alone(op: Operation, wish: str, reason: str) -> None:
+    report(diagnostic_at(op, f"'{op.name}' op {wish}: {reason}", "warning"))

@@ -15,10 +15,9 @@ from xdsl.ir import Block, Operation, SSAValue
 from ren.dialects.low.interfaces import LoopLike
 from ren.dialects.low.names import set_name
 from ren.dialects.low.ops import BranchOp, CodeOwner, CondBranchOp, IfOp
-from ren.passes.low.counters import leave_alone
 from ren.passes.low.editor import Editor, block_like, end_with, erase
 from ren.passes.low.for_to_while import ForToWhile
-from ren.passes.low.function_pass import FunctionPass
+from ren.passes.low.function_pass import FunctionPass, leave_alone
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ren.dialects.low.interfaces import LoopLike
 from ren.dialects.low.ops import CodeOwner, ForOp, IfOp, YieldOp
-from ren.passes.low.counters import Counter, leave_alone
+from ren.passes.low.counters import Counter
 from ren.passes.low.editor import Editor, block_like, end_with
-from ren.passes.low.function_pass import FunctionPass
+from ren.passes.low.function_pass import FunctionPass, leave_alone
 
 MAX_OPS = 50_000
 """How large one loop may become on request."""
