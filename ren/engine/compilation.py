@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ren.backends.job import Job, Source
 from ren.collector import collector_paused
 from ren.device import Device, Executable
+from ren.engine.repeats import kernels_from_templates
 from ren.engine.schedule import OPTIMIZED_STEPS, PLAN_STEPS, TWELVE_STEPS, step_named
 from ren.errors import RenError
 from ren.ir.function import Function
 from ren.ir.plan import Plan
 from ren.progress import progress, showing_progress
+
+STORE_BY_STORE = TWELVE_STEPS[TWELVE_STEPS.index("lower-ring") :]
 
 
 def plan_for(source: Source, *, optimize: bool = True) -> Plan:
@@ -25,6 +30,9 @@ def plan_for(source: Source, *, optimize: bool = True) -> Plan:
         raise RenError("this program is already lowered for a CPU; start from its ring IR")
     for name in OPTIMIZED_STEPS if optimize else TWELVE_STEPS:
         progress(name)
+        if name == STORE_BY_STORE[0]:
+            steps = list(map(step_named, STORE_BY_STORE))
+            source = source.rewritten(partial(kernels_from_templates, steps=steps))
         source = source.rewritten(step_named(name).run)
     progress("split-limbs")
     try:
