@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TypeGuard
 
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
-from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
+from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Operation
 
 from ren.dialects.ring import PolyType
@@ -48,11 +48,3 @@ def invoked_entry(op: Operation) -> str | None:
     callee = op.properties.get("callee") if op.name == "low.invoke" else None
     name = callee.root_reference.data if isinstance(callee, SymbolRefAttr) else ""
     return name.removesuffix(POLYS_SUFFIX) if name.endswith(POLYS_SUFFIX) else None
-
-
-def calls_outlined(host: Operation) -> bool:
-    """Whether it passes polys to functions, and has no ring op of its own."""
-    calls = (op for op in host.walk() if isinstance(op, CallOp) or invoked_entry(op))
-    return not any(map(is_ring_op, host.walk())) and any(
-        isinstance(type_, PolyType) for call in calls for type_ in call.result_types
-    )

@@ -33,10 +33,7 @@ class HostSource:
 
 def read_program(module: ModuleOp, entry: str | None) -> tuple[Operation, Source | HostSource]:
     """Like `find_entry` and `read_entry`. It changes `module`."""
-    hosts = [op for op in module.ops if isinstance(op, FuncOp)]
-    if entry is None and any(invoked_entry(op) for host in hosts for op in host.walk()):
-        entry = f"@{symbol_name(find_entry(ModuleOp([op.clone() for op in hosts]), None))}"
-    function = find_entry(module, entry)
+    function = find_entry(module, _entry_among_lowered(module) if entry is None else entry)
     entry = f"@{symbol_name(function)}"
     if is_generated_entry(function) and any(op.dialect_name() != "low" for op in module.ops):
         return function, read_entry(taken_out(function), entry)
@@ -46,6 +43,18 @@ def read_program(module: ModuleOp, entry: str | None) -> tuple[Operation, Source
         if not is_ring_function(function):
             return function, _read_host(module, function)
     return function, read_entry(module, entry)
+
+
+def _entry_among_lowered(module: ModuleOp) -> str | None:
+    """Where a host invokes lowered code: the choice that there was before it was lowered."""
+    hosts = [op for op in module.ops if isinstance(op, FuncOp)]
+    invoked = {name for host in hosts for op in host.walk() if (name := invoked_entry(op))}
+    if not invoked:
+        return None
+    lowered = [symbol_name(op) or "" for op in module.ops if is_generated_entry(op)]
+    stand_ins = [FuncOp(name, ((), ())) for name in lowered if name not in invoked]
+    choices = ModuleOp([*(host.clone() for host in hosts), *stand_ins])
+    return f"@{symbol_name(find_entry(choices, None))}"
 
 
 def _read_host(module: ModuleOp, function: FuncOp) -> HostSource:

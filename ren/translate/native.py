@@ -24,11 +24,13 @@ from ren.driver.entry import find_entry, is_generated_entry, read_entry
 from ren.driver.symbols import symbol_name
 from ren.engine.compilation import job_for
 from ren.errors import RenError, report
-from ren.passes.host.functions import calls_outlined, is_no_inline, is_private, is_ring_function
+from ren.passes.host.functions import is_no_inline, is_private, is_ring_function, is_ring_op
 from ren.passes.ring.inline import inline_calls
 from ren.translate import WithHeader
 
 __all__ = ["ObjectFile"]
+
+_OUTLINE_FIRST = "ren-opt --outline-ring moves ring ops into functions of their own"
 
 
 class ObjectFile:
@@ -85,11 +87,13 @@ def _exported(module: ModuleOp) -> list[Operation]:
     inline_calls(module)
     functions: list[Operation] = []
     for op in module.ops:
-        if calls_outlined(op):
-            message = "this is left to its own compiler; the object has the ring code that it calls"
+        if _is_left_to_the_host(op):
+            message = "this has no ring ops, so it is left to its own compiler"
             report(diagnostic_at(op, message, "remark"))
         elif isinstance(op, FuncOp | ops.FunctionLike) and op.regions and op.body.blocks:
             functions.append(op)
+        elif any(map(is_ring_op, op.walk())):
+            raise error_at(op, f"ring ops cannot be compiled in {op.name}; {_OUTLINE_FIRST}")
     low = [each for each in functions if isinstance(each, ops.FunctionLike)]
     shared = {f"{each.sym_name}$shared" for each in low if is_generated_entry(each)}
     generated = set(needed_functions(each for each in low if each.sym_name in shared))
@@ -99,16 +103,19 @@ def _exported(module: ModuleOp) -> list[Operation]:
     return list(filter(_is_public, functions)) or functions
 
 
+def _is_left_to_the_host(op: Operation) -> bool:
+    has_body = any(region.blocks for region in op.regions)
+    is_ours = op.dialect_name() == "low" or is_ring_function(op) or any(map(is_ring_op, op.walk()))
+    return has_body and not is_ours
+
+
 def _check_no_host(function: Operation, module: ModuleOp) -> None:
     if isinstance(function, FuncOp) and not is_ring_function(function):
         function.sym_visibility = None  # Or inlining could remove it.
         inline_calls(module)
         if not is_ring_function(function):
-            raise error_at(
-                function,
-                f"@{function.sym_name.data} is not a function from polys to polys with only ring "
-                "ops; ren-opt --outline-ring moves its ring ops into functions that are",
-            )
+            problem = "is not a function of ring ops alone, from polys to polys"
+            raise error_at(function, f"@{function.sym_name.data} {problem}; {_OUTLINE_FIRST}")
 
 
 def _is_public(function: Operation) -> bool:

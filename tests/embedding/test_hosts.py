@@ -73,7 +73,6 @@ def walked():
         ("outline-ring,outline-ring", "python"),
         ("outline-ring,ren-optimize", "python"),
         ("ren-pipeline", "python"),
-        ("ren-pipeline,ring-to-low", "python"),
         ("ren-optimize,ring-to-low", "cpu"),
     ],
 )
@@ -82,6 +81,23 @@ def test_a_loop_runs_at_every_stage(pipeline, device):
     assert "scf.for" in text and "scf.if" in text
     results = ren.compile(text, device=device)(Poly(X, RING, device), Poly(Y, RING, device))
     assert [result.tolist() for result in results] == walked()
+
+
+def test_lowering_does_not_choose_between_entries():
+    other = "func.func @other(%x: !c) -> !c { func.return %x : !c }"
+    text = COUNTED.replace("ring.mul %acc, %acc", "ring.neg %acc") + other
+    lowered = ren.parse(after("ren-pipeline,ring-to-low", text))
+    with pytest.raises(RenError, match=r"several functions \(power, other\)"):
+        ren.compile(lowered)
+    assert ren.compile(lowered, "other")(Poly(X, RING))[0].tolist() == X
+
+
+def test_ring_ops_in_a_hosts_own_kind_of_function():
+    body = '^bb0(%x: !c): %n = ring.neg %x : !c "test.termop"(%n) : (!c) -> ()'
+    text = f'{TYPES}"test.op"() ({{ {body} }}) : () -> ()'
+    with pytest.raises(RenError, match="4:1: error: ring ops cannot be compiled in test"):
+        ObjectFile(ren.parse(text))
+    assert "int ren_host_ring0(" in ObjectFile(ren.parse(after("outline-ring", text))).header()
 
 
 def test_ren_run():

@@ -121,6 +121,14 @@ def test_statuses_in_cxx(product):
     assert said.decode() == f"{8 * 25 % 97} 97 0"
 
 
+def test_the_caller_does_the_work_of_threads_that_cannot_start(product):
+    reference = ren.compile(PRODUCT, device="python")
+    arrays = random_arrays(reference.inputs)
+    refusal = "int pthread_create(void) { return putchar('!'); }\n"
+    source = c_main(["f"], call_of("ren_f", reference, 4)) + refusal
+    assert run_c(product, source, words(arrays)) == b"!" + words(reference.run(*arrays))
+
+
 def test_calls_from_many_threads_into_a_shared_library(product):
     subprocess.run([require("cc"), "-shared", "f.o", "-o", "f.so"], cwd=product, check=True)
     function = ctypes.CDLL(str(product / "f.so")).ren_f_parallel
