@@ -141,6 +141,28 @@ def test_a_float_saturates_as_an_integer(vulkan):
     assert results == ["-2", str(2**31 - 1), str(-(2**31)), "0"]
 
 
+@pytest.mark.parametrize(
+    ("line", "bad", "message"),
+    [
+        ("assert.i1 %positive", "0", "'assert.i1' asserts something that is false"),
+        ("%q = OpSDiv %lowest, %a", "0", "'OpSDiv' divides by zero"),
+        ("%q = OpSDiv %lowest, %a", "-1", "'OpSDiv' overflows"),
+    ],
+)
+def test_a_trap_is_an_error_at_its_op(vulkan, line, bad, message):
+    if "Op" in line:
+        body, head = (
+            f"%lowest = OpConstant.i32 {-(2**31)}",
+            "low.func.def target<spirv.logical.core>",
+        )
+        module = function(f"{body}\n{line}\nreturn", "%a: reg<spirv.id : i32>", head=head)
+    else:
+        module = function(f"{line}\nreturn", "%positive: reg<ren.s : i1>")
+    assert run_low(module, None, ["1"], vulkan) == []
+    with pytest.raises(RenError, match=message):
+        run_low(module, None, [bad], vulkan)
+
+
 def test_buffers_are_written_and_every_access_is_checked(vulkan):
     body = "%x = load.i32 %p, %i\n%y = add.i32 %x, %x\nstore.i32 %y, %p, %i {offset = 1}\nreturn"
     module = function(body, f"%p: {PTR}, %i: {I64}")
@@ -242,5 +264,5 @@ def test_what_cannot_be_translated_is_refused(translate, module, message):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_random_functions_assemble_as_ptx(seed, assemble):
-    module = low_programs.program(seed, descriptors.PORTABLE)
+    module = low_programs.program(seed, ("x86.scalar.core", "test.low.core")[seed % 2])
     assert "Function properties for main" in assemble(to_ptx(module))

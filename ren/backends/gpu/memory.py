@@ -65,7 +65,7 @@ class DeviceMemory:
     @staticmethod
     def holding(pool: Pool, contents: NDArray[Any]) -> DeviceMemory:
         memory = DeviceMemory.of_bytes(pool, contents.nbytes)
-        pool.driver.upload(memory.span, contents.view(np.uint8))
+        pool.driver.upload(memory.span, contents.reshape(-1).view(np.uint8))
         return memory
 
     def __del__(self) -> None:

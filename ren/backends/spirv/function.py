@@ -13,7 +13,7 @@ from ren.backends.spirv.memory import EntryMemory
 from ren.backends.spirv.writer import Term
 from ren.dialects.locations import error_at
 from ren.dialects.low import ops
-from ren.dialects.low.arithmetic import STEP_NOT_POSITIVE
+from ren.dialects.low.arithmetic import ASSERTION_FAILS, STEP_NOT_POSITIVE
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.ops.storage import StorageUser, Transfer
 from ren.dialects.low.semantics import Opcode
@@ -102,7 +102,9 @@ class BodyEmitter:
             scope = w.constant("i32", numbers.WORKGROUP_SCOPE)
             order = w.constant("i32", numbers.ACQUIRE_RELEASE_WORKGROUP_MEMORY)
             w.do("ControlBarrier", scope, scope, order)
-        if opcode in (Opcode.BARRIER, Opcode.PREFETCH, Opcode.YIELD):
+        if opcode is Opcode.ASSERT:
+            self.memory.trap_if(w.value("i1", "LogicalNot", operands[0]), op, ASSERTION_FAILS)
+        if opcode in (Opcode.ASSERT, Opcode.BARRIER, Opcode.PREFETCH, Opcode.YIELD):
             return []
         if opcode.startswith("atomic"):
             raise error_at(op, f"'{op.descriptor.mnemonic}' is not translated to SPIR-V")
