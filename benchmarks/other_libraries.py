@@ -45,12 +45,14 @@ def openfhe(n, bits):
 def desilofhe(n, bits):
     import desilofhe as fhe
 
-    engine = fhe.Engine(max_level=len(bits) - 2, mode="cpu")
+    if len(bits) < 4:
+        return {}
+    engine = fhe.Engine(max_level=len(bits) - 3, mode="cpu")  # Two limbs more than levels.
     if engine.slot_count != n // 2:
         return {}
     secret = engine.create_secret_key()
     relin = engine.create_relinearization_key(secret)
-    rotation = engine.create_fixed_rotation_key(secret, -1)
+    rotation = engine.create_fixed_rotation_key(secret, 1)
     a, b = (engine.ntt(engine.encrypt(VALUES, secret)) for _ in range(2))
 
     def first_slot(ct):

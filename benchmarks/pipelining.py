@@ -16,6 +16,7 @@ WORK = {
     "forward NTT": (Domain.COEFF, lambda x, y: x.ntt()),
     "inverse NTT": (Domain.NTT, lambda x, y: x.intt()),
     "x*y + x": (Domain.NTT, lambda x, y: x * y + x),
+    "3x - y": (Domain.NTT, lambda x, y: x * 3 - y),
 }
 
 

@@ -44,8 +44,10 @@ class Table(NamedTuple):
             words = np.concatenate([sources % n, sources // n])
         elif self.kind == "monomial":
             words = np.array(powers(smallest_root(n, prime), 2 * n, prime))[slot_exponents]
-        else:
+        elif self.kind in ("ntt", "intt"):
             words = self._twiddles(reversal)
+        else:
+            raise ValueError(f"there is no table of the kind '{self.kind}'")
         return np.ascontiguousarray(words, dtype=word)
 
     def _twiddles(self, reversal: NDArray[Any]) -> NDArray[Any]:

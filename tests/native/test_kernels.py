@@ -9,7 +9,10 @@ import pytest
 
 import ren
 from ren import Domain, Poly, Residue, RingSpec, dtypes, ntt_primes
+from ren.backends.cpu.lowering import lowered_for
 from ren.backends.llvm.target import Target
+from ren.driver.entry import read_entry
+from ren.engine.compilation import job_for
 from ren.modular import smallest_root
 from support.exact import Exact
 from support.ring_programs import EDGE_BITS, RandomProgram, edge_coefficients
@@ -93,6 +96,18 @@ def test_checked_code_stops_at_a_value_out_of_range(bits):
     words[0, 5] += 2
     with pytest.raises(ren.RenError, match="asserts something that is false"):
         program.run(words, check=False)
+
+
+def test_short_loops_on_doubles_are_pipelined_and_still_right():
+    ring, rng = RingSpec(2048, ntt_primes(2048, [50])), Random(0)
+    x, y = ([rng.randrange(ring.q) for _ in range(ring.n)] for _ in "xy")
+    polys = [Poly.from_residues([words], ring, Domain.NTT) for words in (x, y)]
+    function = read_entry(ren.parse(ren.export(lambda x, y: x * y + x, *polys)), None)
+    lowered = lowered_for(job_for(function), Target.named("znver2", "x86_64-unknown-linux-gnu"))
+    assert any(op.name == "low.scf.for" and op.results for op in lowered.module.walk())
+    (found,) = ren.Program(lowered, "cpu")(*polys)
+    expected = [(a * b + a) % ring.q for a, b in zip(x, y, strict=True)]
+    assert found.residues(Domain.NTT)[0].tolist() == expected
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 processors")
