@@ -78,6 +78,7 @@ class Flags:
     verify_each: bool
     verify_diagnostics: bool
     verify_roundtrip: bool
+    check_each: bool
     generic: bool
     debuginfo: bool
     local_scope: bool
@@ -116,6 +117,7 @@ class Flags:
 @_checks("--verify-each/--no-verify-each", "Verify after each pass (default).", default=True)
 @_checks("--verify-diagnostics", "Match the expected-* comments.")
 @_checks("--verify-roundtrip", "Print and parse the IR again.")
+@_checks("--check-each", "Interpret the IR around each pass, and compare.")
 @_printing("--mlir-print-op-generic generic", "Use MLIR's generic form.")
 @_printing("--mlir-print-debuginfo debuginfo", "Print source locations.")
 @_printing("--mlir-print-local-scope local_scope", "Use no type aliases.")
@@ -197,6 +199,10 @@ def _optimize(flags: Flags, pipeline: Pipeline) -> None:
     instrumentations: list[Instrumentation] = [_dump_printer(flags, show)]
     if flags.statistics:
         instrumentations.append(statistics)
+    if flags.check_each:
+        from ren.driver.check_each import CheckEach
+
+        instrumentations.insert(0, CheckEach())  # Outermost, so that the bad IR is dumped first.
 
     text, filename = common.read_input(flags.file)
     verify_each = flags.verify_each

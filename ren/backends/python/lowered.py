@@ -12,7 +12,10 @@ from ren.device import Memory
 
 
 def interpret_lowered(
-    program: Lowered, inputs: Sequence[Memory], outputs: Sequence[Memory]
+    program: Lowered,
+    inputs: Sequence[Memory],
+    outputs: Sequence[Memory],
+    step_limit: int = sys.maxsize,
 ) -> None:
     module, manifest = program
     bases = [
@@ -23,6 +26,4 @@ def interpret_lowered(
         *(table.contents() for table in manifest.tables),
     ]
     launches, scratch = array("Q", manifest.launches), bytearray(manifest.scratch)
-    Interpreter(module, sys.maxsize).call(
-        manifest.name, launches, bases, scratch, 0, manifest.count
-    )
+    Interpreter(module, step_limit).call(manifest.name, launches, bases, scratch, 0, manifest.count)
