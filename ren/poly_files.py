@@ -9,51 +9,58 @@ from __future__ import annotations
 import io
 import json
 import os
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Sequence
-from tokenize import TokenError
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from ren.driver.files import read_text
 from ren.errors import Diagnostic, Location, RenError
+from ren.files import MAX_INPUT_BYTES, decode, display_name, read_bytes
 from ren.ir.op import Label
 from ren.poly import Poly
 from ren.ring import Domain
 
+_MAX_DIGITS = 4000
 _NUMPY_MAGIC = (b"\x93NUMPY", b"PK\x03\x04")
 
 
 def _load(source: str) -> Any:
     """From a file, or from JSON written in its place."""
-    inline = source.lstrip().startswith(("[", "{")) and not os.path.exists(source)
-    if not inline and os.path.isfile(source):
-        with open(source, "rb") as file:
-            if file.read(6).startswith(_NUMPY_MAGIC):
-                return _load_numpy(source)
+    if source.lstrip().startswith(("[", "{")) and not os.path.exists(source):
+        text, name = source, "<argument>"
+    elif (data := read_bytes(source)).startswith(_NUMPY_MAGIC):
+        return _load_numpy(data, display_name(source))
+    else:
+        text = decode(data, name := display_name(source))
     try:
-        return json.loads(
-            source if inline else read_text(source), object_pairs_hook=_without_repeats
-        )
+        return json.loads(text, object_pairs_hook=_without_repeats, parse_float=_number)
     except json.JSONDecodeError as error:
-        place = Location("<argument>" if inline else source, error.lineno, error.colno)
+        place = Location(name, error.lineno, error.colno)
         raise RenError(Diagnostic(f"neither .npy nor JSON: {error.msg}", place)) from None
-    except (ValueError, RecursionError):
+    except (ArithmeticError, ValueError, RecursionError):
         raise RenError(f"'{source:.60}' has a number too long, or lists nested too deep") from None
 
 
-def _load_numpy(path: str) -> Any:
+def _load_numpy(data: bytes, name: str) -> Any:
     try:
-        loaded = np.load(path, allow_pickle=False)
+        loaded = np.load(io.BytesIO(data), allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             return loaded
         with loaded:
+            if sum(member.file_size for member in loaded.zip.infolist()) > MAX_INPUT_BYTES:
+                raise ValueError(f"unpacked, it is over the limit of {MAX_INPUT_BYTES >> 20} MiB")
             return dict(loaded)
-    except (ValueError, EOFError, TokenError, zipfile.BadZipFile, zlib.error) as error:
-        raise RenError(f"cannot read '{path}' as an array of integers: {error}") from None
+    except Exception as error:  # For a damaged file, NumPy and zipfile raise a dozen kinds.
+        raise RenError(f"cannot read '{name}' as an array of integers: {error}") from None
+
+
+def _number(text: str) -> int | float:
+    """`1.0` and `1e30` are integers, and are read exactly."""
+    exact = Decimal(text)
+    is_whole = exact.adjusted() < _MAX_DIGITS and exact == exact.to_integral_value()
+    return int(exact) if is_whole else float(text)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

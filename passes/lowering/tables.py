@@ -68,7 +68,7 @@ class Table(NamedTuple):
             centred = np.where(roots > prime // 2, roots - prime, roots)
             factors = centred.astype(np.float64).view(np.uint64)[:, None]
         else:
-            columns = Width(self.element, 0, self.in_pieces).factor(roots.astype(object), prime)  # type: ignore[arg-type]
+            columns = Width(self.element, 0, self.in_pieces).factor(roots.astype(object), prime)
             factors = np.array(columns, dtype=np.uint64).T
         blocks, words = n // lanes, factors.shape[1]
         stages = [

@@ -20,6 +20,7 @@ class _Pool:
     def __init__(self) -> None:
         self._free: dict[int, list[_Block]] = {}
         self._bytes = 0
+        self._capacity = POOL_BYTES  # At exit, a `__del__` may run after the module's names go.
         self._serial = count()
 
     def take(self, size: int) -> _Block:
@@ -36,10 +37,10 @@ class _Pool:
 
     def give_back(self, block: _Block) -> None:
         size = len(block[0])
-        if self._bytes + size > POOL_BYTES:
+        if self._bytes + size > self._capacity:
             # Starting afresh also drops the sizes that are no longer asked for.
             self._free, self._bytes = {}, 0
-        if size <= POOL_BYTES:
+        if size <= self._capacity:
             self._free.setdefault(size, []).append(block)
             self._bytes += size
 

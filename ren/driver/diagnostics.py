@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import unicodedata
 
-from ren.driver.files import read_text
 from ren.errors import Diagnostic, Location, RenError
+from ren.files import read_text
 
 _REACH = 200
 """How many characters of a line are shown on either side of the caret."""

@@ -8,11 +8,10 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation
 
-from ren.backends.job import Lowered, Source
+from ren.backends.job import Source
 from ren.dialects.locations import error_at
 from ren.errors import RenError, did_you_mean
 from ren.ir.rewrite import rewrite
-from ren.passes.lowering.manifest import Manifest
 
 
 def _name(op: Operation) -> str | None:
@@ -63,11 +62,11 @@ def read_entry(module: ModuleOp, entry: str | None) -> Source:
     """Calls in `module` get inlined."""
     function = find_entry(module, entry)
     if is_generated_entry(function):
-        try:
-            manifest = Manifest.from_data(_abi(function))
-        except (KeyError, TypeError, ValueError) as error:
-            raise error_at(function, f"the entry's description is damaged: {error}") from None
-        return Lowered(module, manifest._replace(name=_name(function) or ""))
+        from ren.dialects.low.ops import FunctionLike
+        from ren.driver.description import read_lowered
+
+        assert isinstance(function, FunctionLike)
+        return read_lowered(module, function, _abi(function))
     if not isinstance(function, FuncOp):
         raise error_at(function, f"@{_name(function)} is not a function of polys")
     return _read_ring_function(module, function)

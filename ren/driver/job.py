@@ -12,13 +12,13 @@ from xdsl.ir import Operation
 
 from ren.dialects.locations import error_at, location_of
 from ren.driver.expectations import Expectations
-from ren.driver.files import write_output
 from ren.driver.instruments import LastPass, Timing
 from ren.driver.pass_manager import Instrumentation, run_pipeline
 from ren.driver.pipeline import MODULE, Pipeline
 from ren.driver.reproducer import Reproducer
 from ren.driver.text import parse, print_ir
 from ren.errors import Diagnostic, RenError, listening
+from ren.files import write_output
 
 
 @dataclass

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import re
 import tomllib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ren.errors import Diagnostic, Location, did_you_mean
+from ren.errors import Diagnostic, Location, RenError, did_you_mean
+from ren.files import read_text
 from ren.loops.errors import LoopError
 
 _SHIPPED = Path(__file__).with_name("machines")
@@ -73,19 +75,18 @@ def shipped_machines() -> list[str]:
 def load_machine(name: str, opcodes: frozenset[str]) -> Machine:
     """A shipped model by its name, or else the file at that path. It may mention `opcodes`."""
     path = _SHIPPED / f"{name}.toml" if name in shipped_machines() else Path(name)
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except FileNotFoundError:
+    if not os.path.exists(path):
         known = shipped_machines()
         hint = did_you_mean(name, known) or f"; give one of {', '.join(known)}, or a TOML file"
-        raise LoopError(f"unknown machine '{name}'{hint}") from None
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or "it is not UTF-8 text"
-        raise LoopError(f"cannot read the machine model '{name}': {reason}") from None
+        raise LoopError(f"unknown machine '{name}'{hint}")
+    try:
+        text = read_text(path)
+    except RenError as error:
+        raise LoopError(*error.diagnostics) from None
     return _parse(text, name, opcodes)
 
 
-@cache
+@lru_cache(maxsize=32)
 def _parse(text: str, file: str, opcodes: frozenset[str]) -> Machine:
     try:
         top = _Table(tomllib.loads(text), "the machine model", Location(file, 1, 1))
@@ -95,6 +96,9 @@ def _parse(text: str, file: str, opcodes: frozenset[str]) -> Machine:
         raise LoopError(
             Diagnostic(f"not valid TOML: {reason}", Location(file, line, column))
         ) from None
+    except (RecursionError, ValueError):
+        problem = "a number is too long, or lists are nested too deeply"
+        raise LoopError(Diagnostic(problem, Location(file, 1, 1))) from None
 
     def headers(name: str) -> list[Location]:
         lines = enumerate(text.split("\n"), start=1)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from ren.driver import files, parse
+from ren import files
+from ren.driver import parse
 from ren.errors import RenError
 
 TEXT = '// Größe\nfunc.func @f() attributes {a = "b"} {\n  return\n}'

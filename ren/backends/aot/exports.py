@@ -20,11 +20,7 @@ from ren.backends.llvm.emit import check_symbols, emit_llvm, external_name
 from ren.backends.llvm.loader import LoadedCode
 from ren.backends.llvm.target import Target
 from ren.dialects.locations import diagnostic_at, error_at, note_at
-from ren.dialects.low import ops
-from ren.dialects.low.descriptors import layout_of
 from ren.errors import RenError, report
-
-_IN_ORDER = ["ptr", "ptr", "ptr", "i64", "i64"]
 
 
 def object_target(cpu: str | None, triple: str | None) -> Target:
@@ -49,28 +45,8 @@ def ring_export(function: Operation, symbol: str, job: Job, target: Target) -> R
         names = tuple(argument.name_hint for argument in function.args)
     # In code that is already lowered, the setup launches may read arguments.
     if isinstance(job.source, Lowered):
-        _check_lowered(function, program)
         return RingExport(function, symbol, program, names, None)
     return RingExport(function, symbol, program, names, _run_setup(program))
-
-
-def _check_lowered(entry: Operation, program: Lowered) -> None:
-    """Its text may have been edited."""
-    module, manifest = program
-    for name, wanted in ((manifest.name, _IN_ORDER), (manifest.shared_symbol, [*_IN_ORDER, "ptr"])):
-        found = ops.lookup_symbol(module, name)
-        if not (
-            isinstance(found, ops.FuncOp)
-            and [layout_of(each).element for each in found.parameter_types] == wanted
-        ):
-            raise error_at(entry, f"@{name} is missing, or not as ring-to-low left it")
-    try:
-        sizes = manifest.workspace, manifest.scratch, manifest.lasting, manifest.setup
-        np.array([*sizes, manifest.count - manifest.setup, *manifest.launches], dtype=np.uint64)
-        for table in manifest.tables:
-            table.contents()
-    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
-        raise error_at(entry, f"the entry's description is damaged: {error}") from None
 
 
 def _run_setup(program: Lowered) -> bytes:

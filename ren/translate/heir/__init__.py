@@ -9,8 +9,8 @@ from xdsl.ir import Operation
 from ren.collector import collector_paused
 from ren.dialects.locations import error_at
 from ren.dialects.ring.writer import function_op
-from ren.driver.files import plain_newlines
 from ren.errors import Diagnostic, Location, RenError
+from ren.files import plain_newlines
 from ren.ir import Node
 from ren.ir.function import Function
 from ren.translate.heir import coefficient_ops, polynomial_ops, standard_ops

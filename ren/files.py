@@ -30,6 +30,10 @@ def display_name(path: Path) -> str:
 
 def read_text(path: Path) -> str:
     """The text of a file, or of standard input for `-`, with every line ending in `\\n`."""
+    return decode(read_bytes(path), display_name(path))
+
+
+def read_bytes(path: Path) -> bytes:
     name = display_name(path)
     try:
         if path != "-":
@@ -41,9 +45,11 @@ def read_text(path: Path) -> str:
             data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
     except OSError as error:
         raise RenError(f"cannot open input file '{name}': {error.strerror}") from None
+    except ValueError as error:
+        raise RenError(f"cannot open input file {name!r}: {error}") from None
     if len(data) > MAX_INPUT_BYTES:
         raise RenError(f"'{name}' is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB")
-    return _decode(data, name)
+    return data
 
 
 def plain_newlines(text: str) -> str:
@@ -63,7 +69,7 @@ def _split_encoding(data: bytes) -> tuple[bytes, str]:
     return data, "utf-8"
 
 
-def _decode(data: bytes, name: str) -> str:
+def decode(data: bytes, name: str) -> str:
     if data.startswith(b"ML\xefR"):
         raise RenError(f"'{name}' is MLIR bytecode; convert it to text with mlir-opt first")
     data, encoding = _split_encoding(data)
