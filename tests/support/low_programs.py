@@ -66,7 +66,8 @@ def _instructions(set_name):
         semantic = each.semantic
         shows_nan = semantic.opcode is Opcode.BITCAST and semantic.layout.is_float
         usable = all(any(map(slot.accepts, types)) for slot in each.operands + each.results)
-        if usable and each.operands and not (each.addressing or each.ties or shows_nan):
+        computes = each.operands and each.results
+        if usable and computes and not (each.addressing or each.ties or shows_nan):
             table.setdefault(semantic.opcode, []).append(each)
     return list(table.values())
 
