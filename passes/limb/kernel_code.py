@@ -65,7 +65,7 @@ def template_of(body: Node) -> Template:
     if place.src[1] is not GIDX:
         return Template((_gather(store, n),))
     places: dict[Node, int] = {}
-    steps = []
+    steps: list[_Step] = []
     for node in postorder([_unreduced(value)], _operands):
         places[node] = len(steps)
         steps.append(_step(node, tuple([places[operand] for operand in _operands(node)]), n))

@@ -66,8 +66,8 @@ class Emitter(Builder):
         if length <= step:
             yield start
             return
-        bounds = map(self.index, (start, self.plus(start, length), step))
-        with self.for_(*bounds, name=name) as (counter,):  # type: ignore[call-arg]
+        lower, upper, stride = map(self.index, (start, self.plus(start, length), step))
+        with self.for_(lower, upper, stride, name=name) as (counter,):
             yield counter
 
 
