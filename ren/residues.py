@@ -19,10 +19,15 @@ def _integers(values: Sequence[Any] | Words, what: str) -> Words:
     try:
         return np.array([index(value) for value in values], dtype=object)
     except TypeError:
-        wrong = next(value for value in values if not hasattr(value, "__index__") or np.ndim(value))
+        entry, wrong = next(
+            (entry, value)
+            for entry, value in enumerate(values)
+            if not hasattr(value, "__index__") or isinstance(value, np.ndarray)
+        )
         if isinstance(wrong, list | tuple | np.ndarray):
             raise ValueError(f"{what} must be one-dimensional") from None
-        raise TypeError(f"{what} must be integers, not {type(wrong).__name__}") from None
+        found = f"{type(wrong).__name__}: entry {entry} is {wrong!r:.40}"
+        raise TypeError(f"{what} must be integers, not {found}") from None
 
 
 def from_coefficients(data: object, ring: RingSpec) -> Words:

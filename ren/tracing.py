@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from functools import update_wrapper
-from types import CodeType, MethodType
+from types import MethodType
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
+from ren.captures import Captures
 from ren.device import Buffer, Device, Executable
 from ren.engine import realize as engine
 from ren.engine.compilation import compile_for
@@ -31,6 +32,7 @@ class _Trace(NamedTuple):
     function: Function
     constants: list[Buffer]
     """The arguments after the caller's: polys that the function closes over, or makes."""
+    captures: Captures
     structure: Structure
     results: list[Any]
     """The leaves of what was returned, with `Poly` itself in the place of each poly."""
@@ -59,7 +61,7 @@ def _trace(fn: Callable[..., Any], structure: Structure, leaves: list[Any]) -> _
     )
     function = Function(getattr(fn, "__name__", "main"), all_args, root)
     shown = [Poly if isinstance(result, Poly) else result for result in results]
-    return _Trace(function, constants, result_structure, shown)
+    return _Trace(function, constants, Captures(fn, leaves, outputs), result_structure, shown)
 
 
 def _static_key(value: Any) -> Hashable:
@@ -74,50 +76,16 @@ def _static_key(value: Any) -> Hashable:
     return type(value), value
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
-
-
-def _polys_in(value: Any) -> list[Poly]:
-    return instances_in(value, Poly)
-
-
-def _watch_captures(fn: Callable[..., Any]) -> Callable[[], list[Poly]] | None:
-    """Lists the polys in the function's own free and global variables, as they are when asked."""
-    fn = inspect.unwrap(fn.__func__ if isinstance(fn, MethodType) else fn)
-    if not inspect.isfunction(fn):
-        return None
-    scope = fn.__globals__
-    names = [name for name in dict.fromkeys(_names_in(fn.__code__)) if _polys_in(scope.get(name))]
-    cells = []
-    for cell in fn.__closure__ or ():
-        try:
-            cells += [cell] if _polys_in(cell.cell_contents) else []
-        except ValueError:  # The variable has no value yet.
-            continue
-    if not names and not cells:
-        return None
-    return lambda: _polys_in([*map(scope.get, names), *(cell.cell_contents for cell in cells)])
-
-
 class _Specialized:
     """A function, compiled for one signature."""
 
     def __init__(self, fn: Callable[..., Any], structure: Structure, leaves: list[Any]) -> None:
         self.trace = trace = _trace(fn, structure, leaves)
-        self._watch = _watch_captures(fn)
-        self._captured = self._watch() if self._watch else []
         nodes = (*trace.function.args, *trace.function.root.src)
         self._device = Device.resolve(next((node.device for node in nodes if node.device), None))
         self._homes = [output.device or self._device for output in trace.function.root.src]
         self._constants = [engine.on_device(buffer, self._device) for buffer in trace.constants]
         self.executable: Executable = compile_for(self._device, trace.function)
-
-    def is_current(self) -> bool:
-        return self._watch is None or self._watch() == self._captured
 
     def __call__(self, inputs: list[Buffer]) -> Any:
         buffers = engine.run(self.executable, self._device, inputs + self._constants)
@@ -165,7 +133,7 @@ class Jitted(Generic[P, R]):
                 signature.append((label, buffer.device))
         key = tuple(signature)
         compiled = self._compiled.get(key)
-        if compiled is None or not compiled.is_current():
+        if compiled is None or compiled.trace.captures.have_changed():
             compiled = self._compiled[key] = _Specialized(self._fn, structure, leaves)
             for oldest in list(self._compiled)[:-MAX_SIGNATURES]:
                 self._compiled.pop(oldest, None)
@@ -193,6 +161,6 @@ def export(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> str:
         named = inspect.signature(fn).bind(*args, **kwargs).arguments
     except ValueError:  # Some callables have no signature.
         named = {}
-    names = [name for name, value in named.items() for _ in _polys_in(value)]
+    names = [name for name, value in named.items() for _ in instances_in(value, Poly)]
     function = _trace(fn, structure, leaves).function
     return print_ir(ModuleOp([function_op(function, [] if kwargs else names)]))

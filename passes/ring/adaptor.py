@@ -41,6 +41,7 @@ def module_pass(step: Step) -> type[ModulePass]:
         def apply(self, ctx: Context, op: ModuleOp) -> None:
             inline_calls(op)
             for block in host_blocks(op):
+                _check_signature(block)
                 for run in runs_in(block):
                     run.rewrite(step)
                 _update_signature(block)
@@ -196,6 +197,15 @@ def _record_storage(writer: GraphWriter, outputs: list[Node]) -> None:
 def _is_function_entry(owner: Operation | Block) -> bool:
     function = owner.parent_op() if isinstance(owner, Block) else None
     return isinstance(function, FuncOp) and function.body.first_block is owner
+
+
+def _check_signature(block: Block) -> None:
+    """Each block is rewritten by itself, so none may choose a domain that the others see."""
+    function = block.parent_op()
+    if isinstance(function, FuncOp) and block.next_block and _is_function_entry(block):
+        types = (*function.function_type.inputs, *function.function_type.outputs)
+        if any(isinstance(type_, PolyType) and type_.domain is None for type_ in types):
+            raise error_at(function, "a function of several blocks needs domains in its signature")
 
 
 def _update_signature(block: Block) -> None:

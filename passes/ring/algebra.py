@@ -5,19 +5,11 @@ Each rule shrinks the expression or moves a sign or a constant outward, so they 
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable
-
 from ren.ir import Node, Op, Rules
+from ren.ir.op import EVALUATE
 from ren.modular import balanced
 
 ALGEBRA = Rules("simplify")
-_EVALUATE: dict[Op, Callable[..., int]] = {
-    Op.ADD: operator.add,
-    Op.SUB: operator.sub,
-    Op.MUL: operator.mul,
-    Op.NEG: operator.neg,
-}
 
 
 def constant(like: Node, value: int) -> Node:
@@ -51,10 +43,10 @@ def _multiple(node: Node) -> tuple[Node, int]:
     return (node.src[0], -1) if node.op is Op.NEG else _split(node, Op.MUL) or (node, 1)
 
 
-@ALGEBRA.on(*_EVALUATE)
+@ALGEBRA.on(*EVALUATE)
 def evaluate(node: Node) -> Node | None:
     values = [source.const_val for source in node.src]
-    return None if None in values else constant(node, _EVALUATE[node.op](*values))
+    return None if None in values else constant(node, EVALUATE[node.op](*values))
 
 
 @ALGEBRA.on(Op.ADD, Op.MUL)

@@ -103,7 +103,7 @@ def shorten_copies(node: Node) -> Node | None:
 
 
 def simplify(root: Node, observer: Observer | None = None) -> Node:
-    order = OperandOrder(root)
+    order = OperandOrder()
 
     def first_rule(node: Node) -> Node | None:
         # Arithmetic with no ring is a kernel's integer code, which is not ours to touch.

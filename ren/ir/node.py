@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 from ren.device import Buffer
 from ren.dtype import DType, dtypes
 from ren.ir.facts import MIXED, Facts, infer
-from ren.ir.op import Conversion, Label, Op
+from ren.ir.op import EVALUATE, Conversion, Label, Op
 from ren.ir.walk import postorder
 from ren.ring import Domain, Residue, RingSpec
 
@@ -151,6 +151,8 @@ class Node:
 
     def as_ring(self, ring: RingSpec, domain: Domain) -> Node:
         data = self.src[0] if self.op is Op.AS_RING else self
+        if data.op in EVALUATE and data.facts.ring is None:
+            data = _folded(data)
         return Node(Op.AS_RING, ring.dtype, (data,), Label(ring, domain))
 
     def to_ring(self, ring: RingSpec, *, residue: Residue = Residue.BALANCED) -> Node:
@@ -223,3 +225,13 @@ class Node:
 
     def __neg__(self) -> Node:
         return self.apply(Op.NEG)
+
+
+def _folded(code: Node) -> Node:
+    """Arithmetic on bare integers as one, so that a label makes it a constant polynomial too."""
+    values: dict[Node, int] = {}
+    for node in code.toposort():
+        if node.op is not Op.CONST and node.op not in EVALUATE:
+            return code
+        values[node] = EVALUATE[node.op](*map(values.get, node.src)) if node.src else node.arg
+    return Node.const(values[code])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -61,6 +63,12 @@ class Op(Enum):
 
 
 STORAGE = frozenset({Op.BUFFER, Op.ARG, Op.TABLE, Op.BUFFER_VIEW, Op.SLOT})
+EVALUATE: dict[Op, Callable[..., int]] = {
+    Op.ADD: operator.add,
+    Op.SUB: operator.sub,
+    Op.MUL: operator.mul,
+    Op.NEG: operator.neg,
+}
 WRITES = frozenset({Op.STORE, Op.KERNEL})
 TRANSFORMS = frozenset({Op.NTT, Op.INTT})
 RELABELLINGS = frozenset({Op.EVALUATE, Op.INTERPOLATE})

@@ -2,6 +2,7 @@
 
 from collections import namedtuple
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pytest
@@ -107,6 +108,38 @@ def test_captured_containers_methods_and_nesting():
     assert Model().apply(poly(X)).tolist() == inner(poly(X)).tolist() == XY
     keys[0] = poly([1] + [0] * 7)
     assert inner(poly(X)).tolist() == X
+
+
+def test_polys_in_attributes_and_helpers_are_followed():
+    class Model:
+        def add_key(self, a):
+            return a + self.key
+
+    def helper(a):
+        return a + key
+
+    model = Model()
+    functions = [ren.jit(model.add_key), ren.jit(lambda a: model.add_key(a))]
+    functions += [ren.jit(lambda a: helper(a)), partial(ren.jit(Model.add_key), model)]
+    for coefficients, expected in ((Y, SUM), (X, times(2, X))):
+        model.key = key = poly(coefficients)
+        assert values(function(poly(X)) for function in functions) == [expected] * 4
+
+
+def test_a_poly_that_was_not_captured_may_change():
+    class Sum:
+        traces = 0
+
+        @ren.jit
+        def step(self, total):
+            Sum.traces += 1
+            return total + self.term
+
+    running = Sum()
+    running.term, running.total = poly(X), poly(X)
+    for _ in range(3):
+        running.total = running.step(running.total)
+    assert (running.total.tolist(), Sum.traces) == (times(4, X), 1)
 
 
 @pytest.mark.parametrize("read", [Poly.tolist, list, Poly.residues, Poly.tobytes, Poly.realize])

@@ -102,6 +102,8 @@ def test_wrapping_a_node():
     assert Poly(Node.const(-2), RING).tolist() == [1647] + [0] * 7
     assert Poly(x.node, device="cpu").device == "cpu"
     assert Poly(Node.const(3) * x.node + Node.const(1)).tolist() == [4, 6, 9, 12, 0, 0, 0, 0]
+    assert Poly(Node.const(2) * 3 - 1, RING).tolist() == [5] + [0] * 7
+    assert Poly((-x).node.as_ring(RING, COEFF)).equals(-x)
     assert not hasattr(x, "to_ring") and not hasattr(x, "as_ring")
 
 

@@ -6,8 +6,9 @@ import pytest
 
 import ren
 from ren.driver.entry import read_entry
+from ren.engine.realize import with_arguments
 from ren.engine.schedule import OPTIMIZED_STEPS, PIPELINES, TWELVE_STEPS, step_named
-from ren.ir import Op
+from ren.ir import Node, Op
 from ren.ir.check import memory_fault
 from ren.passes.ring.stages import first_unready
 from support.ring_programs import RandomProgram
@@ -51,9 +52,11 @@ def test_lazy_polys_give_the_values(seed):
 
 @pytest.mark.parametrize("seed", seeds(300, 50))
 def test_simplify_ends_where_no_rule_applies(seed):
-    text, _, _ = exported(seed, n=4, length=40)
+    program = RandomProgram.make(seed, n=4, length=40)
+    on_buffers = Node.sink(*[poly.node for poly in program.function(*program.polys("python"))])
+    on_arguments, _, _ = with_arguments(on_buffers)
     simplify = step_named("simplify").run
-    once = simplify(read_entry(ren.parse(text), None).root, None)
+    once = simplify(on_buffers if seed % 2 else on_arguments, None)
     assert simplify(once, None) is once
     for node in once.toposort():
         if node.op in (Op.ADD, Op.MUL):

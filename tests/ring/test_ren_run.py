@@ -63,6 +63,7 @@ def run(tmp_path, monkeypatch, capfd):
         ["--arg", X, "--arg", Y],
         ["--input", "x.npy", "--input", "u.npy"],
         ["--arg", "x.npy", "--arg", U.tolist()],
+        ["--arg", "[1.0, 2, 3, 0.4e1, 1649e30, 0, 0, 0]", "--arg", Y],
         ["--arg", "both.npy"],
         ["--arg", "ordered.npz"],
         ["--arg", "named.npz"],
@@ -104,7 +105,7 @@ def test_saving(run):
     [
         ([], "takes 2 polys, but is given 0"),
         (["--arg", X, "--arg", Y[1:]], "argument 1, from '[3, 2, 1, 0, 0, 0, 0]': the ring has 8"),
-        (["--arg", X, "--arg", [0.5] * 8], "must be integers, not float"),
+        (["--arg", X, "--arg", [0.5] * 8], "not float: entry 0 is 0.5"),
         (["--arg", X, "--arg", [[17] * 8] * 2], "residue [0, 0] is 17, outside [0, 17)"),
         (["--arg", X, "--arg", [X, Y[1:]]], "must have shape (2, 8)"),
         (["--arg", "comma.json"], "comma.json:2:"),

@@ -16,7 +16,7 @@ from ren.backends.python.arithmetic import Integers, integers, moduli_column
 from ren.ir import Node, Op
 from ren.ir.facts import needed_domain
 from ren.ir.function import Function
-from ren.ir.op import RELABELLINGS, Dense
+from ren.ir.op import EVALUATE, RELABELLINGS, Dense
 from ren.ir.storage import is_stored, locate, target_of
 from ren.ir.walk import postorder
 from ren.ring import Domain, Residue, RingSpec
@@ -60,10 +60,7 @@ def _shift(shift: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
 
 
 _ON_INTEGERS: dict[Op, Callable[..., Any]] = {
-    Op.ADD: operator.add,
-    Op.SUB: operator.sub,
-    Op.MUL: operator.mul,
-    Op.NEG: operator.neg,
+    **EVALUATE,
     Op.AND: operator.and_,
     Op.IDIV: operator.floordiv,
     Op.MOD: operator.mod,
@@ -188,7 +185,8 @@ class _Machine:
 
     def polys(self, roots: Sequence[Node]) -> list[Value]:
         def operands(node: Node) -> Sequence[Node]:
-            return () if node.op in (Op.AS_RING, Op.AFTER) else [s for s in node.src if s.ring]
+            is_leaf = is_stored(node) or (node.op is Op.AS_RING and not _repeats_label(node))
+            return () if is_leaf else [source for source in node.src if source.ring]
 
         return self._evaluate(
             roots, operands, lambda node, given: _apply(node, given) if given else self._leaf(node)
@@ -206,6 +204,10 @@ class _Machine:
         else:
             (words,) = self._elements([node.base], ring)
         return Value(ring, domain, words.reshape(-1, ring.n))
+
+
+def _repeats_label(label: Node) -> bool:
+    return (label.src[0].ring, label.src[0].domain) == (label.ring, label.domain)
 
 
 def _working_domain(node: Node, given: Sequence[Domain]) -> Domain:

@@ -90,3 +90,12 @@ func.func @f(%x: !c) -> !c {
   %r = func.call @f(%x) : (!c) -> !c
   func.return %r : !c
 }
+
+// -----
+!p = !ring.poly<8, [17, 97]>
+// expected-error @below {{a function of several blocks needs domains in its signature}}
+func.func @f(%x: !p) -> !p {
+  cf.br ^next
+^next:
+  func.return %x : !p
+}
