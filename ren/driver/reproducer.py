@@ -9,6 +9,11 @@ from ren.errors import RenError
 
 _METADATA_START = re.compile(r"^[ \t]*\{-#", re.MULTILINE)
 _PIPELINE = re.compile(r'\bmlir_reproducer\s*:\s*\{.*?\bpipeline\s*:\s*"((?:\\.|[^"\\])*)"', re.S)
+_MLIR_CANONICALIZE_DEFAULTS = re.compile(
+    r"(?<=\bcanonicalize)\{\s*max-iterations=10 max-num-rewrites=-1 region-simplify=\w+ "
+    r"test-convergence=false top-down=true\}"
+)
+"""mlir-opt writes these out even if nobody chose them. Our pass has no such options."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,7 @@ class Reproducer:
         if found is None:
             raise RenError("the input is not a reproducer: it has no 'mlir_reproducer' pipeline")
         pipeline = re.sub(r"\\([0-9A-Fa-f]{2}|.)", _unescaped, found[1])
+        pipeline = _MLIR_CANONICALIZE_DEFAULTS.sub("", pipeline)
         return Reproducer(ir, pipeline, not re.search(r"\bverify_each\s*:\s*false", metadata))
 
     def __str__(self) -> str:

@@ -189,6 +189,15 @@ def test_a_generated_reproducer_replays(opt):
     subprocess.run([require("mlir-opt", "mlir-opt-19"), "r.mlir", "-o", "out"], check=True)
 
 
+def test_a_reproducer_from_mlir_opt_replays(opt):
+    Path("in.mlir").write_text("func.func @f() { %unused = arith.constant 1 : i32 return }")
+    flags = ["--cse", "--canonicalize", "--mlir-generate-reproducer=r.mlir", "-o", "out"]
+    subprocess.run([require("mlir-opt", "mlir-opt-19"), "in.mlir", *flags], check=True)
+    result = opt("r.mlir", "--run-reproducer", "--dump-pass-pipeline")
+    assert result.exit_code == 0
+    assert "cse,canonicalize)" in result.stderr
+
+
 def test_a_crash_reproducer_is_written_only_when_a_pass_fails(opt):
     flag = "--mlir-pass-pipeline-crash-reproducer=r.mlir"
     assert opt("--toy-tag", flag, input=FUNCTION).exit_code == 0

@@ -12,7 +12,8 @@
 
 // GENERIC-NOT:  !box
 // GENERIC:      "builtin.module"() ({
-// GENERIC:        %b = "toy.shake"(%a) : (!toy.box<2>) -> !toy.box<3> loc("{{.*}}printing.mlir":20:10)
+// GENERIC:      ^bb0(%a: !toy.box<2> loc("{{.*}}printing.mlir":20:16)):
+// GENERIC-NEXT:   %b = "toy.shake"(%a) : (!toy.box<2>) -> !toy.box<3> loc("{{.*}}printing.mlir":21:10)
 // GENERIC-NEXT:   "func.return"(%b) : (!toy.box<3>) -> () loc("model.py":7:3)
 !small = !toy.box<2>
 module {
