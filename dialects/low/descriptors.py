@@ -13,8 +13,6 @@ from xdsl.ir import Attribute
 from ren.dialects.low.semantics import EFFECTS, POINTER, Effect, Layout, Opcode, Semantic
 from ren.dialects.low.types import Register, RegType, StorageType, reg, register_of, value_layout
 
-ImmediateValue = int | float | tuple[int, ...]
-
 
 class Slot(NamedTuple):
     """What one operand or result may be."""

@@ -154,6 +154,17 @@ def test_scoping_of_ir_changed_in_python(damage, message):
         first(module, ops.FragmentOp).verify_()
 
 
+def test_a_return_in_a_nested_region_needs_no_driver():
+    module = parse_low("%c = OpConstantTrue.bool\nlow.scf.if %c {\n  return\n}")
+    with pytest.raises(VerifyException, match="must end a block of the function itself"):
+        first(module, ops.ReturnOp).verify_()
+
+
+def test_deep_nesting_is_an_error():
+    with pytest.raises(RenError, match="nested too deeply"):
+        parse("%c = OpConstantTrue.bool\n" + "low.scf.if %c {" * 2000 + "}" * 2000)
+
+
 def test_dominance_needs_no_driver():
     module = parse_low(
         """low.cond_br %c, ^some, ^exit : reg<test.i32>

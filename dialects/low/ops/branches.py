@@ -24,9 +24,7 @@ class Branch(LowOp):
 
     def check_edge(self, successor: Block, passed: Sequence[SSAValue]) -> None:
         region, label = self.parent_region(), describe_block(successor)
-        if region is None or successor.parent is not region:
-            raise self.invalid(f"branches to {label}, which is in another region")
-        if successor is region.first_block:
+        if region is not None and successor is region.first_block:
             raise self.invalid("branches to the entry block, whose arguments come from the caller")
         types, there = [each.type for each in passed], successor.first_op or self
         self.check_types("branch operand", types, f"{label} takes", successor.arg_types, there)

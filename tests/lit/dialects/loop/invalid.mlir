@@ -265,3 +265,11 @@ loop.ordering {}
 
 // expected-error @below {{must be inside a loop.ordering, loop.schedule or loop.program}}
 loop.barrier
+
+// -----
+
+loop.body @l {
+  loop.op @m COMPUTE on @MMA_UNIT
+  // expected-error @below {{max_globals_per_block must be an integer of at least 0}}
+  loop.program (max_globals_per_block = -1) prologue {} kernel {} epilogue {}
+}

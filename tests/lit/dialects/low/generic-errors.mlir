@@ -230,3 +230,99 @@ func.func @caller(%a: i32) {
 
 // expected-error @below {{expected a storage space}}
 !t = !low.storage<heap>
+
+// -----
+
+// The definition dominates the use, but stands after it.
+!t = !low.reg<test.i32>
+"low.fragment"() <{descriptor_set = "test.low.core"}> ({
+^bb0(%a: !t):
+  "low.br"()[^late] : () -> ()
+^early:
+  // expected-error @below {{uses %b, before its definition}}
+  "low.return"(%b) : (!t) -> ()
+^late:
+  // expected-note @below {{%b is defined here}}
+  %b = "low.copy"(%a) : (!t) -> !t
+  "low.br"()[^early] : () -> ()
+}) : () -> ()
+
+// -----
+
+!t = !low.reg<test.i32>
+"low.fragment"() <{descriptor_set = "test.low.core"}> ({
+^bb0(%a: !t):
+  // expected-error @below {{needs 1 operand, but has 2}}
+  %b = "low.copy"(%a, %a) : (!t, !t) -> !t
+}) : () -> ()
+
+// -----
+
+!t = !low.reg<test.i32>
+"low.fragment"() <{descriptor_set = "test.low.core"}> ({
+^bb0(%a: !t):
+  // expected-error @below {{needs 1 successor, but has 0}}
+  "low.br"() : () -> ()
+}) : () -> ()
+
+// -----
+
+!t = !low.reg<test.i32>
+"low.fragment"() <{descriptor_set = "test.low.core"}> ({
+^bb0(%a: !t):
+  // expected-error @below {{result 0 has type reg<test.i64>, but its operands give reg<test.i32>}}
+  %b = "low.assume"(%a) : (!t) -> !low.reg<test.i64>
+}) : () -> ()
+
+// -----
+
+!t = !low.reg<test.i32>
+"low.fragment"() <{descriptor_set = "test.low.core"}> ({
+^bb0(%a: !t):
+  // expected-error @below {{needs 1 operand, but has 2}}
+  %b = "low.resource"(%a, %a) <{key = "hal_binding"}> : (!t, !t) -> !t
+}) : () -> ()
+
+// -----
+
+!t = !low.reg<test.i32>
+"low.fragment"() <{descriptor_set = "test.low.core"}> ({
+^bb0(%a: !t):
+  // expected-error @below {{property 'entries' holds a value that low text cannot express}}
+  %b = "low.live_in"() <{key = "a.b", entries = {size = unit}}> : () -> !t
+}) : () -> ()
+
+// -----
+
+!t = !low.reg<test.i32>
+"low.fragment"() <{descriptor_set = "test.low.core"}> ({
+^bb0(%a: !t):
+  // expected-error @below {{property 'schedule' holds a value that low text cannot express}}
+  "low.scf.while"() <{schedule = {ii = unit}}> ({
+  }, {
+  }) : () -> ()
+}) : () -> ()
+
+// -----
+
+!t = !low.reg<test.i32>
+"low.fragment"() <{descriptor_set = "test.low.core"}> ({
+^bb0(%a: !t):
+  // expected-error @below {{property 'schedule' holds a value that low text cannot express}}
+  "low.scf.for"(%a, %a, %a) <{schedule = {ii = unit}}> ({
+  }) : (!t, !t, !t) -> ()
+}) : () -> ()
+
+// -----
+
+// expected-error @below {{property 'overrides' holds a value that low text cannot express}}
+"low.target"() <{sym_name = "t", family = "test", kind = "low_core", overrides = {size = unit}}> : () -> ()
+
+// -----
+
+"low.func.decl"() <{sym_name = "f", descriptor_set = "test.low.core", function_type = () -> ()}> : () -> ()
+func.func @caller() {
+  // expected-error @below {{needs 0 results, but has 1}}
+  %r = "low.invoke"() <{callee = @f}> : () -> i32
+  func.return
+}
