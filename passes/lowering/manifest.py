@@ -55,6 +55,12 @@ class Manifest(NamedTuple):
         """The function that several threads call together."""
         return f"{self.name}$shared"
 
+    @property
+    def call_bytes(self) -> int:
+        """Of the polys and buffers of one call."""
+        polys = sum(label.ring.nbytes for label in (*self.inputs, *self.outputs))
+        return polys + self.workspace + self.scratch + self.lasting
+
     def to_data(self) -> dict[str, Any]:
         """Only integers, strings, lists and dictionaries: fit for JSON and for attributes."""
         return self._asdict() | {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from itertools import count
 from typing import Any
 
@@ -9,11 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ren.dtype import DType
+from ren.errors import RenError
 
 ALIGNMENT = 64
 POOL_BYTES = 256 << 20
 _PAGE = 4096
 _Block = tuple[NDArray[np.uint8], int]
+
+
+def require_memory(size: int) -> None:
+    """The system may grant more than it has, and then kill the process that uses it."""
+    if size > (most := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
+        raise RenError(
+            f"a call needs {size / 2**30:.1f} GiB of memory, "
+            f"but this machine has {most / 2**30:.1f} GiB"
+        )
 
 
 class _Pool:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ren.backends.code_cache import Artifact
 from ren.backends.cpu.threads import run_together, thread_count
-from ren.backends.host_memory import HostMemory
+from ren.backends.host_memory import HostMemory, require_memory
 from ren.backends.llvm.loader import LoadedCode
 from ren.backends.llvm.target import Target
 from ren.device import Memory
@@ -40,9 +40,12 @@ def _table_memory(table: Table) -> HostMemory:
 class NativeProgram:
     """Each call has its own workspace, so several threads may call at once."""
 
-    def __init__(self, artifact: Artifact, target: Target) -> None:
+    def __init__(self, artifact: Artifact, target: Target, *, keeps_setup: bool) -> None:
+        """`keeps_setup` says that the arguments which the setup reads never change."""
+        self._keeps_setup = keeps_setup
         self.manifest = manifest = artifact.manifest
         self.outputs = manifest.outputs
+        require_memory(manifest.call_bytes)
         code = LoadedCode(artifact.code, target, [manifest.symbol, manifest.shared_symbol])
         parameters = (_POINTER, _POINTER, _POINTER, _INDEX, _INDEX)
         self._in_order = code.function(manifest.symbol, None, *parameters)
