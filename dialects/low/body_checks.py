@@ -1,23 +1,23 @@
-"""The rules that span a function's body: scopes, dominance, its target, and ties.
+"""The rules that span a function's body: scopes, dominance, and its target.
 
 They run whether or not the ops inside have been verified, so they assume nothing about them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 
 from xdsl.ir import Attribute, Block, ErasedSSAValue, Operation, Region, SSAValue
 
-from ren.dialects.dominance import dominator_walk, reverse_postorder, successors
+from ren.dialects.dominance import dominator_walk
 from ren.dialects.locations import InvalidOp, note_at
 from ren.dialects.low import ops
 from ren.dialects.low.descriptors import DescriptorSet
-from ren.dialects.low.interfaces import LoopLike
 from ren.dialects.low.names import describe
 from ren.dialects.low.ops.base import note_at_definition, terminator_of
 from ren.dialects.low.ops.branches import ScopeMarker, describe_block
+from ren.dialects.low.path_checks import check_schedule_scopes, check_ties
 from ren.dialects.low.types import RegType, spell
 from ren.errors import did_you_mean
 
@@ -65,10 +65,6 @@ class _BodyChecker:
             return (second, True) not in times
         return times[first, True] <= times[second, True] < times[first, False]
 
-    @cached_property
-    def position(self) -> dict[Operation, int]:
-        return {op: index for index, op in enumerate(self.function.walk())}
-
     def run(self) -> None:
         function = self.function
         assert function.entry
@@ -79,11 +75,10 @@ class _BodyChecker:
             may_run_off = isinstance(function, ops.FragmentOp) and block.next_block is None
             if terminator_of(block) is None and not may_run_off:
                 raise self.unterminated(block)
-        for op in self.consumers:
-            for value in op.consumed:
-                self.check_consumption(op, value)
+        if self.consumers:
+            check_ties(function, self.consumers)
         if self.has_scope_markers:
-            self.check_schedule_scopes()
+            check_schedule_scopes(function)
 
     def unterminated(self, block: Block) -> InvalidOp:
         which = "its entry block" if block is self.function.entry else describe_block(block)
@@ -186,76 +181,3 @@ class _BodyChecker:
                 f"is in a function with {target(self.function)}, but {name} has {target(callee)}",
                 note_at(callee, f"{name} is declared here"),
             )
-
-    def check_consumption(self, consumer: ops.LowOp, value: SSAValue) -> None:
-        for user in self.later_users(consumer, value):
-            if user is consumer:
-                message = f"consumes {describe(value)} again each time around the loop"
-                raise consumer.invalid(message, *note_at_definition(value, "is defined outside it"))
-            consumed = note_at(consumer, f"{describe(value)} is consumed here")
-            raise InvalidOp(user, f"uses {describe(value)} after it has been consumed", consumed)
-
-    def later_users(self, consumer: Operation, value: SSAValue) -> Iterator[Operation]:
-        """The users of `value` that can run after `consumer` without its definition between."""
-        users = sorted(
-            {use.operation for use in value.uses if use.operation in self.position},
-            key=lambda user: (user is consumer, self.position[user]),
-        )
-        home = value.owner if isinstance(value.owner, Block) else value.owner.parent
-        node = consumer
-        while True:
-            block, around = node.parent, node.parent_op()
-            assert block is not None and around is not None
-            for user in users:
-                after = self.position[user] > self.position[node] and not node.is_ancestor(user)
-                if after and block.is_ancestor(user):
-                    yield user
-            if around is self.function:
-                yield from self.users_in_later_blocks(users, block, home)
-                return
-            if block is home:
-                return
-            if isinstance(around, LoopLike):
-                yield from (
-                    user for user in users if user is not around and around.is_ancestor(user)
-                )
-            node = around
-
-    def users_in_later_blocks(
-        self, users: list[Operation], start: Block, home: Block | None
-    ) -> Iterator[Operation]:
-        """Searches back from each use, so that it stays within the value's live range."""
-        following, seen = successors(start), {home}
-        for user in users:
-            pending = [self.function.body.find_ancestor_block_in_region(user.parent or start)]
-            while pending:
-                block = pending.pop()
-                if block is None or block in seen:
-                    continue
-                if block in following:
-                    yield user
-                seen.add(block)
-                pending += block.predecessors()
-
-    def check_schedule_scopes(self) -> None:
-        phased = self.function.clause_word("schedule") == "phased"
-        depth_at = {self.function.entry: 0}
-        for block in reverse_postorder(self.function.body):
-            depth = depth_at[block]
-            for op in block.ops:
-                closes = isinstance(op, ops.ScheduleEndOp)
-                if not depth and (closes or (isinstance(op, ops.SchedulePhaseOp) and not phased)):
-                    raise InvalidOp(
-                        op, "has no open scheduling scope; low.schedule.begin opens one"
-                    )
-                depth += isinstance(op, ops.ScheduleBeginOp) - closes
-            assert block.last_op is not None
-            if depth and not successors(block):
-                raise InvalidOp(block.last_op, "leaves the function with a scheduling scope open")
-            for successor in successors(block):
-                if depth_at.setdefault(successor, depth) != depth:
-                    raise InvalidOp(
-                        block.last_op,
-                        f"reaches {describe_block(successor)} at scheduling depth {depth}, "
-                        f"but another path reaches it at depth {depth_at[successor]}",
-                    )

@@ -21,8 +21,9 @@ from ren.dialects.low.attributes import (
 from ren.dialects.low.names import name_of
 from ren.dialects.low.ops import header
 from ren.dialects.low.ops.base import Ties
-from ren.dialects.low.ops.functions import CallLike, SymbolOp
+from ren.dialects.low.ops.calls import CallLike
 from ren.dialects.low.ops.registers import OpWithEntries
+from ren.dialects.low.ops.symbols import SymbolOp
 from ren.dialects.low.text.naming import ValueNames, label_names
 from ren.dialects.low.text.spellings import SHORT_NAMES, without_defaults
 from ren.dialects.low.types import spell

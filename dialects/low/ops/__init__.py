@@ -13,19 +13,16 @@ from ren.dialects.low.ops.branches import (
     ScheduleMarker,
     SchedulePhaseOp,
 )
+from ren.dialects.low.ops.calls import CallOp, InvokeOp
 from ren.dialects.low.ops.functions import (
-    CallOp,
     CodeOwner,
     DeclOp,
     FragmentOp,
     FuncOp,
     FunctionLike,
-    InvokeOp,
     KernelOp,
     ReturnOp,
-    TargetOp,
     enclosing_function,
-    lookup_symbol,
 )
 from ren.dialects.low.ops.instructions import (
     ConstOp,
@@ -47,6 +44,7 @@ from ren.dialects.low.ops.registers import (
 )
 from ren.dialects.low.ops.storage import AddressOp, ReloadOp, ReserveOp, SpillOp, ViewOp
 from ren.dialects.low.ops.structured import ConditionOp, ForOp, IfOp, WhileOp, YieldOp
+from ren.dialects.low.ops.symbols import TargetOp, lookup_symbol
 from ren.dialects.low.types import PlainType, RegType, StorageType
 
 __all__ = [
