@@ -74,9 +74,9 @@ def shipped_machines() -> list[str]:
 
 def load_machine(name: str, opcodes: frozenset[str]) -> Machine:
     """A shipped model by its name, or else the file at that path. It may mention `opcodes`."""
-    path = _SHIPPED / f"{name}.toml" if name in shipped_machines() else Path(name)
+    known = shipped_machines()
+    path = _SHIPPED / f"{name.lower()}.toml" if name.lower() in known else Path(name)
     if not os.path.exists(path):
-        known = shipped_machines()
         hint = did_you_mean(name, known) or f"; give one of {', '.join(known)}, or a TOML file"
         raise LoopError(f"unknown machine '{name}'{hint}")
     try:
@@ -90,6 +90,7 @@ def load_machine(name: str, opcodes: frozenset[str]) -> Machine:
 def _parse(text: str, file: str, opcodes: frozenset[str]) -> Machine:
     try:
         top = _Table(tomllib.loads(text), "the machine model", Location(file, 1, 1))
+        repr(top.data)  # A hexadecimal number may be too long for any message to show.
     except tomllib.TOMLDecodeError as error:
         reason, _, where = str(error).rpartition(" (at ")
         line, column = map(int, re.findall(r"\d+", where) or (text.count("\n") + 1, 1))

@@ -92,6 +92,7 @@ def test_invariants_take_registers(machine, reserved, width):
 
 def test_the_shipped_machines():
     assert shipped_machines() == ["mi355x", "neoverse-v2", "sm90", "zen2", "zen5"]
+    assert machine_named("MI355X").resources == machine_named("mi355x").resources
     zen2 = machine_named("zen2")
     assert zen2.cost("fma", "f64", 4, 256) == ("fma", 5, 1)
     assert zen2.cost("fma", "f64", 8, 512) == ("fma", 5, 2)
