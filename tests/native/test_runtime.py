@@ -95,6 +95,18 @@ def text_of(moduli=(17, 97), constant=3, operand="y", domain="ntt", n=8):
     }}"""
 
 
+@pytest.mark.parametrize("passes", ["cse", "ren-optimize", "ren-optimize,ring-to-low"])
+def test_a_compiled_text_takes_a_new_value_for_a_constant_argument(passes):
+    text = (
+        text_of(domain="coeff").replace("%y: !p", "%y: !p {ring.constant}").replace(".add", ".mul")
+    )
+    ren.run_pipeline(module := ren.parse(text), passes)
+    program, ring = ren.compile(module, device="cpu"), RingSpec(8, (17, 97))
+    for key in 2, 5:
+        (product,) = program(Poly.const(1, ring, "cpu"), Poly.const(key, ring, "cpu"))
+        assert product.tolist() == [3 * key, 0, 0, 0, 0, 0, 0, 0]
+
+
 class Cache:
     def __init__(self, folder, monkeypatch):
         self.folder, self.builds = folder, 0

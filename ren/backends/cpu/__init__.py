@@ -8,7 +8,7 @@ from ren.backends import code_cache
 from ren.backends.code_cache import Artifact
 from ren.backends.cpu.runtime import NativeProgram
 from ren.backends.host_memory import HostMemory
-from ren.backends.job import Job
+from ren.backends.job import Job, Lowered
 from ren.backends.llvm.target import Target
 from ren.progress import progress
 
@@ -28,7 +28,8 @@ class CpuBackend:
             artifact = _build(job, target)
             if key:
                 code_cache.save(key, artifact)
-        return NativeProgram(artifact, target)
+        # Only `jit` holds constant arguments itself, and it never starts from `low`.
+        return NativeProgram(artifact, target, keeps_setup=not isinstance(job.source, Lowered))
 
 
 def _build(job: Job, target: Target) -> Artifact:

@@ -73,19 +73,25 @@ class NativeProgram:
     def _prepare(self, polys: Sequence[Memory]) -> tuple[Any, HostMemory]:
         """The base pointers, and memory that starts with one thread's scratch."""
         manifest, count = self.manifest, self._polys
-        memory = HostMemory.of_bytes(manifest.scratch + manifest.workspace)
+        temporaries = manifest.scratch + manifest.workspace
+        memory = HostMemory.of_bytes(temporaries + (0 if self._keeps_setup else manifest.lasting))
         bases = type(self._bases).from_buffer_copy(self._bases)
         bases[:count] = [poly.address for poly in polys]
         bases[count] = memory.address + manifest.scratch
-        if manifest.setup:
+        if manifest.setup and not self._keeps_setup:
+            self._set_up(bases, memory, memory.address + temporaries)
+        elif manifest.setup:
             if not self._lasting:
                 # Threads that race here each fill their own, and all then use the first.
                 lasting = HostMemory.of_bytes(manifest.lasting)
-                bases[count + 1] = lasting.address
-                self._in_order(self._launches_address, bases, memory.address, 0, manifest.setup)
+                self._set_up(bases, memory, lasting.address)
                 self._lasting.append(lasting)
             bases[count + 1] = self._lasting[0].address
         return bases, memory
+
+    def _set_up(self, bases: Any, scratch: HostMemory, lasting: int) -> None:
+        bases[self._polys + 1] = lasting
+        self._in_order(self._launches_address, bases, scratch.address, 0, self.manifest.setup)
 
     def __call__(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> None:
         manifest, polys = self.manifest, [*inputs, *outputs]
