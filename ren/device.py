@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from ren.dtype import DType
 from ren.errors import did_you_mean
+from ren.plugins import load_installed_plugins
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -102,6 +103,8 @@ def _find_plugged_in(name: str) -> None:
 
     for entry in entry_points(group="ren.devices", name=name):
         register_device(name, entry.value)
+    if name not in _backends:
+        load_installed_plugins()
 
 
 class Buffer:
