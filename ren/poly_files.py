@@ -45,7 +45,8 @@ def _load(source: str) -> Any:
 
 def _load_numpy(data: bytes, name: str) -> Any:
     try:
-        loaded = np.load(io.BytesIO(data), allow_pickle=False)
+        with np.errstate(all="raise"):  # A shape may overflow.
+            loaded = np.load(io.BytesIO(data), allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             return loaded
         with loaded:

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _SWITCH_VALUES = {"true": True, "1": True, "false": False, "0": False}
 _INTERRUPTED = 130
+_INPUT = "ren.input"
 
 
 @cache
@@ -46,6 +47,7 @@ def read_input(path: str) -> tuple[str, str]:
 
     text, name = read_text(path), display_name(path)
     _sources().add(name, text)
+    click.get_current_context().meta[_INPUT] = path, text
     return text, name
 
 
@@ -139,6 +141,7 @@ class Command(click.Command):
             gc.set_threshold(*thresholds)
 
     def _exit_code(self, arguments: list[str], program: str) -> int:
+        context, given = None, list(arguments)
         try:
             with listening(show_diagnostic), self.make_context(program, arguments) as context:
                 self.invoke(context)
@@ -160,6 +163,8 @@ class Command(click.Command):
             subject = f"'{error.filename}': " if error.filename else ""
             write_stderr(f"error: {subject}{error.strerror or error}\n")
         except Exception as error:
+            if context and _INPUT in context.meta:
+                _leave_reproducer(error, [program, *given], *context.meta[_INPUT])
             _report_internal_error(error, program)
         try:
             if sys.stdout is not None:
@@ -231,6 +236,25 @@ def _discard_stdout() -> None:
     """Python flushes at exit, and would complain again."""
     with suppress(OSError, ValueError, AttributeError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _leave_reproducer(error: Exception, words: list[str], path: str, text: str) -> None:
+    """A copy of the input, unless a pipeline has already left one of its own."""
+    import shlex
+    import tempfile
+
+    if any("reproducer" in note for note in getattr(error, "__notes__", ())):
+        return
+    try:
+        descriptor, copy = tempfile.mkstemp(prefix="ren-crash-", suffix=".txt")
+        with open(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as failure:
+        error.add_note(f"no reproducer: {failure.strerror}")
+        return
+    replay = shlex.join(copy if word == path != "-" else word for word in words)
+    replay += f" < {shlex.quote(copy)}" if path == "-" else ""
+    error.add_note(f"reproducer generated at '{copy}'; replay it with {replay}")
 
 
 def _report_internal_error(error: Exception, program: str) -> None:

@@ -49,8 +49,6 @@ def parse_low(text: str, filename: str = "<string>", first_line: int = 1) -> Mod
         module = ModuleOp([_fragment(source, loose)] if is_fragment else _file(source, items))
     except Fault as fault:
         raise source.error(fault) from None
-    except RecursionError:
-        raise source.error(Fault(0, "regions or attributes are nested too deeply")) from None
     module.location = source.location_attr(0)
     annotate(module, TRAILING_COMMENT, source.lines_above(len(text)))
     return module

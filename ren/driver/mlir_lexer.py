@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import re
 
+from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Span, Token
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
+
+MAX_DIGITS, MAX_HEX_DIGITS = 4000, 3300
+"""Enough for the largest ring's `Q`, and few enough for Python to print the number."""
 
 _COMMON = re.compile(
     r"""(?:\s+|//[^\n]*)*+
@@ -25,7 +29,13 @@ class Lexer(MLIRLexer):
     def lex(self) -> MLIRToken:
         found = _COMMON.match(self.input.content, self.pos)
         if found is None or (group := found.lastgroup) is None:
-            return super().lex()
+            token = super().lex()
+            most = MAX_HEX_DIGITS + 2 if token.text.startswith("0x") else MAX_DIGITS
+            if token.kind is Kind.INTEGER_LIT and len(token.text) > most:
+                limits = f"{MAX_DIGITS}, or {MAX_HEX_DIGITS} in hexadecimal"
+                problem = f"an integer literal has too many digits: the limit is {limits}"
+                raise ParseError(token.span, problem)
+            return token
         start, self.pos = found.span(group)
         kind = _PUNCTUATION[found[group]] if group == "punctuation" else Kind[group]
         return Token(kind, Span(start, self.pos, self.input))

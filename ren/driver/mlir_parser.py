@@ -43,7 +43,9 @@ from ren.errors import Diagnostic, Location, RenError, did_you_mean
 MAX_REGION_DEPTH = 64
 MAX_INTEGER_WIDTH = 1 << 16
 MAX_DENSE_ELEMENTS = 1 << 24
+MAX_ALIAS_GROWTH = 1 << 20
 
+_ALIAS = re.compile(r"[!#][\w$.-]+")
 # xdsl's attributes and ops answer text that they did not foresee with any of these.
 _REFUSALS = (
     VerifyException,
@@ -115,6 +117,7 @@ class LocatingParser(Parser):
         self._name_offsets: list[int] = []
         self._early_uses: dict[str, Span[str]] = {}
         self._early_aliases: set[str] = set()
+        self._alias_lengths: dict[str, int] = {}
         find_dialect(context, Builtin.name)
 
     def parse_top_level(self, one_op: bool) -> ModuleOp:
@@ -148,6 +151,7 @@ class LocatingParser(Parser):
                 elif token.text in self.attribute_aliases:
                     self.raise_error(f"redefinition of alias '{token.text}'")
                 self._parse_alias_def()  # type: ignore[no-untyped-call]
+                self._measure_alias(token.span)
             elif token.kind is Kind.FILE_METADATA_BEGIN:
                 self._parse_file_metadata_dictionary()
             elif one_op and ops:
@@ -158,6 +162,15 @@ class LocatingParser(Parser):
         if one_op and not ops:
             self.raise_error("source must contain a single top-level operation, found none")
         return ops
+
+    def _measure_alias(self, name: Span[str]) -> None:
+        """Each alias may use the one before twice, and so double what must be walked."""
+        written = self.lexer.input.content[name.end : self.pos]
+        growth = sum(self._alias_lengths.get(used, 0) for used in _ALIAS.findall(written))
+        if growth > MAX_ALIAS_GROWTH:
+            problem = f"the aliases in this one stand for more than {MAX_ALIAS_GROWTH} characters"
+            self.raise_error(problem, name)
+        self._alias_lengths[name.text] = len(written) + growth
 
     def _names_near(self, use: Span[str]) -> set[str]:
         before = self.lexer.input.content[max(use.start - 5000, 0) : use.start]
@@ -305,6 +318,6 @@ class LocatingParser(Parser):
 
 
 def _reason(error: Exception) -> str:
-    if "integer string conversion" in str(error):
-        return "an integer literal has too many digits"
+    if "integer string conversion" in str(error):  # As in the width of a type.
+        return "a number has too many digits"
     return " ".join(str(error).split("\n")) or "this is not valid here"

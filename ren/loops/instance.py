@@ -25,8 +25,9 @@ def read_instance(text: str, file: str = "<json>") -> LoopBody:
     except json.JSONDecodeError as error:
         place = Location(file, error.lineno, error.colno)
         raise LoopError(Diagnostic(f"not valid JSON: {error.msg}", place)) from None
-    except (RecursionError, ValueError) as error:
-        raise LoopError(f"not valid JSON: {error}") from None
+    except (RecursionError, ValueError):
+        problem = "a number is too long, or lists are nested too deeply"
+        raise LoopError(Diagnostic(problem, Location(file, 1, 1))) from None
     try:
         return _read_body(data)
     except InvalidBody as error:

@@ -46,6 +46,9 @@ _PATTERNS = {
     "EOF": r"\Z",
 }
 _TOKEN = re.compile(r"\s*+(?:" + "|".join(f"(?P<{k}>{p})" for k, p in _PATTERNS.items()) + ")")
+MAX_DEPTH = 60
+"""Of regions and attributes together. Their generic form then fits the limit of MLIR text."""
+_NESTING = {"{": 1, "[": 1, "}": -1, "]": -1}
 _END_OF_LINE = "_END_OF_LINE"
 _DESCRIPTIONS = {
     **dict.fromkeys(("MNEMONIC", "RESULTS"), "an op"),
@@ -114,7 +117,7 @@ def read_items(text: str) -> list[Item]:
     parser: Any = _parser().parse_interactive()
     feed, choices, literals = parser.feed_token, parser.choices, _literals()
     asm_line: Token | None = None
-    line_end = 0
+    line_end = depth = 0
     token = previous = Token("", "", 0)
     try:
         for match in _TOKEN.finditer(text):
@@ -136,6 +139,8 @@ def read_items(text: str) -> list[Item]:
                 asm_line = None
             if kind == "PUNCTUATION":
                 kind = literals.get(spelling, "STRAY")
+                if (depth := depth + _NESTING.get(spelling, 0)) > MAX_DEPTH:
+                    raise Fault(start, f"brackets are nested too deeply: the limit is {MAX_DEPTH}")
             elif kind == "WORD":
                 kind = _reading(spelling, choices())
             elif kind == "ANGLED":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ren.backends.host_memory import HostMemory
+from ren.backends.host_memory import HostMemory, require_memory
 from ren.backends.job import Job, Source
 from ren.backends.python.arithmetic import integers
 from ren.backends.python.graph import interpret, output_domains
@@ -35,6 +35,8 @@ class Interpreted:
             self.outputs = tuple(output.label for output in source.outputs)
         else:
             self.outputs = source.manifest.outputs
+            require_memory(source.manifest.call_bytes)
+        require_memory(sum(label.ring.nbytes for label in (*source.inputs, *self.outputs)))
 
     def __call__(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> None:
         source = self._source

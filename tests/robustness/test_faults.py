@@ -1,0 +1,90 @@
+"""What each of the three commands does when something outside its input goes wrong."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+TEXT = """!p = !ring.poly<4, [17], coeff>
+func.func @f(%x: !p) -> !p {
+  %y = ring.neg %x : !p
+  func.return %y : !p
+}"""
+LINES = ["ren-opt --simplify", "ren-run --device python --random 1", "ren-translate --to dot"]
+each_command = pytest.mark.parametrize("line", LINES)
+
+
+def raising(error):
+    def function(*_, **__):
+        raise error
+
+    return function
+
+
+@each_command
+@pytest.mark.parametrize(
+    ("error", "code", "message"),
+    [
+        (OSError(28, "No space left on device"), 1, "No space left"),
+        (KeyboardInterrupt(), 130, ""),
+        (MemoryError(), 1, "error: out of memory\n"),
+    ],
+)
+def test_a_write_that_is_cut_short_leaves_the_old_file(
+    command, monkeypatch, line, error, code, message
+):
+    Path("old").write_text("precious")
+    monkeypatch.setattr(os, "replace", raising(error))
+    result = command(f"{line} -o old", input=TEXT)
+    assert result.exit_code == code
+    assert message in result.stderr if message else not result.stderr
+    assert [path.read_text() for path in Path().iterdir()] == ["precious"]
+
+
+@each_command
+def test_a_failure_leaves_an_input_that_is_also_the_output(command, line):
+    Path("f").write_text(broken := TEXT.replace("neg", "nag"))
+    assert command(f"{line} f -o f").exit_code == 1
+    assert Path("f").read_text() == broken
+
+
+@each_command
+def test_an_internal_error_leaves_a_reproducer(command, monkeypatch, tmp_path, line):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("ren.driver.text.verify", raising(KeyError("planted")))
+    result = command(line, input=TEXT)
+    (reproducer,) = tmp_path.iterdir()
+    assert result.exit_code == 1
+    assert "error: internal error" in result.stderr and "Traceback" not in result.stderr
+    assert f"reproducer generated at '{reproducer}'" in result.stderr
+    assert TEXT in reproducer.read_text()
+
+
+def test_a_closed_pipe_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    for name, *arguments in map(str.split, LINES[1:]):
+        line = [Path(sys.executable).with_name(name), *arguments]
+        run = subprocess.run(line, input=TEXT.encode(), stdout=writer, stderr=subprocess.PIPE)
+        assert (run.returncode, run.stderr) == (1, b"")
+    os.close(writer)
+
+
+def test_a_poly_that_outlives_the_modules_is_freed_quietly():
+    script = """import os, ren
+from ren.backends import host_memory
+os.kept = host_memory, ren.Poly([1, 2], ren.RingSpec(2, [5]), "python")"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).stderr == b""
+
+
+@pytest.mark.parametrize("denied", ["os.replace", "tempfile.mkstemp", "os.utime"])
+def test_a_read_only_cache_is_survived(command, monkeypatch, tmp_path, denied):
+    """Modes would not stop a superuser."""
+    monkeypatch.setenv("REN_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(denied, raising(OSError(30, "Read-only file system")))
+    for _ in range(2):
+        result = command("ren-run --arg [1,2,3,0]", input=TEXT)
+        assert (result.stdout, result.stderr) == ("[16, 15, 14, 0]\n", "")
+    assert not list(tmp_path.glob("partial-*"))
