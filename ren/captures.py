@@ -35,7 +35,11 @@ class Captures:
         self._traced = self._polys()
 
     def _polys(self) -> list[Poly]:
-        return instances_in([variable() for variable in self._watched], Poly)
+        polys: list[Poly] = []
+        for variable in self._watched:
+            value = variable()
+            polys += [value] if isinstance(value, Poly) else instances_in(value, Poly)
+        return polys
 
     def have_changed(self) -> bool:
         return bool(self._watched) and self._polys() != self._traced

@@ -57,11 +57,12 @@ _interning = Lock()
 class RingSpec:
     """A degree, an ordered list of primes and a word type. Equal arguments give one object."""
 
-    __slots__ = ("__weakref__", "dtype", "moduli", "n", "q")
+    __slots__ = ("__weakref__", "dtype", "moduli", "n", "q", "storage_size")
     n: int
     moduli: tuple[int, ...]
     dtype: DType
     q: int
+    storage_size: int
 
     def __new__(cls, n: int, moduli: Iterable[int], dtype: DType = dtypes.uint64) -> RingSpec:
         try:
@@ -72,7 +73,9 @@ class RingSpec:
             return known
         _check(*key)
         ring = super().__new__(cls)
-        for name, value in zip(("n", "moduli", "dtype", "q"), (*key, prod(key[1])), strict=True):
+        n, moduli, _ = key
+        derived = {"q": prod(moduli), "storage_size": n * len(moduli)}
+        for name, value in {"n": n, "moduli": moduli, "dtype": dtype, **derived}.items():
             object.__setattr__(ring, name, value)
         with _interning:
             return _interned.setdefault(key, ring)
@@ -98,10 +101,6 @@ class RingSpec:
     @property
     def key(self) -> tuple[int, tuple[int, ...], DType]:
         return self.n, self.moduli, self.dtype
-
-    @property
-    def storage_size(self) -> int:
-        return self.n * len(self.moduli)
 
     @property
     def nbytes(self) -> int:

@@ -91,8 +91,10 @@ class _Specialized:
         buffers = engine.run(self.executable, self._device, inputs + self._constants)
         placed = map(engine.on_device, buffers, self._homes)
         polys = map(Poly._of_buffer, placed, self.executable.outputs)
-        results = [next(polys) if leaf is Poly else leaf for leaf in self.trace.results]
-        return unflatten(self.trace.structure, iter(results))
+        if len(buffers) == len(self.trace.results):
+            return unflatten(self.trace.structure, polys)
+        results = (next(polys) if leaf is Poly else leaf for leaf in self.trace.results)
+        return unflatten(self.trace.structure, results)
 
 
 class Jitted(Generic[P, R]):
@@ -113,8 +115,9 @@ class Jitted(Generic[P, R]):
 
     def _specialize(self, args: Any, kwargs: Any) -> tuple[_Specialized, list[Buffer]]:
         leaves: list[Any] = []
-        structure = flatten((args, kwargs), leaves)
-        signature: list[Hashable] = [structure]
+        # Keywords are rare, and flattening even none of them is a good part of a short call.
+        shapes = flatten(args, leaves), flatten(kwargs, leaves) if kwargs else None
+        signature: list[Hashable] = [shapes]
         positions: dict[Poly, int] = {}
         inputs: list[Buffer] = []
         for leaf in leaves:
@@ -122,7 +125,7 @@ class Jitted(Generic[P, R]):
                 signature.append(_static_key(leaf))
             elif leaf in positions:
                 signature.append(positions[leaf])
-            elif leaf.device is None:
+            elif leaf._stored is None and leaf.device is None:
                 signature.append(leaf._graph)
             else:
                 if leaf._stored is None:
@@ -134,6 +137,7 @@ class Jitted(Generic[P, R]):
         key = tuple(signature)
         compiled = self._compiled.get(key)
         if compiled is None or compiled.trace.captures.have_changed():
+            structure = flatten((args, kwargs), [])
             compiled = self._compiled[key] = _Specialized(self._fn, structure, leaves)
             for oldest in list(self._compiled)[:-MAX_SIGNATURES]:
                 self._compiled.pop(oldest, None)

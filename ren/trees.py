@@ -8,6 +8,8 @@ from collections.abc import Hashable, Iterator, ValuesView
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_SEQUENCES = (tuple, list)
+_COLLECTIONS = (*_SEQUENCES, set, frozenset, deque, ValuesView)
 Structure = tuple[Any, ...] | None
 """A container's type, its keys and its children's structures; `None` for a leaf."""
 
@@ -16,7 +18,7 @@ def flatten(value: Any, leaves: list[Any]) -> Structure:
     """Appends to `leaves` whatever is not a container."""
     kind = type(value)
     keys: tuple[Hashable, ...] | None = None
-    if isinstance(value, tuple | list):
+    if isinstance(value, _SEQUENCES):
         children = value
     elif isinstance(value, dict):
         keys, children = tuple(value), list(value.values())
@@ -62,7 +64,7 @@ def instances_in(value: object, kind: type[T]) -> list[T]:
 
 
 def _children(value: Any) -> list[Any]:
-    if isinstance(value, tuple | list | set | frozenset | deque | ValuesView):
+    if isinstance(value, _COLLECTIONS):
         return list(value)
     if isinstance(value, dict):
         return list(value.values())

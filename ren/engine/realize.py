@@ -38,10 +38,12 @@ def up_to_date(node: Node) -> Node:
 def run(executable: Executable, device: str, inputs: Iterable[Buffer]) -> list[Buffer]:
     """The outputs, in fresh buffers."""
     allocate = Device.open(device).allocate
-    rings = [label.ring for label in executable.outputs]
-    outputs = [allocate(ring.storage_size, ring.dtype) for ring in rings]
+    outputs, buffers = [], []
+    for ring, _ in executable.outputs:
+        outputs.append(memory := allocate(ring.storage_size, ring.dtype))
+        buffers.append(Buffer(device, ring.storage_size, ring.dtype, memory))
     executable([on_device(buffer, device).filled() for buffer in inputs], outputs)
-    return [Buffer(device, r.storage_size, r.dtype, m) for r, m in zip(rings, outputs, strict=True)]
+    return buffers
 
 
 def on_device(buffer: Buffer, device: str) -> Buffer:
