@@ -195,6 +195,8 @@ def _free_values(body: RegionText, within: DescriptorSet) -> list[TypedName]:
 def _annotation(statement: Statement, index: int) -> Attribute | None:
     if statement.name == ops.WhileOp.name and statement.regions[0]:
         return statement.regions[0].arguments[index].type
+    if statement.name == ops.ForOp.name and index < 3 and statement.regions[0]:
+        return next((counter.type for counter in statement.regions[0].arguments), None)
     if index < len(statement.operand_types):
         return statement.operand_types[index]
     tied = (each for each in statement.result_types or () if isinstance(each, TypedName))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue, Use
 
 from ren.dialects.low import descriptors, ops
 from ren.dialects.low.attributes import (
@@ -29,6 +29,8 @@ from ren.dialects.low.text.spellings import SHORT_NAMES, without_defaults
 from ren.dialects.low.types import spell
 
 _TRIVIA = {COMMENT, LABEL_COMMENT, TRAILING_COMMENT}
+_UNTYPED_USERS = (ops.IfOp, ops.ForOp, ops.ReturnOp)
+"""Ops that may name an operand without its type."""
 
 
 def holds_only_low(module: Operation) -> bool:
@@ -39,6 +41,8 @@ def holds_only_low(module: Operation) -> bool:
     is_fragment = len(top_level) == 1 and isinstance(top_level[0], ops.FragmentOp)
     if not (is_fragment or (top_level and all(isinstance(op, SymbolOp) for op in top_level))):
         return False
+    if is_fragment and _has_untyped_free_value(top_level[0]):
+        return False
     pending = top_level
     while pending:
         op = pending.pop()
@@ -48,6 +52,24 @@ def holds_only_low(module: Operation) -> bool:
             for block in region.blocks:
                 pending += block.ops
     return True
+
+
+def _has_untyped_free_value(fragment: Operation) -> bool:
+    """A pass may leave a free value only in places that have no room for its type."""
+
+    def has_room(use: Use) -> bool:
+        user = use.operation
+        if isinstance(user, ops.ForOp):
+            return "unroll_by" not in user.properties or use.index < len(user.operands) - 1
+        return not isinstance(user, ops.IfOp)
+
+    entry = fragment.regions[0].first_block if fragment.regions else None
+    free_values = entry.args if entry else ()
+    return any(free.uses and not any(map(has_room, free.uses)) for free in free_values)
+
+
+def _only_used_by(value: SSAValue, kinds: tuple[type[Operation], ...]) -> bool:
+    return all(isinstance(use.operation, kinds) for use in value.uses)
 
 
 def print_low(module: ModuleOp, locations: bool = False) -> str:
@@ -201,7 +223,7 @@ class _Printer:
         if isinstance(op, ops.InstructionOp):
             self.lines.append(f"{indent}{results}{self.instruction(op, operands)}")
         else:
-            name = SHORT_NAMES.get(op.name, op.name) if self.asm else op.name
+            name = SHORT_NAMES.get(op.name, op.name) if self.has_short_name(op) else op.name
             self.lines.append(f"{indent}{results}{name}")
             if op.regions:
                 self.structured(op, operands, indent)
@@ -211,6 +233,14 @@ class _Printer:
                 self.lines[-1] += self.rest(op, operands)
         if self.locations:
             self.lines[-1] += self.location(op)
+
+    def has_short_name(self, op: ops.LowOp) -> bool:
+        """A bare `return` gives a free value no type, and at the top of a file looks like MLIR."""
+        if not (self.is_fragment and isinstance(op, ops.ReturnOp)):
+            return self.asm
+        entry = self.top.regions[0].blocks[0]
+        free = (value for value in op.operands if value.owner is entry)
+        return op is not entry.first_op and not any(_only_used_by(v, _UNTYPED_USERS) for v in free)
 
     def instruction(self, op: ops.InstructionOp, operands: list[str]) -> str:
         descriptor = op.descriptor
@@ -245,9 +275,8 @@ class _Printer:
         """Whether, in a fragment, the asm form would lose the set or a free value's type."""
 
         def is_bare(value: SSAValue) -> bool:
-            users = (use.operation for use in value.uses)
-            untyped = ops.InstructionOp | ops.IfOp | ops.ForOp | ops.ReturnOp
-            return value.owner is entry and all(isinstance(user, untyped) for user in users)
+            untyped = (ops.InstructionOp, *_UNTYPED_USERS)
+            return value.owner is entry and _only_used_by(value, untyped)
 
         if self.must_name_a_class and op.operands and not op.results:
             self.must_name_a_class = False

@@ -11,7 +11,7 @@ _FIRST_OP = re.compile(
 )
 _INSTRUCTION = re.compile(
     r"low\..*|Op[A-Z].*|test\..*|copy|move|slice|concat|live_in|resource|storage\w*|prefetch"
-    r"|ptr_add|yield|.*\.(gpr32|gpr64|imm32|imm64|ptr|(v\d+)?[if]\d+)"
+    r"|ptr_add|yield|barrier|.*\.(gpr32|gpr64|imm32|imm64|ptr|(v\d+)?[if]\d+)"
 )
 _LOW_TYPE = re.compile(r"(?<![\w.!])reg<")
 

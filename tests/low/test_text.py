@@ -54,6 +54,11 @@ def first(module, kind):
         # Without these types the fragments would not read back as the same IR.
         "%a = test.const.i32 1 : reg<test.i32>\n%b = test.add.i32 %a, %a\n",
         "%b = low.op<test.tied.any>(%a) : (reg<test.i64>) -> reg<test.i64>\n",
+        "low.return\n",
+        "%b = OpIAdd %a, %a\nreturn %a, %b\n",
+        f"%b = OpIAdd %a, %a\nlow.return %b, %c : {I32}, {I32}\n",
+        f"low.scf.for signed [%a to %b step %c] do(%i: {I32}) {{\n}}\n",
+        "barrier\n%a = const.i64 1 : reg<ren.s : i64>\n",
     ],
 )
 def test_fragments_come_back_byte_for_byte(text):
@@ -163,6 +168,13 @@ def test_a_return_in_a_nested_region_needs_no_driver():
 def test_deep_nesting_is_an_error():
     with pytest.raises(RenError, match="nested too deeply"):
         parse("%c = OpConstantTrue.bool\n" + "low.scf.if %c {" * 2000 + "}" * 2000)
+
+
+def test_a_fragment_whose_text_would_lose_a_type_prints_in_generic_form():
+    module = parse("%d = copy %c : reg<test.i32> -> reg<test.i32>\nlow.scf.if %c {\n}")
+    module.body.op.entry.erase_op(first(module, ops.CopyOp))
+    (free,) = first(parse(print_ir(module)), ops.FragmentOp).entry.args
+    assert str(free.type) == "!low.reg<test.i32>"
 
 
 def test_dominance_needs_no_driver():
