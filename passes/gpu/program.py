@@ -65,7 +65,7 @@ def lower_plan_for_gpu(plan: Plan, kernels: GpuKernels, name: str, *, describe: 
         scratch=0,
         lasting=addresses.lasting,
         setup=setup_count,
-        count=len(table.dispatches),
+        end=len(table.dispatches),
         kernels=tuple(table.used),
         launches=table.words(),
     )

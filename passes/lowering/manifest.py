@@ -40,10 +40,11 @@ class Manifest(NamedTuple):
     """Bytes that the setup launches fill, and all calls read."""
     setup: int
     """How many of the first launches run once."""
-    count: int
+    end: int
+    """How many launches there are."""
     kernels: tuple[KernelCost, ...]
     launches: Sequence[int]
-    """`count` headers, and then what they point to."""
+    """`end` headers, and then what they point to."""
 
     @property
     def symbol(self) -> str:

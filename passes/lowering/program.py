@@ -47,7 +47,7 @@ def lower_plan(plan: Plan, kernels: Kernels, name: str, *, describe: bool) -> Ma
         scratch=max(transformed, default=0),
         lasting=addresses.lasting,
         setup=sum(launch.once for launch in plan.launches),
-        count=len(plan.launches),
+        end=len(plan.launches),
         kernels=tuple(cost for _, cost in used.values()),
         launches=headers + words,
     )

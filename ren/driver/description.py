@@ -56,9 +56,9 @@ def _check(manifest: Manifest, on_gpu: bool) -> None:
     words, kernel = HEADER_WORDS, 0
     if on_gpu:
         words, kernel = len(Dispatch._fields), Dispatch._fields.index("kernel")
-    require("count", manifest.count, len(manifest.launches) // words + 1)
-    require("setup", manifest.setup, manifest.count + 1)
-    for number in manifest.launches[kernel : words * manifest.count : words]:
+    require("end", manifest.end, len(manifest.launches) // words + 1)
+    require("setup", manifest.setup, manifest.end + 1)
+    for number in manifest.launches[kernel : words * manifest.end : words]:
         require("a launch's kernel", number, len(manifest.kernels))
     for name, element, *counts in manifest.kernels:
         if not isinstance(name, str) or not isinstance(element, str):

@@ -54,7 +54,7 @@ class RingTrials:
         sides = (source.inputs, self._interpreted.outputs)
         self.signature: object = [[label.ring for label in side] for side in sides]
         if isinstance(source, Lowered):
-            self._words = source.manifest.count * max(ring.n for ring, _ in sides[1])
+            self._words = source.manifest.end * max(ring.n for ring, _ in sides[1])
             if self._words > MAX_LOWERED_WORDS:
                 raise RenError(
                     f"as `low` it is too slow to interpret: its launches cover {self._words} "

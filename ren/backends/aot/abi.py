@@ -75,7 +75,7 @@ class RingExport:
         manifest = self.program.manifest
         lasting = _aligned(manifest.workspace)
         states = lasting + (_aligned(manifest.lasting) if self.lasting is None else 0)
-        workers = states + _aligned(8 * manifest.count)
+        workers = states + _aligned(8 * manifest.end)
         return Workspace(lasting, states, workers, WORKER_BYTES + _aligned(manifest.scratch))
 
 

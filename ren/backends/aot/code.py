@@ -165,14 +165,14 @@ def _launch(
     (in_order, shared), manifest, layout = entries, export.program.manifest, export.workspace
     states, workers = w.offset(_WORKSPACE, layout.states), w.offset(_WORKSPACE, layout.workers)
     first, setup, end = map(
-        _word, (0 if export.lasting is None else manifest.setup, manifest.setup, manifest.count)
+        _word, (0 if export.lasting is None else manifest.setup, manifest.setup, manifest.end)
     )
     # Nothing waits for the setup launches, so they run before any other thread starts.
     alone = w.compare("eq", threads, 1)
     own_end = w.value("i64", f"select {alone}, {end}, {setup}")
     w.call("void", in_order, [launches, bases, w.offset(workers, WORKER_BYTES), first, own_end])
     _return_if(w, [alone], Status.OK)
-    w.call_external("ptr", "memset", states, Term("i32", "0"), _word(8 * manifest.count))
+    w.call_external("ptr", "memset", states, Term("i32", "0"), _word(8 * manifest.end))
     for field, value in enumerate([Term("ptr", shared), launches, bases, setup, end, states], 1):
         w.do(f"store {value}, {w.offset(workers, field, 8)}")
     w.call("void", "@ren.work_together", [workers, _word(layout.per_thread), threads])

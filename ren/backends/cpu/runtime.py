@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ctypes
+import struct
 from collections.abc import Sequence
 from time import perf_counter
-from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -23,6 +23,7 @@ BYTES_PER_THREAD = 4 << 20
 """Work below this, about 100 microseconds, does not repay waking a thread."""
 _TRANSFORM_WEIGHT = 6
 _POINTER, _INDEX = ctypes.c_void_p, ctypes.c_int64
+_NO_MEMORY = HostMemory.of_bytes(0)
 
 _tables: WeakValueDictionary[Table, HostMemory] = WeakValueDictionary()
 
@@ -54,12 +55,14 @@ class NativeProgram:
         self._launches_address = self._launches.ctypes.data
         self._tables = list(map(_table_memory, manifest.tables))
         self._lasting: list[HostMemory] = []
-        self._polys = len(manifest.inputs) + len(manifest.outputs)
-        addresses = [0] * (self._polys + 2) + [table.address for table in self._tables]
-        self._bases = (_POINTER * len(addresses))(*addresses)
+        self._pack = struct.Struct(f"{len(manifest.inputs) + len(manifest.outputs) + 2}Q").pack
+        self._table_bases = b"".join(struct.pack("Q", table.address) for table in self._tables)
+        # A call's own memory: one thread's scratch, the workspace, and any setup that is not kept.
+        self._temporaries = manifest.scratch + manifest.workspace
+        self._call_bytes = self._temporaries + (0 if keeps_setup else manifest.lasting)
         self.costs: list[KernelCost] = [
             manifest.kernels[manifest.launches[HEADER_WORDS * number]]
-            for number in range(manifest.setup, manifest.count)
+            for number in range(manifest.setup, manifest.end)
         ]
         work = sum(c.bytes_moved * (_TRANSFORM_WEIGHT if c.transforms else 1) for c in self.costs)
         self._useful_threads = min(len(self.costs), work // BYTES_PER_THREAD)
@@ -70,39 +73,33 @@ class NativeProgram:
         manifest, tables = self.manifest, sum(table.read().nbytes for table in self._tables)
         return tables + manifest.workspace + manifest.scratch + manifest.lasting
 
-    def _prepare(self, polys: Sequence[Memory]) -> tuple[Any, HostMemory]:
-        """The base pointers, and memory that starts with one thread's scratch."""
-        manifest, count = self.manifest, self._polys
-        temporaries = manifest.scratch + manifest.workspace
-        memory = HostMemory.of_bytes(temporaries + (0 if self._keeps_setup else manifest.lasting))
-        bases = type(self._bases).from_buffer_copy(self._bases)
-        bases[:count] = [poly.address for poly in polys]
-        bases[count] = memory.address + manifest.scratch
-        if manifest.setup and not self._keeps_setup:
-            self._set_up(bases, memory, memory.address + temporaries)
-        elif manifest.setup:
-            if not self._lasting:
-                # Threads that race here each fill their own, and all then use the first.
-                lasting = HostMemory.of_bytes(manifest.lasting)
-                self._set_up(bases, memory, lasting.address)
-                self._lasting.append(lasting)
-            bases[count + 1] = self._lasting[0].address
+    def _prepare(self, polys: Sequence[Memory]) -> tuple[bytes, Memory]:
+        """The base pointers, and the call's own memory. Runs the setup if that is due."""
+        manifest = self.manifest
+        memory = HostMemory.of_bytes(self._call_bytes) if self._call_bytes else _NO_MEMORY
+        addresses = [poly.address for poly in polys]
+        addresses.append(memory.address + manifest.scratch)
+        if self._lasting or not manifest.setup:
+            kept = self._lasting[0] if self._lasting else _NO_MEMORY
+            return self._pack(*addresses, kept.address) + self._table_bases, memory
+        kept = HostMemory.of_bytes(manifest.lasting) if self._keeps_setup else _NO_MEMORY
+        lasting = kept.address if self._keeps_setup else memory.address + self._temporaries
+        bases = self._pack(*addresses, lasting) + self._table_bases
+        self._in_order(self._launches_address, bases, memory.address, 0, manifest.setup)
+        if self._keeps_setup:
+            self._lasting.append(kept)  # Threads that race here each fill and keep their own.
         return bases, memory
-
-    def _set_up(self, bases: Any, scratch: HostMemory, lasting: int) -> None:
-        bases[self._polys + 1] = lasting
-        self._in_order(self._launches_address, bases, scratch.address, 0, self.manifest.setup)
 
     def __call__(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> None:
         manifest, polys = self.manifest, [*inputs, *outputs]
         bases, memory = self._prepare(polys)
-        first, end = manifest.setup, manifest.count
+        first, end = manifest.setup, manifest.end
         threads = min(thread_count(), self._useful_threads) if self._useful_threads > 1 else 1
         if threads == 1:
             self._in_order(self._launches_address, bases, memory.address, first, end)
             return
         states = (_INDEX * end)()
-        scratches = [HostMemory.of_bytes(manifest.scratch) for _ in range(threads - 1)] + [memory]
+        scratches = [*(HostMemory.of_bytes(manifest.scratch) for _ in range(threads - 1)), memory]
         unused = [scratch.address for scratch in scratches]
 
         # If the caller is interrupted, `held` keeps the memory until the helpers are done.
@@ -121,7 +118,7 @@ class NativeProgram:
             return perf_counter() - start
 
         overhead = min(timed(0, 0) for _ in range(5))
-        numbers = range(self.manifest.setup, self.manifest.count)
+        numbers = range(self.manifest.setup, self.manifest.end)
         return [max(timed(number, number + 1) - overhead, 1e-9) for number in numbers]
 
     def profile(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> str:

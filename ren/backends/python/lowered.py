@@ -26,4 +26,4 @@ def interpret_lowered(
         *(table.contents() for table in manifest.tables),
     ]
     launches, scratch = array("Q", manifest.launches), bytearray(manifest.scratch)
-    Interpreter(module, step_limit).call(manifest.name, launches, bases, scratch, 0, manifest.count)
+    Interpreter(module, step_limit).call(manifest.name, launches, bases, scratch, 0, manifest.end)

@@ -24,7 +24,7 @@
 // CHECK:         low.scf.while
 // CHECK:           atomic_cas.i64
 // CHECK:       low.func.def public
-// CHECK-SAME:    count = 4
+// CHECK-SAME:    end = 4
 // CHECK-SAME:    inputs = [{domain = "coeff"
 // CHECK-SAME:    kind = "ntt"
 // CHECK-SAME:    workspace = 0
