@@ -13,7 +13,7 @@ from ren.ir.plan import Limb, Plan
 from ren.ir.plan_check import ALIGNMENT
 from ren.passes.limb.step import PlanStep
 
-REST = 3
+REST = 6
 """Launches for which a freed place stays empty, so that another thread can start its next
 launch without waiting for the last reader."""
 

@@ -2,13 +2,16 @@
 !c = !ring.poly<8, [17], coeff>
 !l = !ring.poly<8, [17]>
 
-// %a's place is used again, after a rest of three launches. %b lives to the end and keeps its own.
+// %a's place is used again, after a rest of six launches. %b lives to the end and keeps its own.
 // The result lies in the caller's buffer.
 // CHECK:      limb.launch {offsets = array<i64: 0>}
 // CHECK:      limb.launch {offsets = array<i64: 64>}
 // CHECK:      limb.launch {offsets = array<i64: 128>}
 // CHECK:      limb.launch {offsets = array<i64: 192>}
 // CHECK:      limb.launch {offsets = array<i64: 256>}
+// CHECK:      limb.launch {offsets = array<i64: 320>}
+// CHECK:      limb.launch {offsets = array<i64: 384>}
+// CHECK:      limb.launch {offsets = array<i64: 448>}
 // CHECK:      limb.launch {offsets = array<i64: 0>}
 // CHECK:      limb.launch :
 func.func @chain(%x: !c) -> !c {
@@ -37,9 +40,21 @@ func.func @chain(%x: !c) -> !c {
     %0 = limb.substitute %e, 3 : !l -> !ring.int
     limb.yield %0 : !ring.int
   }
+  %g = limb.launch : !l {
+    %0 = limb.substitute %f, 3 : !l -> !ring.int
+    limb.yield %0 : !ring.int
+  }
+  %h = limb.launch : !l {
+    %0 = limb.substitute %g, 3 : !l -> !ring.int
+    limb.yield %0 : !ring.int
+  }
+  %i = limb.launch : !l {
+    %0 = limb.substitute %h, 3 : !l -> !ring.int
+    limb.yield %0 : !ring.int
+  }
   %sum = limb.launch : !l {
     %0 = limb.read %b : !l -> !ring.int
-    %1 = limb.read %f : !l -> !ring.int
+    %1 = limb.read %i : !l -> !ring.int
     %2 = limb.add %0, %1 : !ring.int
     limb.yield %2 : !ring.int
   }
