@@ -72,5 +72,4 @@ class RingToLow(ModulePass):
                 lower_plan_for_gpu(plan, gpu_kernels, name, describe=True)
             op.body.block.erase_op(function)
         for generated in list(emitter.module.ops):
-            generated.detach()
-            op.body.block.add_op(generated)
+            op.body.block.add_op(emitter.module.body.block.detach_op(generated))
