@@ -148,7 +148,7 @@ def lowered():
     ("old", "new"),
     [
         ("workspace = ", "workspace = 999999999999"),
-        ("count = ", "count = 9"),
+        ("end = ", "end = 9"),
         ("setup = 0", "setup = many"),
         ("launches = [0", "launches = [9"),
         ("prime = 17", "prime = 25"),

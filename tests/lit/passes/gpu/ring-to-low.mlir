@@ -25,7 +25,7 @@
 // CHECK-NOT:   low.kernel.def
 
 // Two dispatches do all three limbs, with no workspace.
-// CHECK:       low.func.def public target<ren.portable> abi(command_program, {count = 2,
+// CHECK:       low.func.def public target<ren.portable> abi(command_program, {end = 2,
 // CHECK-SAME:    launches = [0, 0, 256, 2, 3, 14, [[BYTES:[0-9]+]], 1, 1, 256, 2, 3, 14, [[BYTES]],
 // CHECK-SAME:    workspace = 0}) @scaled()
 
