@@ -64,8 +64,8 @@ def compilations():
     primes = ren.ntt_primes(64, [30] * 1000)
 
     def compile_one(number):
-        x = ren.Poly(range(64), ren.RingSpec(64, [primes[number - 1]]))
-        ren.jit(lambda x: x.rotate(number) * number)(x.ntt())
+        x = ren.Poly.from_residues([range(64)], ren.RingSpec(64, [primes[number - 1]]), "ntt")
+        ren.jit(lambda x: x.rotate(number) * number)(x)
 
     return f"1,000 compilations: {resident_after_each_quarter(compile_one, 1000)}"
 

@@ -64,6 +64,13 @@ def ring():
 
 
 @cache
+def kernels():
+    """The stages at which indices and offsets are written out."""
+    pipelines = ("ren-pipeline", "ren-optimize")
+    return [after(program, each) for program in (RING_PROGRAM, _SUM) for each in pipelines]
+
+
+@cache
 def lowered():
     return [after(_SUM, "ren-optimize,ring-to-low{vector-bits=64}")]
 

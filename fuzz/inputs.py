@@ -1,6 +1,7 @@
 """Mutated input for each parser. It is refused with a `RenError`, or else it works throughout."""
 
 import io
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from ren.driver.pipeline import parse_pipeline
 from ren.passes.loop.dependences import machine_named
 from ren.translate import EXPORTERS, IMPORTERS, WithHeader
 
+_BLAME = "changed a result|left like this by pass|bytes.*out of bounds"
 _RING_USES = [
     *["ren-optimize", "ren-pipeline", "cse,canonicalize"] * 4,
     *("ren-optimize,ring-to-low", "outline-ring", "--to dot"),
@@ -71,16 +73,24 @@ class MutatedIR:
         pipeline, _, target = case.use.partition("--to ")
         try:
             ren.run_pipeline(module, pipeline, instrumentations=[CheckEach()])
+            if "ring-to-low" in pipeline:
+                _interpret(module)
             if target and isinstance(result := EXPORTERS[target](module), WithHeader):
                 result.header()
         except RenError as error:
-            assert "changed a result" not in str(error), error
-            assert "was left like this by pass" not in str(error), error
+            assert not re.search(_BLAME, str(error)), error
             return "valid, then refused"
         return "valid, and used"
 
     def show(self, case):
         return f"{case.text}\n// Then: {case.use}\n"
+
+
+def _interpret(lowered):
+    """Whatever an edited program means, its code must stay inside its buffers."""
+    program = ren.compile(lowered, device="python")
+    if all(ring.n <= 64 for ring, _ in program.outputs):
+        program(*poly_files.random_polys(0, program.inputs, "python"))
 
 
 @dataclass
@@ -171,6 +181,7 @@ def _run_with(text):
 
 INPUTS = {
     "ring-text": MutatedIR(corpus.ring, _RING_USES, 0.2),
+    "kernel-text": MutatedIR(corpus.kernels, ["ren-pipeline,ring-to-low"], 1),
     "lowered-text": MutatedIR(corpus.lowered, ["cse", "--to llvm"], 1),
     "low-text": MutatedIR(corpus.low, _LOW_USES, 0.3),
     "loop-text": MutatedIR(corpus.loop, _LOOP_USES, 0.3),

@@ -6,7 +6,9 @@ import codecs
 import os
 import stat
 import sys
+from collections import Counter
 from contextlib import suppress
+from typing import Any
 
 from ren.errors import Diagnostic, Location, RenError
 
@@ -87,6 +89,14 @@ def decode(data: bytes, name: str) -> str:
 def _error_after(before: str, name: str, message: str) -> RenError:
     lines = plain_newlines(before).split("\n")
     return RenError(Diagnostic(message, Location(name, len(lines), len(lines[-1]) + 1)))
+
+
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """For `json.loads`, which would silently keep the last value of a key."""
+    for name, count in Counter(name for name, _ in pairs).items():
+        if count > 1:
+            raise RenError(f"the JSON names '{name}' {count} times")
+    return dict(pairs)
 
 
 def write_output(path: Path, content: str | bytes) -> None:

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from ren.errors import Diagnostic, Location, RenError
-from ren.files import MAX_INPUT_BYTES, decode, display_name, read_bytes
+from ren.files import MAX_INPUT_BYTES, decode, display_name, read_bytes, without_repeats
 from ren.ir.op import Label
 from ren.poly import Poly
 from ren.ring import Domain
@@ -35,7 +35,7 @@ def _load(source: str) -> Any:
     else:
         text = decode(data, name := display_name(source))
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats, parse_float=_number)
+        return json.loads(text, object_pairs_hook=without_repeats, parse_float=_number)
     except json.JSONDecodeError as error:
         place = Location(name, error.lineno, error.colno)
         raise RenError(Diagnostic(f"neither .npy nor JSON: {error.msg}", place)) from None
@@ -62,13 +62,6 @@ def _number(text: str) -> int | float:
     exact = Decimal(text)
     is_whole = exact.adjusted() < _MAX_DIGITS and exact == exact.to_integral_value()
     return int(exact) if is_whole else float(text)
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    for name, count in Counter(name for name, _ in pairs).items():
-        if count > 1:
-            raise RenError(f"the JSON names '{name}' {count} times")
-    return dict(pairs)
 
 
 def _stem_and_number(key: str) -> tuple[str, int]:

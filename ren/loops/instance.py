@@ -8,7 +8,8 @@ from collections.abc import Collection
 from dataclasses import asdict, fields, replace
 from typing import Any
 
-from ren.errors import Diagnostic, Location, did_you_mean
+from ren.errors import Diagnostic, Location, RenError, did_you_mean
+from ren.files import without_repeats
 from ren.loops.body import DepEdge, DepKind, LoopBody, OpNode
 from ren.loops.errors import InvalidBody, LoopError
 
@@ -20,20 +21,23 @@ _ALWAYS_WRITTEN = ("latency", "vgpr_def", "vgpr_kill")
 
 def read_instance(text: str, file: str = "<json>") -> LoopBody:
     """The validated body. `about` and `expect` are for people and tests, and are skipped."""
+    start = Location(file, 1, 1)
     try:
-        data = json.loads(text)
+        data = json.loads(text, object_pairs_hook=without_repeats)
+    except RenError as error:
+        raise LoopError(replace(error.diagnostics[0], location=start)) from None
     except json.JSONDecodeError as error:
         place = Location(file, error.lineno, error.colno)
         raise LoopError(Diagnostic(f"not valid JSON: {error.msg}", place)) from None
     except (RecursionError, ValueError):
         problem = "a number is too long, or lists are nested too deeply"
-        raise LoopError(Diagnostic(problem, Location(file, 1, 1))) from None
+        raise LoopError(Diagnostic(problem, start)) from None
     try:
         return _read_body(data)
     except InvalidBody as error:
         key, index = ("edges", error.edge) if error.op is None else ("ops", error.op)
         places = dict(enumerate(record_locations(text, file, key)))
-        where = Location(file, 1, 1) if index is None else places.get(index)
+        where = start if index is None else places.get(index, start)
         error.diagnostics = tuple(replace(each, location=where) for each in error.diagnostics)
         raise
 

@@ -102,3 +102,16 @@ def test_damaged_archives(command):
 def test_a_machine_model_with_an_endless_value(command, value):
     errors = result_for(command, "machine", f"[resources]\nalu = {value}".encode())[2]
     assert ":1:1: error: a number is too long, or lists are nested too deeply" in errors
+
+
+def test_a_machine_model_with_too_large_a_number(command):
+    errors = result_for(command, "machine", b"[resources]\nalu = 1048577\n[registers]")[2]
+    assert "must be from 1 to 1048576" in errors
+
+
+def test_a_repeated_key_is_not_resolved_silently(command):
+    text = FILES["loop"][1].read_text().replace('"expect"', '"edges": [], "expect"')
+    assert (
+        ":1:1: error: the JSON names 'edges' 2 times"
+        in result_for(command, "loop", text.encode())[2]
+    )
