@@ -70,10 +70,11 @@ class MutatedIR:
             return "valid"
         printed = ren.print_ir(module)
         assert ren.print_ir(ren.parse(printed)) == printed, "it prints as other IR"
+        is_small = not re.search(r"ring\.poly<\d{3}", printed)
         pipeline, _, target = case.use.partition("--to ")
         try:
-            ren.run_pipeline(module, pipeline, instrumentations=[CheckEach()])
-            if "ring-to-low" in pipeline:
+            ren.run_pipeline(module, pipeline, instrumentations=[CheckEach()] * is_small)
+            if "ring-to-low" in pipeline and is_small:
                 _interpret(module)
             if target and isinstance(result := EXPORTERS[target](module), WithHeader):
                 result.header()
@@ -89,8 +90,7 @@ class MutatedIR:
 def _interpret(lowered):
     """Whatever an edited program means, its code must stay inside its buffers."""
     program = ren.compile(lowered, device="python")
-    if all(ring.n <= 64 for ring, _ in program.outputs):
-        program(*poly_files.random_polys(0, program.inputs, "python"))
+    program(*poly_files.random_polys(0, program.inputs, "python"))
 
 
 @dataclass

@@ -129,7 +129,8 @@ def _functions(op: Operation) -> dict[str, Operation]:
 
 def _generated(function: Operation) -> dict[Operation, Operation]:
     """For the code beside `function` that `ring-to-low` made, an entry that runs it."""
-    symbols, entries = symbols_beside(function), {}
+    symbols = symbols_beside(function)
+    entries: dict[Operation, Operation] = {}
     for name, entry in symbols.items():
         if isinstance(entry, ops.FunctionLike) and is_gpu_program(entry):
             entries |= {each: entry for each in symbols.values() if isinstance(each, ops.KernelOp)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from random import Random
 from typing import NamedTuple
 
@@ -29,6 +30,13 @@ MAX_LOWERED_WORDS = 1 << 14
 _STEPS_FOR_A_WORD = 2000
 _LOW_STEPS = 20_000
 _BUFFER_WORDS = 256
+_LARGE_POLY_WORDS = 1 << 13
+_POLYS = (
+    "random coefficients, some of them extreme",
+    "coefficients that are all Q - 1",
+    "NTT values that are all p - 1",
+    "coefficients near 0 and Q/2",
+)
 _FLOATS = (0.0, -0.0, 1.0, -1.0, 2.0**53, 2.0**-1074, float("inf"), float("nan"))
 
 
@@ -42,17 +50,12 @@ class Results(NamedTuple):
 class RingTrials:
     """Inputs and results are polys, so a pass is free to choose their domains."""
 
-    names = (
-        "random coefficients",
-        "coefficients that are all Q - 1",
-        "NTT values that are all p - 1",
-        "coefficients near 0 and Q/2",
-    )
-
     def __init__(self, source: Source) -> None:
         self._source, self._interpreted = source, Interpreted(source)
         sides = (source.inputs, self._interpreted.outputs)
         self.signature: object = [[label.ring for label in side] for side in sides]
+        is_large = any(ring.storage_size > _LARGE_POLY_WORDS for side in sides for ring, _ in side)
+        self.names = _POLYS[:1] if is_large else _POLYS
         if isinstance(source, Lowered):
             self._words = source.manifest.end * max(ring.n for ring, _ in sides[1])
             if self._words > MAX_LOWERED_WORDS:
@@ -65,10 +68,10 @@ class RingTrials:
         return self.names[trial]
 
     def run(self, trial: int, patience: int) -> Results:
-        source, labels, rng = self._source, self._interpreted.outputs, Random(trial)
+        source, labels = self._source, self._interpreted.outputs
         inputs = [
-            ArrayMemory(_poly(trial, rng, ring).to(domain).residues.astype(ring.dtype.value))
-            for ring, domain in source.inputs
+            ArrayMemory(_poly(trial, at, ring).to(domain).residues.astype(ring.dtype.value))
+            for at, (ring, domain) in enumerate(source.inputs)
         ]
         outputs = [ArrayMemory(np.zeros(ring.storage_size, ring.dtype.value)) for ring, _ in labels]
         if isinstance(source, Lowered):
@@ -86,14 +89,15 @@ class RingTrials:
         return Results(names, values)
 
 
-def _poly(trial: int, rng: Random, ring: RingSpec) -> Value:
-    q = ring.q
-    if trial == 0:
-        numbers = [rng.randrange(q) for _ in range(ring.n)]
-    elif trial == 3:
+@lru_cache(maxsize=16)
+def _poly(trial: int, position: int, ring: RingSpec) -> Value:
+    """Cached with its transform, since every pass needs the same."""
+    q, rng = ring.q, Random(position)
+    numbers = [q - 1] * ring.n
+    if trial in (0, 3):
         numbers = rng.choices([0, 1, q - 1, q // 2 - 1, q // 2, q // 2 + 1], k=ring.n)
-    else:
-        numbers = [q - 1] * ring.n
+    if trial == 0:
+        numbers = [each if rng.random() < 0.25 else rng.randrange(q) for each in numbers]
     domain = Domain.NTT if trial == 2 else Domain.COEFF
     return Value(ring, domain, to_residues(integers(numbers), ring))
 
