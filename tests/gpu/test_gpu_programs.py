@@ -155,6 +155,16 @@ def test_lowered_text_runs_after_the_passes_on_low(gpu):
     assert np.array_equal(ren.compile(text, device=gpu).run(words), expected)
 
 
+@on_both
+def test_lowered_text_takes_a_new_value_for_a_constant_argument(gpu):
+    text = SQUARE.replace("%x: !p", "%x: !p, %key: !p {ring.constant}").replace("%x :", "%key :")
+    program = ren.compile(lowered(text, "ring-to-low{target=gpu}"), device=gpu)
+    ring = program.inputs[0].ring
+    for key in 2, 5:
+        (product,) = program(Poly.const(3, ring, gpu), Poly.const(key, ring, gpu))
+        assert product.tolist() == [3 * key, *[0] * 15]
+
+
 def test_lowered_text_is_refused_by_the_other_kind_of_device(mock_cuda):
     for_gpu = lowered(SQUARE, "ring-to-low{target=gpu}")
     for device in ("cpu", "python"):

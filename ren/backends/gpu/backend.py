@@ -9,7 +9,7 @@ from ren.backends.code_cache import Artifact
 from ren.backends.gpu.driver import Driver
 from ren.backends.gpu.memory import DeviceMemory, Pool
 from ren.backends.gpu.program import GpuProgram
-from ren.backends.job import Job
+from ren.backends.job import Job, Lowered
 from ren.dtype import DType
 from ren.passes.lowering.tables import Table
 from ren.progress import progress
@@ -30,7 +30,9 @@ class GpuBackend:
             artifact = self._build(job)
             if key:
                 code_cache.save(key, artifact)
-        return GpuProgram(self.pool, artifact, list(map(self._table, artifact.manifest.tables)))
+        tables = list(map(self._table, artifact.manifest.tables))
+        keeps_setup = not isinstance(job.source, Lowered)
+        return GpuProgram(self.pool, artifact, tables, keeps_setup=keeps_setup)
 
     def _build(self, job: Job) -> Artifact:
         from ren.backends.gpu.lowering import kernels_for

@@ -19,7 +19,10 @@ class GpuProgram:
     """Kernels find all memory through one array of base pointers on the device. So the
     dispatches are recorded once, and a call is one small upload and one replay."""
 
-    def __init__(self, pool: Pool, artifact: Artifact, tables: Sequence[DeviceMemory]) -> None:
+    def __init__(
+        self, pool: Pool, artifact: Artifact, tables: Sequence[DeviceMemory], *, keeps_setup: bool
+    ) -> None:
+        """`keeps_setup` says that the arguments which the setup reads never change."""
         manifest, driver = artifact.manifest, pool.driver
         self.pool, self.manifest, self.outputs = pool, manifest, manifest.outputs
         self._constants = [DeviceMemory.of_bytes(pool, manifest.lasting), *tables]
@@ -45,8 +48,8 @@ class GpuProgram:
             )
             for each in dispatches
         ]
-        self.dispatches, self.starts = dispatches[manifest.setup :], starts[manifest.setup :]
-        self._setup = starts[: manifest.setup]
+        once = manifest.setup if keeps_setup else 0
+        self._setup, self.starts, self.dispatches = starts[:once], starts[once:], dispatches[once:]
         self._replay = driver.record(self.starts)
 
     @contextmanager
