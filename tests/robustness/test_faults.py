@@ -3,9 +3,15 @@
 import os
 import subprocess
 import sys
+from ctypes import c_int64
 from pathlib import Path
 
+import psutil
 import pytest
+
+from ren.backends.llvm.codegen import compile_object
+from ren.backends.llvm.loader import LoadedCode
+from ren.backends.llvm.target import Target
 
 TEXT = """!p = !ring.poly<4, [17], coeff>
 func.func @f(%x: !p) -> !p {
@@ -88,3 +94,16 @@ def test_a_read_only_cache_is_survived(command, monkeypatch, tmp_path, denied):
         result = command("ren-run --arg [1,2,3,0]", input=TEXT)
         assert (result.stdout, result.stderr) == ("[16, 15, 14, 0]\n", "")
     assert not list(tmp_path.glob("partial-*"))
+
+
+def test_code_that_is_dropped_leaves_nothing_behind():
+    target = Target.host()
+    code = compile_object("define i64 @f(i64 %a) {\n ret i64 %a\n}", target)
+
+    def resident_after(loads):
+        for _ in range(loads):
+            assert LoadedCode(code, target, ["f"]).function("f", c_int64, c_int64)(7) == 7
+        return psutil.Process().memory_info().rss
+
+    before = resident_after(50)
+    assert resident_after(600) - before < 2 << 20

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import ctypes
+import weakref
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from itertools import count
 from typing import Any
 
 from ren.backends.llvm.target import Target, llvm
 from ren.errors import RenError
 
-_library_numbers = count()
-
 
 @cache
-def _jit() -> Any:
+def _load_runtimes() -> None:
     # Code calls these for what its CPU cannot do, such as `fma` or converting half floats.
     for runtime in ("libm.so.6", "libgcc_s.so.1"):
         with suppress(OSError):
             ctypes.CDLL(runtime, ctypes.RTLD_GLOBAL)
-    return llvm().create_lljit_compiler(Target.host().machine(), suppress_errors=True)
+
+
+def _unload(tracker: Any, jit: Any) -> None:
+    tracker.close()
+    jit.close()
 
 
 class LoadedCode:
@@ -30,13 +32,18 @@ class LoadedCode:
     def __init__(self, code: bytes, target: Target, symbols: Iterable[str]) -> None:
         """`symbols` are the public functions whose addresses will be asked for."""
         target.check_runs_here()
+        _load_runtimes()
+        # One of its own, because a JIT keeps 9 KB of every library that it has ever loaded.
+        jit = llvm().create_lljit_compiler(Target.host().machine(), suppress_errors=True)
         library = llvm().JITLibraryBuilder().add_object_img(code).add_current_process()
         for symbol in symbols:
             library.export_symbol(symbol)
         try:
-            self._tracker = library.link(_jit(), f"ren{next(_library_numbers)}")
+            self._tracker = library.link(jit, "ren")
         except RuntimeError as error:
             raise RenError(f"cannot load the compiled code: {error!s:.200}") from None
+        # The collector would free the two in any order.
+        weakref.finalize(self, _unload, self._tracker, jit).atexit = False
 
     def address(self, symbol: str) -> int:
         """Valid only while this object lives."""
