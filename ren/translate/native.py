@@ -15,7 +15,7 @@ from ren.backends.aot.exports import check_names, object_target, ring_export
 from ren.backends.aot.header import header_text
 from ren.backends.llvm.codegen import compile_assembly, compile_object
 from ren.backends.llvm.emit import external_name
-from ren.backends.low_program import functions_of
+from ren.backends.low_program import check_executable, functions_of
 from ren.collector import collector_paused
 from ren.dialects.locations import diagnostic_at, error_at
 from ren.dialects.low import ops
@@ -54,10 +54,12 @@ class ObjectFile:
         self._exports: list[Export] = []
         with collector_paused():
             for function in _exported(module) if entry is None else [find_entry(module, entry)]:
-                if isinstance(function, ops.FunctionLike) and not is_generated_entry(function):
-                    symbol = (prefix or "") + external_name(function)
-                    self._exports.append(LowExport(function, symbol))
-                    continue
+                if isinstance(function, ops.FunctionLike):
+                    check_executable(function)
+                    if not is_generated_entry(function):
+                        symbol = (prefix or "") + external_name(function)
+                        self._exports.append(LowExport(function, symbol))
+                        continue
                 _check_no_host(function, module)
                 name = symbol_name(function) or ""
                 symbol = ("ren_" if prefix is None else prefix) + c_spelling(name)

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -84,6 +85,21 @@ def test_vulkans_heap_is_not_overdrawn_and_is_given_back(vulkan):
             held.append(backend.allocate(size, dtypes.uint64))
     held.clear()
     assert backend.allocate(2 * size, dtypes.uint64).address
+
+
+def test_a_forked_process_gets_an_error_and_does_not_hang(vulkan):
+    poly = Poly(list(range(8)), RING, vulkan).realize()
+    if not (child := os.fork()):
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(20)
+        try:
+            poly.tolist()
+        except RenError as error:
+            os._exit("'spawn'" not in str(error))
+        finally:
+            os._exit(1)
+    assert os.waitpid(child, 0)[1] == 0
+    assert poly.tolist() == list(range(8))
 
 
 def test_a_transfer_may_be_larger_than_the_staging_buffer(vulkan):

@@ -10,6 +10,7 @@ import ren
 from ren import Device, Domain, Poly, RenError, RingSpec, dtypes, ntt_primes, rlwe
 from ren.passes.gpu.tiling import plan_tiles
 from ren.translate.gpu import to_ptx, to_spirv
+from ren.translate.native import ObjectFile
 from support.ring_programs import RandomProgram
 from support.tools import missing
 
@@ -170,6 +171,8 @@ def test_lowered_text_is_refused_by_the_other_kind_of_device(mock_cuda):
     for device in ("cpu", "python"):
         with pytest.raises(RenError, match="@square is lowered for the devices vulkan and cuda"):
             ren.compile(for_gpu, device=device).run(np.zeros((2, 16), np.uint64))
+    with pytest.raises(RenError, match="@square is lowered for the devices vulkan and cuda"):
+        ObjectFile(ren.parse(for_gpu))
     with pytest.raises(RenError, match=r"is lowered for a CPU; .*ring-to-low\{target=gpu\}"):
         ren.compile(lowered(SQUARE, "ring-to-low"), device=mock_cuda)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import weakref
 from collections.abc import Callable
 from threading import RLock
@@ -12,6 +13,7 @@ import vulkan as vk
 from ren.backends.gpu.driver import DeviceMemoryError
 from ren.backends.spirv.numbers import PUSH_WORDS
 from ren.backends.vulkan.adapter import Adapter, checked
+from ren.errors import RenError
 
 _USAGE = (
     vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
@@ -29,7 +31,7 @@ def _on_release(owner: object, action: Callable[..., object], *arguments: object
 
 class Context:
     def __init__(self, adapter: Adapter) -> None:
-        self.adapter, self.lock = adapter, RLock()
+        self.adapter, self._lock, self._process = adapter, RLock(), os.getpid()
         self.allocations: dict[Any, tuple[int, int]] = {}
         """The heap and the size of each that is alive."""
         features, family = adapter.feature_chain(), adapter.queue_family
@@ -41,6 +43,14 @@ class Context:
             self.queue = vk.vkGetDeviceQueue(self.device, family, 0)
             layout = vk.VkPipelineLayoutCreateInfo(pPushConstantRanges=[pushed])
             self.layout = vk.vkCreatePipelineLayout(self.device, layout, None)
+
+    @property
+    def lock(self) -> RLock:
+        """Of the queue. A fork has none of the driver's threads, and would wait for ever."""
+        if os.getpid() != self._process:
+            advice = "start the process with multiprocessing's 'spawn' or 'forkserver'"
+            raise RenError(f"the device 'vulkan' was opened before this process forked; {advice}")
+        return self._lock
 
 
 class Buffer:
