@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, ClassVar, Self
 
-from xdsl.dialects.builtin import ArrayAttr, IntAttr, IntegerAttr, i32, i64
+from xdsl.dialects.builtin import ArrayAttr, IntAttr, IntegerAttr, StringAttr, i32, i64
 from xdsl.ir import Attribute
 from xdsl.irdl import (
     IRDLOperation,
@@ -36,8 +36,8 @@ from ren.dialects.heir.attributes import (
     RnsValueAttr,
     RootAttr,
 )
-from ren.dialects.heir.syntax import parse_attribute_of, parse_fields, parse_integer
-from ren.dialects.heir.types import ModIntType, PolynomialType, RnsType
+from ren.dialects.heir.syntax import parse_attribute_of, parse_fields, parse_integer, unpack_hex
+from ren.dialects.heir.types import ModIntType, PolynomialType, RnsType, element_of
 
 _BARE_TYPE = re.compile(r"<\s*(?:(?P<field>[a-z])|(?P<limb>!))?")
 _Parts = dict[str, Any]
@@ -182,6 +182,15 @@ class _ModularConstant(_Constant):
     """The storage type comes last, so the literal is kept as a flat list of bare integers."""
 
     @classmethod
+    def parse_parts(cls, parser: Parser) -> _Parts:
+        start, parts = parser.pos, super().parse_parts(parser)
+        value, element = parts["properties"]["value"], element_of(*parts["result_types"])
+        if isinstance(value, StringAttr) and isinstance(element, ModIntType):
+            words = unpack_hex(parser, value.data, element.data.storage.bitwidth, start)
+            parts["properties"]["value"] = ArrayAttr(map(IntAttr, words))
+        return parts
+
+    @classmethod
     def parse_value(cls, parser: Parser) -> Attribute:
         def parse_nested() -> list[int]:
             rows = parser.parse_optional_comma_separated_list(parser.Delimiter.SQUARE, parse_nested)
@@ -192,6 +201,8 @@ class _ModularConstant(_Constant):
         if not parser.parse_optional_keyword("dense"):
             return ArrayAttr([IntAttr(parser.parse_integer(allow_boolean=False))])
         with parser.in_angle_brackets():
+            if (text := parser.parse_optional_str_literal()) is not None:
+                return StringAttr(text)
             return ArrayAttr(map(IntAttr, parse_nested()))
 
 

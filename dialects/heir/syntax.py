@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
@@ -66,6 +67,16 @@ def parse_integer(parser: AttrParser) -> int:
     if parser.parse_optional_punctuation(":"):
         parser.parse_type()
     return value
+
+
+def unpack_hex(parser: AttrParser, text: str, width: int, at: int) -> list[int]:
+    """MLIR prints over 100 elements as a string, with the fewest whole bytes for each."""
+    size, half = -(-width // 8), 1 << width >> 1
+    if not size or not re.fullmatch("0x[0-9a-fA-F]+", text) or (len(text) - 2) % (2 * size):
+        parser.raise_error(f"expected 0x and {2 * size} hexadecimal digits for each i{width}", at)
+    data = bytes.fromhex(text[2:])
+    words = (int.from_bytes(data[i : i + size], "little") for i in range(0, len(data), size))
+    return [(word + half) % (2 * half) - half for word in words]
 
 
 def parse_terms(parser: AttrParser) -> Terms:

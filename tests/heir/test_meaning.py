@@ -301,6 +301,25 @@ def test_as_heir_prints_it(case):
         assert run(heir_opt(program(signature, body), *flags), *arguments) == expected
 
 
+@pytest.mark.parametrize("width", [20, 32, 40, 64])
+def test_long_constants_which_heir_prints_in_hexadecimal(width):
+    words, integers = list(range(-3, 125)), f"tensor<128xi{width}>"
+    residues = [word % 257 for word in words]
+    rows = f"dense<[{residues}]> : tensor<1x128xi{width}>"
+    text = aliases(128, a=257, s=(257,)).replace("i64", f"i{width}")
+    text += f"""func.func @f() -> (tensor<128x!a>, tensor<128x!a>, !sc) {{
+      %c = mod_arith.constant dense<{words}> : tensor<128x!a>
+      %i = arith.constant dense<{words}> : {integers}
+      %e = mod_arith.encapsulate %i : {integers} -> tensor<128x!a>
+      %p = polynomial.constant #polynomial.rns_polynomial<{rows}> : !sc
+      return %c, %e, %p : tensor<128x!a>, tensor<128x!a>, !sc
+    }}"""
+    for flags in [], ["--mlir-print-op-generic"]:
+        printed = heir_opt(text, *flags)
+        assert printed.count('dense<"0x') == 3
+        assert run(printed) == [residues] * 3
+
+
 def test_properties_among_the_attributes():
     for case in "slice in eval form", "basis conversion":
         signature, body, arguments, expected = CASES[case]

@@ -145,3 +145,17 @@ def test_a_mistyped_program_gives_valid_ir_or_a_diagnostic():
         changed = line[: old.start()] + rng.choice(alike) + line[old.end() :]
         with suppress(RenError):
             verify(from_heir(f"{START}  %r = {changed}\n  return\n}}"))
+
+
+@pytest.mark.parametrize(
+    ("constant", "message"),
+    [
+        ('mod_arith.constant dense<"0x0102"> : tensor<2x!mod_arith.int<17>>', "16 hexadecimal"),
+        ('arith.constant dense<"0x0z"> : tensor<2xi8>', "2 hexadecimal digits for each i8"),
+        ('arith.constant dense<"0x010203"> : tensor<2xi8>', "has 2 elements, not 3"),
+        ("arith.constant dense<[1, 2]> : tensor<2xi128>", "a dense literal of i128"),
+    ],
+)
+def test_a_dense_literal_that_cannot_be_read(constant, message):
+    with pytest.raises(RenError, match=f"f.mlir:2:\\d+: error: .*{message}"):
+        from_heir(f"func.func @f() {{\n%c = {constant}\nreturn }}", "f.mlir")

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import re
+from math import prod
+from typing import Any
+
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.dialects.arith import Arith
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
 from xdsl.ir import Attribute, Dialect, Operation
 
 from ren.dialects.heir import attributes, types
 from ren.dialects.heir.ops import CASTS, OPS
+from ren.dialects.heir.syntax import unpack_hex
 from ren.driver.mlir_parser import LocatingParser, parse_mlir
 from ren.driver.verify import verify
 
@@ -27,6 +32,9 @@ _ATTRIBUTES: dict[str, list[type[Attribute]]] = {
     ],
 }
 _ENDS_IN_A_TYPE = ("#polynomial", "#mod_arith.value", "#polynomial.typed_chebyshev_polynomial")
+_DENSE_INTEGERS = re.compile(
+    r'<(?:\s*"(?P<hex>[^"]*)"\s*|[^<>]*)>\s*:\s*\w+<[\dx]*i(?P<width>\d+)>'
+)
 _SCHEME_DIALECTS = ("ckks", "bgv", "lwe")
 _LOWERING = "--ckks-decompose-relinearize --ckks-to-lwe --lwe-decompose --lwe-to-polynomial"
 
@@ -39,6 +47,22 @@ class _HeirParser(LocatingParser):
         if symbol in _ENDS_IN_A_TYPE and self.parse_optional_punctuation(":"):
             self.parse_type()
         return attribute
+
+    def parse_dense_int_or_fp_elements_attr(self, type: Any) -> DenseIntOrFPElementsAttr:
+        """xdsl holds at most 64 bits, and reads a string as if each width were a power of two."""
+        start, found = self.pos, _DENSE_INTEGERS.match(self.lexer.input.content, self.pos)
+        if found and int(found["width"]) > 64:
+            wide = f"a dense literal of i{found['width']}"
+            self.raise_error(f"cannot import {wide}: its integers have over 64 bits", start)
+        if not (found and found["hex"]):
+            return super().parse_dense_int_or_fp_elements_attr(type)
+        with self.in_angle_brackets():
+            words = unpack_hex(self, self.parse_str_literal(), int(found["width"]), start)
+        self.parse_punctuation(":")
+        shaped = self._parse_dense_literal_type()
+        if len(words) not in (1, size := prod(shaped.get_shape())):
+            self.raise_error(f"{shaped} has {size} elements, not {len(words)}", start)
+        return DenseIntOrFPElementsAttr.from_list(shaped, words)
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
         if name.partition(".")[0] in _SCHEME_DIALECTS:
