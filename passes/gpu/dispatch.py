@@ -32,6 +32,6 @@ class Dispatch(NamedTuple):
 
 
 def dispatches_of(manifest: Manifest) -> list[Dispatch]:
-    """In a GPU program's manifest, these are the headers that `count` and `setup` count."""
+    """In a GPU program's manifest, these are the headers that `end` and `setup` count."""
     size = len(Dispatch._fields)
     return [Dispatch(*manifest.launches[size * i : size * (i + 1)]) for i in range(manifest.end)]

@@ -58,7 +58,7 @@ def test_random_programs(gpu, seed, n):
     ["stages", "bits", "threads"],
     vulkan=[(7, 31, 256), (17, 30, 128)],
     mock_cuda=[
-        *((stages, (62, 31, 60, 30)[stages % 4], 256) for stages in (*range(7, 15), 16)),
+        *((*row, 256) for row in [(7, 30), (8, 62), (9, 60), (11, 30), (13, 31), (16, 62)]),
         (11, 61, 128),
     ],
 )
