@@ -66,6 +66,15 @@ def test_a_missing_cuda_device_says_what_to_install(api):
         CudaDriver(api, 0)
 
 
+def test_a_cuda_driver_that_lacks_a_function_says_what_to_install(mock_cuda, api, monkeypatch):
+    def lacking(mock, *arguments):
+        raise RuntimeError('Function "cuGraphAddKernelNode_v2" not found')
+
+    monkeypatch.setattr(type(api), "_cuGraphAddKernelNode", lacking)
+    with pytest.raises(RenError, match=r"too old to have cuGraphAddKernelNode\): install NVIDIA"):
+        ren.compile(ren.export(Poly.__neg__, Poly.const(1, RING, mock_cuda)))
+
+
 @pytest.mark.parametrize("gpu", ["vulkan", "mock_cuda"], indirect=True)
 def test_the_process_works_on_after_running_out_of_memory(gpu):
     with pytest.raises(MemoryError, match=r"out of (device )?memory") as caught:

@@ -43,11 +43,8 @@ class CudaDriver:
     def __init__(self, api: Any, ordinal: int) -> None:
         self.api, self.ordinal = api, ordinal
         self.code_key: object = "ptx", llvmlite.__version__
-        try:
-            self._check("cuInit", 0)
-        except (RuntimeError, OSError, RenError) as error:
-            reason = error.args[0] if isinstance(error, RenError) else "libcuda is missing"
-            raise RenError(f"the device 'cuda' finds no GPU ({reason}): {_INSTALL}") from None
+        if (status := self._raw("cuInit", 0)[0]) != api.CUresult.CUDA_SUCCESS:
+            raise RenError(f"the device 'cuda' finds no GPU ({status.name}): {_INSTALL}")
         if ordinal >= (count := self._check("cuDeviceGetCount")):
             raise RenError(f"there is no device 'cuda:{ordinal}': CUDA counts {count}")
         device, attributes = self._check("cuDeviceGet", ordinal), api.CUdevice_attribute
@@ -65,9 +62,16 @@ class CudaDriver:
             raise RenError(f"{self.description} is sm_{major}{minor}, but Ren needs sm_{_OLDEST}")
         self._context = self._check("cuDevicePrimaryCtxRetain", device)
 
+    def _raw(self, name: str, *arguments: object) -> Any:
+        """Every call goes through here. The binding raises if the driver lacks the function."""
+        try:
+            return getattr(self.api, name)(*arguments)
+        except (RuntimeError, OSError):
+            problem = f"libcuda is missing, or too old to have {name}"
+            raise RenError(f"the device 'cuda' finds no driver ({problem}): {_INSTALL}") from None
+
     def _check(self, name: str, *arguments: object) -> Any:
-        """Every call into the driver goes through here."""
-        status, *results = getattr(self.api, name)(*arguments)
+        status, *results = self._raw(name, *arguments)
         if status == self.api.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
             raise DeviceMemoryError(f"the CUDA device is out of memory in {name}")
         if status != self.api.CUresult.CUDA_SUCCESS:
