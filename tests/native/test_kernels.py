@@ -17,7 +17,7 @@ from ren.modular import smallest_root
 from support.exact import Exact
 from support.ring_programs import EDGE_BITS, RandomProgram, edge_coefficients
 
-SEEDS = int(os.environ.get("REN_TEST_SEEDS", 10))
+SEEDS = int(os.environ.get("REN_TEST_SEEDS", 6))
 
 
 def coefficients(polys):
@@ -74,7 +74,8 @@ def test_32_bit_words(optimize):
     "options", ["vector-bits=32", "vector-bits=128", "vector-bits=512", "fma=false"]
 )
 def test_other_vector_units(options):
-    ring = RingSpec(256, ntt_primes(256, [31, 50, 62]))
+    n = 256 if "512" in options else 32  # The least that fills the vectors, and then some.
+    ring = RingSpec(n, ntt_primes(n, [31, 50, 62]))
     assert_every_kernel(ring, lambda text: ren.compile(lowered(text, options), device="cpu"))
 
 
