@@ -72,7 +72,7 @@ def reachable_functions(entry: ops.FunctionLike) -> list[ops.FunctionLike]:
 
 
 def is_gpu_program(function: ops.FunctionLike) -> bool:
-    """Whether it is the entry that `ring-to-low{target=gpu}` leaves, which only lists dispatches."""
+    """Whether it is the entry that `ring-to-low{target=gpu}` leaves, a list of dispatches."""
     return function.clause_word("abi") == "command_program" and "launches" in function.abi
 
 

@@ -86,7 +86,7 @@ def profile(program: NativeProgram, inputs: Sequence[Memory], outputs: Sequence[
         )
     transforms = sum(cost.transforms for cost in program.costs)
     lines += [
-        f"total: {total * 1e3:.3f} ms in {len(program.costs)} launches, {transforms} limb transforms",
+        f"total: {total * 1e3:.3f} ms in {launches.total()} launches, {transforms} limb transforms",
         f"buffers and tables: {program.memory_bytes / 1e6:.2f} MB",
         f"copying {footprint / 1e6:.2f} MB runs at {copy_rate / 1e9:.1f} GB/s here",
     ]
