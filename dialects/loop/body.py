@@ -141,7 +141,7 @@ class BodyResult(LoopOp):
 
 @irdl_op_definition
 class ResourceOp(LoopOp):
-    """Without a capacity it is unlimited."""
+    """Declares a resource with `capacity` units. Without a capacity it is unlimited."""
 
     name = "loop.resource"
     HEAD: ClassVar[str] = "@resource"
@@ -158,7 +158,7 @@ class ResourceOp(LoopOp):
 
 @irdl_op_definition
 class NodeOp(LoopOp):
-    """An `OpNode`, with the same defaults."""
+    """An op of the loop, with its resource and its timing: an `OpNode`, with the same defaults."""
 
     name = "loop.op"
     HEAD: ClassVar[str] = "@node $tag on @resource"
@@ -182,7 +182,7 @@ class NodeOp(LoopOp):
 
 @irdl_op_definition
 class EdgeOp(LoopOp):
-    """A `DepEdge`, with the same defaults."""
+    """The consumer waits for the producer of `distance` iterations before: a `DepEdge`."""
 
     name = "loop.edge"
     HEAD: ClassVar[str] = "@producer -> @consumer $kind"

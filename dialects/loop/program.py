@@ -45,11 +45,15 @@ class WaitLgkmOp(CountedStep):
 
 @irdl_op_definition
 class SetPriorityOp(CountedStep):
+    """Sets the warp's priority to `value`."""
+
     name = "loop.set_prio"
 
 
 @irdl_op_definition
 class BarrierOp(Step):
+    """Waits until all the warps of the workgroup have come here."""
+
     name = "loop.barrier"
 
 
@@ -73,6 +77,8 @@ _KINDS = {step: kind for kind, step in STEPS.items()}
 
 @irdl_op_definition
 class ProgramOp(BodyResult):
+    """Prologue, kernel and epilogue of a double-buffered loop, with their waits and barriers."""
+
     name = "loop.program"
     OPTIONS: ClassVar[tuple[str, ...]] = ("max_globals_per_block", "num_k_mmas")
     REGION_LABELS: ClassVar[tuple[str, ...]] = ("prologue", "kernel", "epilogue")

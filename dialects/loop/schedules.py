@@ -35,6 +35,8 @@ class Step(LoopOp):
 
 @irdl_op_definition
 class IssueOp(Step):
+    """Issues an op, at this place in an ordering or a program."""
+
     name = "loop.issue"
     HEAD: ClassVar[str] = "@node"
 
@@ -43,6 +45,8 @@ class IssueOp(Step):
 
 @irdl_op_definition
 class StartOp(Step):
+    """The cycle at which an op starts, counted from the start of its iteration."""
+
     name = "loop.start"
     HEAD: ClassVar[str] = "@node at #time"
 

@@ -35,6 +35,8 @@ def _edge_storages(op: BranchOp) -> Iterator[Storage]:
 
 
 class BranchOp(Branch):
+    """Jumps to a block, and passes it its arguments."""
+
     name = "low.br"
     traits = low_traits(IsTerminator(), StorageRelation(_edge_storages))
     OPERANDS = None
@@ -70,6 +72,8 @@ class ScheduleMarker(LowOp):
 
 
 class FenceOp(ScheduleMarker):
+    """Emits nothing, but no pass or scheduler moves an op across it."""
+
     name = "low.schedule.fence"
 
 
@@ -80,12 +84,18 @@ class ScopeMarker(ScheduleMarker):
 
 
 class ScheduleBeginOp(ScopeMarker):
+    """Opens a scheduling scope, which every path must close."""
+
     name = "low.schedule.begin"
 
 
 class SchedulePhaseOp(ScopeMarker):
+    """Starts the next phase of the open scope, or of a `schedule(phased)` function."""
+
     name = "low.schedule.phase"
 
 
 class ScheduleEndOp(ScopeMarker):
+    """Closes the innermost scheduling scope."""
+
     name = "low.schedule.end"

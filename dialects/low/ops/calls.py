@@ -65,6 +65,8 @@ class CallLike(LowOp):
 
 
 class CallOp(CallLike):
+    """Calls a function of the same target. A `pure` call has no effect, and goes if unused."""
+
     name = "low.func.call"
 
     def check(self) -> None:

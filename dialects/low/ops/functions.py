@@ -161,6 +161,8 @@ class FunctionLike(SymbolOp, CodeOwner):
 
 
 class FuncOp(FunctionLike):
+    """A function from registers to registers, in one descriptor set."""
+
     name = "low.func.def"
     REGIONS = 1
     CLAUSES = header.FUNCTION_CLAUSES
@@ -168,6 +170,8 @@ class FuncOp(FunctionLike):
 
 
 class KernelOp(FunctionLike):
+    """An entry point that a device launches. It has no results."""
+
     name = "low.kernel.def"
     REGIONS = 1
     CLAUSES = header.KERNEL_CLAUSES
@@ -184,6 +188,8 @@ class KernelOp(FunctionLike):
 
 
 class DeclOp(FunctionLike):
+    """A function whose body is elsewhere. Calls to it verify, but cannot be run."""
+
     name = "low.func.decl"
     CLAUSES = header.DECLARATION_CLAUSES
     PROPERTIES: ClassVar = {**_header_properties(CLAUSES), "parameter_names": ArrayAttr}
@@ -210,6 +216,8 @@ class FragmentOp(CodeOwner):
 
 
 class ReturnOp(LowOp):
+    """Leaves the function with its results."""
+
     name = "low.return"
     traits = low_traits(IsTerminator())
     OPERANDS = None

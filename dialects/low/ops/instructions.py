@@ -48,7 +48,7 @@ def tied_storages(op: LowOp) -> Iterator[Storage]:
 
 
 class InstructionOp(LowOp):
-    """`low.op<key>`. Make one with `instruction`."""
+    """One instruction of the descriptor set: `low.op<key>`, or its mnemonic in an asm body."""
 
     name = "low.op"
     traits = low_traits(StorageRelation(tied_storages))

@@ -38,6 +38,8 @@ class OpWithEntries(LowOp):
 
 
 class CopyOp(OpWithEntries):
+    """The same bits in another register, which may be of another class."""
+
     name = "low.copy"
     OPERANDS = RESULTS = 1
 
@@ -89,6 +91,8 @@ def _check_identity(op: LowOp, sources: list[Register], result: Register) -> Non
 
 
 class SliceOp(OpWithEntries):
+    """Consecutive units of a register, from `offset` up."""
+
     name = "low.slice"
     OPERANDS = RESULTS = 1
 
@@ -109,6 +113,8 @@ class SliceOp(OpWithEntries):
 
 
 class ConcatOp(LowOp):
+    """Joins registers of one class into a wider one, the first operand lowest."""
+
     name = "low.concat"
     OPERANDS = None
     RESULTS = 1
@@ -126,7 +132,10 @@ def _assumed_storages(op: AssumeOp) -> Iterator[Storage]:
 
 
 class AssumeOp(LowOp):
-    """Returns its operands. Those beyond the results are only named by the predicates."""
+    """Returns its operands, with predicates on them that are not checked when it runs.
+
+    The operands beyond the results are only named by the predicates.
+    """
 
     name = "low.assume"
     traits = low_traits(StorageRelation(_assumed_storages))
@@ -162,6 +171,8 @@ class AbiInput(OpWithEntries):
 
 
 class LiveInOp(AbiInput):
+    """A register that holds the value named by `key` when the function starts."""
+
     name = "low.live_in"
 
     def check(self) -> None:
@@ -171,7 +182,7 @@ class LiveInOp(AbiInput):
 
 
 class ResourceOp(AbiInput):
-    """Its operand, if it has one, is the extent."""
+    """A buffer or an input that the ABI binds. Its operand, if it has one, is the extent."""
 
     name = "low.resource"
     OPERANDS = None

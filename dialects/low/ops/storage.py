@@ -35,7 +35,7 @@ class StorageSource(StorageOp):
 
 
 class ReserveOp(StorageSource):
-    """The bytes are zero when the function starts, and one reserve is always the same bytes."""
+    """A handle to bytes that start as zeros. Within a call, one reserve is always the same bytes."""
 
     name = "low.storage.reserve"
     RESULTS = 1
@@ -94,6 +94,8 @@ class StorageUser(StorageOp):
 
 
 class ViewOp(StorageUser, StorageSource):
+    """A handle to a part of some storage."""
+
     name = "low.storage.view"
     RESULTS = 1
 
@@ -106,6 +108,8 @@ class ViewOp(StorageUser, StorageSource):
 
 
 class AddressOp(StorageUser):
+    """The address of a byte of some storage, in a register."""
+
     name = "low.storage.address"
     RESULTS = 1
 
@@ -131,12 +135,16 @@ class Transfer(StorageUser):
 
 
 class SpillOp(Transfer):
+    """Writes a register to storage."""
+
     name = "low.spill"
     OPERANDS = 2
     EFFECTS = Effect.WRITES
 
 
 class ReloadOp(Transfer):
+    """Reads a register from storage."""
+
     name = "low.reload"
     RESULTS = 1
     EFFECTS = Effect.READS

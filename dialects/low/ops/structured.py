@@ -28,6 +28,8 @@ YIELD_RULES = ("YieldCountMatches", "YieldTypesMatch")
 
 
 class YieldOp(LowOp):
+    """Ends a loop's body with the next carried values, or a branch of an `if` with its results."""
+
     name = "low.scf.yield"
     traits = low_traits(IsTerminator())
     OPERANDS = None
@@ -39,6 +41,8 @@ class YieldOp(LowOp):
 
 
 class ConditionOp(LowOp):
+    """Ends a `while`'s first region: forwards values to the body if true, else to the results."""
+
     name = "low.scf.condition"
     traits = low_traits(IsTerminator())
     OPERANDS = None
@@ -93,7 +97,7 @@ def _if_storages(op: IfOp) -> Iterator[Storage]:
 
 
 class IfOp(StructuredOp):
-    """Runs `then_block` if any bit of the condition is set."""
+    """Runs its first region if any bit of the condition is set, and otherwise its second."""
 
     name = "low.scf.if"
     traits = low_traits(StorageRelation(_if_storages))
@@ -139,7 +143,10 @@ def _for_storages(op: ForOp) -> Iterator[Storage]:
 
 
 class ForOp(StructuredOp, LoopLike):
-    """Its operands are the three bounds, the initial values, and the factor of `unroll(%n)`."""
+    """Counts from a lower bound to below an upper one, by a positive step, and never wraps.
+
+    Its operands are the three bounds, the initial values, and the factor of `unroll(%n)`.
+    """
 
     name = "low.scf.for"
     traits = low_traits(StorageRelation(_for_storages))
@@ -258,7 +265,7 @@ def _while_storages(op: WhileOp) -> Iterator[Storage]:
 
 
 class WhileOp(StructuredOp, LoopLike):
-    """A loop with two tuples that have nothing to do with each other, either of them empty."""
+    """Loops while its condition holds. Its two tuples are independent, and either may be empty."""
 
     name = "low.scf.while"
     traits = low_traits(StorageRelation(_while_storages))

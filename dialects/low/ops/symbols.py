@@ -84,7 +84,7 @@ class SymbolOp(TopLevelOp):
 
 
 class TargetOp(SymbolOp):
-    """`family.target<kind> @name {overrides}`."""
+    """Names a descriptor set for functions to use: `family.target<kind> @name {overrides}`."""
 
     name = "low.target"
     traits = low_traits(SymbolOpInterface())
