@@ -32,12 +32,16 @@ def _look_up(flag: str, name: str | None, table: dict[str, Translation]) -> Tran
     return None if name is None else table[name]
 
 
-def _check_options(target: str | None, options: Iterable[str]) -> None:
+def _check_options(source: str | None, target: str | None, options: Iterable[str]) -> None:
     for option in options:
-        takers = [name for name, each in EXPORTERS.items() if option in each.options]
-        if target not in takers:
-            subject = f"--to {target}" if target else "an import"
-            raise RenError(f"{subject} takes no --{option}: it is for --to {', '.join(takers)}")
+        importers, exporters = (
+            [name for name, each in table.items() if option in each.options]
+            for table in (IMPORTERS, EXPORTERS)
+        )
+        if source not in importers and target not in exporters:
+            subject = f"--to {target}" if target else f"--from {source}"
+            takers = ", ".join([*exporters, *(f"--from {name}" for name in importers)])
+            raise RenError(f"{subject} takes no --{option}: it is for --to {takers}")
 
 
 def _check_paths(paths: dict[str, str | None]) -> None:
@@ -93,7 +97,7 @@ def main(file: str, source: str | None, target: str | None, output: str, **given
     if importer is None and exporter is None:
         raise RenError("nothing to translate: give --from FORMAT, --to FORMAT or both")
     options = {name: value for name, value in given.items() if value is not None}
-    _check_options(target, options)
+    _check_options(source, target, options)
     header = options.pop("header", None)
     _check_paths({"the input": file, "the output": output, "the header": header})
     from ren.driver import print_ir, verify
@@ -101,7 +105,7 @@ def main(file: str, source: str | None, target: str | None, output: str, **given
     if importer is None:
         module = common.load_module(file)
     else:
-        verify(module := importer(*common.read_input(file)))
+        verify(module := importer(*common.read_input(file), **options))
     result = print_ir(module) if exporter is None else exporter(module, **options)
     if not isinstance(result, WithHeader):
         _write(output, result)

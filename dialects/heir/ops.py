@@ -288,7 +288,10 @@ OPS = [
     _op("rns.convert_basis", 1, rules.convert_basis, properties=["targetBasis"]),
 ]
 CASTS = [
-    _op(f"arith.{name}", 1, rules.integer_cast, _Cast)
-    for name in ("extsi", "extui", "trunci", "index_cast")
+    *[
+        _op(f"arith.{name}", 1, rules.integer_cast, _Cast)
+        for name in ("extsi", "extui", "trunci", "index_cast")
+    ],
+    _op("memref.cast", 1, None),
 ]
-"""HEIR's programs cast whole tensors, and xdsl's ops of these names take only scalars."""
+"""In place of xdsl's: those of `arith` take no tensors, and that of `memref` has no syntax."""

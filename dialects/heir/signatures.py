@@ -208,7 +208,6 @@ def modular_constant(op: Operation, result: Attribute) -> None:
 
 def integer_arithmetic(op: Operation, *types: Attribute) -> None:
     one_type(op, *types)
-
     if not isinstance(element_of(types[0]), IntegerType):
         raise VerifyException(f"needs integers, not {types[0]}")
 

@@ -16,7 +16,8 @@ class Translation(NamedTuple):
 
     def __call__(self, *arguments: object, **options: object) -> Any:
         module, _, attribute = self.target.partition(":")
-        return getattr(import_module(module), attribute)(*arguments, **options)
+        taken = {name: options[name] for name in self.options if name in options}
+        return getattr(import_module(module), attribute)(*arguments, **taken)
 
 
 class WithHeader(NamedTuple):
@@ -25,7 +26,7 @@ class WithHeader(NamedTuple):
 
 
 IMPORTERS: dict[str, Translation] = {
-    "heir": Translation("ren.translate.heir:from_heir", "HEIR's polynomial dialect."),
+    "heir": Translation("ren.translate.heir:from_heir", "HEIR's polynomial dialect.", ("entry",)),
     "loop-json": Translation("ren.translate.loops:from_json", "A loop body, as in examples/loops."),
 }
 """Each takes a text and its file's name, and gives a module."""

@@ -39,7 +39,7 @@ def test_formats():
     ("arguments", "message"),
     [
         ("--to svg --cpu x86-64", "--to svg takes no --cpu: it is for --to object"),
-        ("--from heir --header p.h", "an import takes no --header"),
+        ("--from heir --header p.h", "--from heir takes no --header"),
         ("--to object -o p.o --header ./p.o", "cannot be both the output and the header"),
         ("--to object -o p.mlir", "cannot be both the input and the output"),
         ("--to object -o p.o --header p.mlir", "cannot be both the input and the header"),

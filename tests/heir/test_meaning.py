@@ -83,6 +83,30 @@ CASES = {
         [X],
         [((x * S).rotate(11) + Exact.of([0, 0, 0, S, 0, 0, 0, 0], RING)).tolist()],
     ),
+    "scalar arguments": (
+        "(%x: !rc, %s: !r, %a: !a) -> !re",
+        """%k = arith.constant 3 : index
+        %b = mod_arith.mod_switch %a : !a to !b
+        %t = rns.pack %a, %b : !a, !b
+        %m = polynomial.monomial %t, %k : (!r, index) -> !rc
+        %p = polynomial.mul_scalar %x, %s : !rc, !r
+        %d = polynomial.sub %p, %m : !rc
+        %e = polynomial.ntt %d <root = #other> : !rc
+        %square = mod_arith.mul %s, %s : !r
+        %r = polynomial.mul_scalar %e, %square : !re, !r""",
+        [X, [S, *[0] * 7], [12, *[0] * 7]],
+        [evaluations(((x * S + (x * 0 + 5).rotate(3)) * S * S).tolist(), OTHER, Q)],
+    ),
+    "buffers": (
+        "(%m: memref<8xi64>) -> memref<8xi64>",
+        """%i = bufferization.to_tensor %m restrict : memref<8xi64> to tensor<8xi64>
+        %t = mod_arith.encapsulate %i : tensor<8xi64> -> tensor<8x!a>
+        %s = mod_arith.add %t, %t : tensor<8x!a>
+        %j = mod_arith.lift standard %s : tensor<8x!a> -> tensor<8xi64>
+        %r = bufferization.to_buffer %j : tensor<8xi64> to memref<8xi64>""",
+        [A],
+        [[2 * v % 17 for v in A]],
+    ),
     "ntt with another root in each limb": (
         "(%x: !rc) -> !re",
         "%r = polynomial.ntt %x <root = #other> : !rc",
@@ -233,7 +257,7 @@ CASES = {
         %two = arith.constant 2 : i32
         %rest = arith.remsi %minus, %two : i32
         %negative = arith.cmpi slt, %rest, %two : i32
-        %u = scf.if %negative -> (tensor<2x!rc>) {
+        %u = scf.if %negative -> tensor<2x!rc> {
           %s = tensor.splat %y : tensor<2x!rc>
           scf.yield %s : tensor<2x!rc>
         } else {
@@ -261,7 +285,7 @@ CASES = {
         %one = arith.constant 1 : index
         %two = arith.constant 2 : index
         %u = scf.for %i = %zero to %two step %one iter_args(%u = %t) -> (tensor<2x!rc>) {
-          %j = arith.subi %one, %i : index
+          %j = affine.apply affine_map<(i)[s] -> (s - i)>(%i)[%one]
           %p = tensor.extract %u[%i] : tensor<2x!rc>
           %q = tensor.extract %u[%j] : tensor<2x!rc>
           %m = polynomial.mul %p, %q : !rc
@@ -330,8 +354,8 @@ def test_properties_among_the_attributes():
 
 def test_a_callee_may_take_constants_and_is_not_the_entry():
     text = f"""{HEAD}
-    func.func @times(%x: !rc, %s: !r) -> !rc {{
-      %r = polynomial.mul_scalar %x, %s : !rc, !r
+    func.func @turned(%x: !rc, %k: index) -> !rc {{
+      %r = polynomial.monic_monomial_mul %x, %k : (!rc, index) -> !rc
       return %r : !rc
     }}
     func.func @square(%x: !rc) -> !rc {{
@@ -339,13 +363,29 @@ def test_a_callee_may_take_constants_and_is_not_the_entry():
       return %r : !rc
     }}
     func.func @f(%x: !rc) -> !rc {{
-      {SCALAR}
-      %p = call @times(%x, %s) : (!rc, !r) -> !rc
+      %k = arith.constant 3 : index
+      %p = call @turned(%x, %k) : (!rc, index) -> !rc
       %r = call @square(%p) : (!rc) -> !rc
       return %r : !rc
     }}"""
-    assert run(text, X) == [(x * x * (S * S)).tolist()]
+    assert run(text, X) == [(x * x).rotate(6).tolist()]
     assert run(text, X, entry="square") == [(x * x).tolist()]
+
+
+def test_what_a_runner_test_prints_becomes_results():
+    text = f"""{HEAD} module {{ module {{
+    func.func private @printMemrefI64(memref<*xi64>) attributes {{llvm.emit_c_interface}}
+    func.func @f(%x: !ac) -> !ac {{
+      %e = polynomial.ntt %x : !ac
+      %t = polynomial.to_tensor %e : !ae -> tensor<8x!a>
+      %i = mod_arith.lift standard %t : tensor<8x!a> -> tensor<8xi64>
+      %m = bufferization.to_buffer %i : tensor<8xi64> to memref<8xi64>
+      %u = memref.cast %m : memref<8xi64> to memref<*xi64>
+      func.call @printMemrefI64(%u) : (memref<*xi64>) -> ()
+      return %x : !ac
+    }} }} }}"""
+    for form in text, heir_opt(text, "--mlir-print-op-generic"):
+        assert run(form, A) == [evaluations(A, 3, 17), A]
 
 
 def test_a_constant_that_heir_moves_to_eval_form_keeps_its_meaning():

@@ -5,9 +5,11 @@ from contextlib import suppress
 from random import Random
 
 import pytest
+from click.testing import CliRunner
 
 from ren.driver import verify
 from ren.errors import RenError, listening
+from ren.tools import translate
 from ren.translate.heir import evaluator, from_heir
 from support.heir import aliases, root
 
@@ -90,7 +92,26 @@ def test_an_op(line, message):
 @pytest.mark.parametrize(
     "function, line, message",
     [
-        ("@f(%s: !a) {\nreturn\n}", 1, "@f: !mod_arith.int<17 : i64> is not a polynomial"),
+        ("@f(%k: index) {\nreturn\n}", 1, "@f: in argument %k, index is not a polynomial"),
+        ("@f(%s: !a) {\nreturn\n}", 1, "in argument %s, a scalar is passed as a constant poly"),
+        ("@f() { return }\nmodule { func.func @f() { return } }", 2, "another module has"),
+        (
+            """@g(%s: !a, %k: index) {
+              %m = polynomial.monomial %s, %k : (!a, index) -> !ac
+              return
+            }
+            func.func @f(%x: !ac) {
+              %r = polynomial.apply_coefficientwise(%x : !ac) {
+              ^bb0(%c: !a, %i: index):
+                %k = arith.constant 1 : index
+                func.call @g(%c, %k) : (!a, index) -> ()
+                polynomial.yield %c : !a
+              } -> !ac
+              return
+            }""",
+            2,
+            "'polynomial.monomial': it needs a constant",
+        ),
         (
             "@f() -> i8 {\n%k = arith.constant 1 : i8\nreturn %k : i8\n}",
             3,
@@ -108,6 +129,14 @@ def test_a_function(function, line, message):
     found = refusal(f"{HEAD}func.func {function}")
     assert message in found.message
     assert found.location.line == HEAD.count("\n") + line
+
+
+def test_an_entry_is_imported_whatever_the_other_functions_hold():
+    text = f"{HEAD}func.func @f(%x: f32) {{ return }} func.func @g(%x: !ac) {{ return }}"
+    imported = CliRunner().invoke(translate.main, ["--from", "heir", "--entry", "g"], input=text)
+    assert "func.func @g" in imported.stdout and "@f" not in imported.stdout
+    with pytest.raises(RenError, match="there is no function 'h'; there are: f, g"):
+        from_heir(text, entry="h")
 
 
 def test_a_note_points_at_the_ring():

@@ -9,15 +9,15 @@ from xdsl.ir import Operation
 from ren.collector import collector_paused
 from ren.dialects.locations import error_at
 from ren.dialects.ring.writer import function_op
-from ren.errors import Diagnostic, Location, RenError
+from ren.errors import Diagnostic, Location, RenError, did_you_mean
 from ren.files import plain_newlines
 from ren.ir import Node
 from ren.ir.function import Function
 from ren.translate.heir import coefficient_ops, polynomial_ops, standard_ops
+from ren.translate.heir.arguments import Arguments
 from ren.translate.heir.evaluator import Evaluator, Refused
 from ren.translate.heir.parser import parse_heir
 from ren.translate.heir.roots import UsualRoots
-from ren.translate.heir.signature import Arguments, result_polys
 from ren.translate.heir.values import Refusal
 
 __all__ = ["from_heir"]
@@ -25,26 +25,48 @@ __all__ = ["from_heir"]
 _HANDLERS = coefficient_ops.HANDLERS | polynomial_ops.HANDLERS | standard_ops.HANDLERS
 
 
-def from_heir(text: str, filename: str = "<string>") -> ModuleOp:
-    """A `ring` function for each of the program's. What has no meaning here is a `RenError`."""
+def from_heir(text: str, filename: str = "<string>", *, entry: str | None = None) -> ModuleOp:
+    """A `ring` function for each of the program's, or for `entry` alone.
+
+    What has no meaning here is a `RenError`.
+    """
     text = plain_newlines(text.removeprefix("\ufeff"))
     with collector_paused():
         source = parse_heir(text, filename)
         try:
-            module = ModuleOp(_import_functions(source))
+            functions = _functions(source)
+            if entry is None:
+                module = ModuleOp(_import_all(functions, source))
+            else:
+                module = ModuleOp([_import_function(_named(functions, entry), functions, source)])
         except Refused as refused:
             raise _error(refused, text, filename) from None
     module.location = source.location
     return module
 
 
-def _import_functions(source: ModuleOp) -> list[Operation]:
-    for op in source.ops:
-        if not isinstance(op, FuncOp):
+def _functions(source: ModuleOp) -> dict[str, FuncOp]:
+    """Those with a body. Nested modules become one."""
+    functions: dict[str, FuncOp] = {}
+    ops = list(source.ops)
+    for op in ops:
+        if isinstance(op, ModuleOp):
+            ops += op.ops
+        elif not isinstance(op, FuncOp):
             raise Refused(op, Refusal("only functions are supported at the top level"))
-    functions = {
-        op.sym_name.data: op for op in source.ops if isinstance(op, FuncOp) and op.body.blocks
-    }
+        elif op.body.blocks and functions.setdefault(op.sym_name.data, op) is not op:
+            raise Refused(op, Refusal("another module has a function of this name"))
+    return functions
+
+
+def _named(functions: dict[str, FuncOp], entry: str) -> FuncOp:
+    if (name := entry.removeprefix("@")) not in functions:
+        hint = did_you_mean(name, functions) or f"; there are: {', '.join(functions) or 'none'}"
+        raise RenError(f"there is no function '{name}'{hint}")
+    return functions[name]
+
+
+def _import_all(functions: dict[str, FuncOp], source: ModuleOp) -> list[Operation]:
     called = {op.callee.root_reference.data for op in source.walk() if isinstance(op, CallOp)}
     imported: list[Operation] = []
     helpers: list[Refused] = []
@@ -68,15 +90,16 @@ def _import_function(function: FuncOp, functions: dict[str, FuncOp], source: Mod
     run = Evaluator(_HANDLERS, functions, UsualRoots(function, source))
     culprit: Operation = function
     try:
-        arguments = Arguments(function)
+        arguments = Arguments(function, run)
         run.run(function.body, arguments.values)
         *_, culprit = function.body.block.ops
-        results = [poly for value in culprit.operands for poly in result_polys(run, value)]
+        for value in culprit.operands:
+            run.give_out(value)
     except Refusal as refusal:
         raise Refused(culprit, refusal) from None
     except RecursionError:
         raise Refused(function, Refusal("its calls are nested too deeply")) from None
-    graph = Function(function.sym_name.data, tuple(arguments.nodes), Node.sink(*results))
+    graph = Function(function.sym_name.data, tuple(arguments.nodes), Node.sink(*run.results))
     imported = function_op(graph, arguments.names)
     imported.location = function.location
     return imported

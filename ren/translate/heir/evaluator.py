@@ -9,11 +9,14 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region, SSAValue
 
 from ren.dialects.locations import diagnostic_at
+from ren.dialects.ring.reader import pinned
 from ren.errors import report
+from ren.ir import Node
+from ren.ring import Domain, RingSpec
 from ren.translate.heir import values
 from ren.translate.heir.roots import UsualRoots
 from ren.translate.heir.values import Refusal, Value
-from ren.translate.heir.words import Words
+from ren.translate.heir.words import Lifted, Words, constant
 
 MAX_STEPS = 1_000_000
 _ELEMENTS_TO_A_STEP = 64
@@ -40,11 +43,16 @@ class Refused(Exception):
         self.op, self.refusal = op, refusal
 
 
+def _is_coefficientwise(region: Region) -> bool:
+    return region.parent is not None and region.parent.name == "polynomial.apply_coefficientwise"
+
+
 class Evaluator:
     def __init__(
         self, handlers: Mapping[str, Handler], functions: Mapping[str, FuncOp], roots: UsualRoots
     ) -> None:
         self.functions, self.usual_root = functions, roots
+        self.results: list[Node] = []
         self._handlers = handlers
         self._values: dict[SSAValue, Value] = {}
         self._unpacked: dict[SSAValue, tuple[Value, Value]] = {}
@@ -66,6 +74,26 @@ class Evaluator:
 
     def integer(self, value: SSAValue) -> int:
         return int(self.known(value).item())
+
+    def scalar(self, value: SSAValue, ring: RingSpec) -> Node:
+        """As a constant poly. One that depends on an argument is the same in all its words."""
+        scalar = self[value].item()
+        if isinstance(scalar, int) or any(map(_is_coefficientwise, self._running)):
+            return constant(self.integer(value), ring)
+        return scalar.poly(self.usual_root(ring))
+
+    def give_out(self, value: SSAValue) -> None:
+        """Adds to the results a poly for each vector of words."""
+        for vector in values.packed(self[value], value.type).flat:
+            if (
+                isinstance(vector, Lifted)
+                and vector.centered
+                and isinstance(value.owner, Operation)
+            ):
+                advice = "a poly holds residues, so read this result with to_centered_list()"
+                self.warn(value.owner, f"a centered lift is returned; {advice}")
+            words = vector.words if isinstance(vector, Lifted) else vector
+            self.results.append(pinned(words.poly(), Domain.COEFF))
 
     def each(self, function: Callable[..., Any], *operands: SSAValue) -> Value:
         """`function` of the elements. If one operand is packed, the others are packed first."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from functools import partial
 from math import prod
 from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
-from xdsl.dialects.arith import Arith
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
 from xdsl.ir import Attribute, Dialect, Operation
 
@@ -64,6 +65,15 @@ class _HeirParser(LocatingParser):
             self.raise_error(f"{shaped} has {size} elements, not {len(words)}", start)
         return DenseIntOrFPElementsAttr.from_list(shaped, words)
 
+    def parse_comma_separated_list(
+        self, delimiter: Any, parse: Callable[[], Any], context_msg: str = ""
+    ) -> list[Any]:
+        """MLIR lets the lone result type of an `scf` op go without parentheses."""
+        is_bare = delimiter is self.Delimiter.PAREN and self._current_token.text != "("
+        if is_bare and self.lexer.input.content[: self.pos].rstrip().endswith("->"):
+            return [parse()]
+        return super().parse_comma_separated_list(delimiter, parse, context_msg)
+
     def _get_op_by_name(self, name: str) -> type[Operation]:
         if name.partition(".")[0] in _SCHEME_DIALECTS:
             advice = f"lower it first, as with heir-opt {_LOWERING}"
@@ -71,14 +81,18 @@ class _HeirParser(LocatingParser):
         return super()._get_op_by_name(name)
 
 
+def _with_our_casts(load: Callable[[], Dialect]) -> Dialect:
+    dialect, casts = load(), {op.name: op for op in CASTS}
+    ops = [casts.get(op.name, op) for op in dialect.operations]
+    return Dialect(dialect.name, ops, [*dialect.attributes])
+
+
 def parse_heir(text: str, filename: str) -> ModuleOp:
     """Attributes of other dialects, such as a module's scheme parameters, are kept unread."""
     context = Context(allow_unregistered=True)
     for name, loader in get_all_dialects().items():
-        if name not in (*_ATTRIBUTES, Arith.name):
-            context.register_dialect(name, loader)
-    arith = {op.name: op for op in (*Arith.operations, *CASTS)}
-    context.load_dialect(Dialect(Arith.name, [*arith.values()], [*Arith.attributes]))
+        if name not in _ATTRIBUTES:
+            context.register_dialect(name, partial(_with_our_casts, loader))
     for name, known in _ATTRIBUTES.items():
         ops: list[type[Operation]] = [op for op in OPS if op.dialect_name() == name]
         context.load_dialect(Dialect(name, ops, known))

@@ -18,7 +18,7 @@ from ren.translate.heir.coefficient_ops import Coefficient, combine, switch
 from ren.translate.heir.evaluator import Evaluator, Handlers, Refused
 from ren.translate.heir.roots import forward_root
 from ren.translate.heir.values import Refusal, Value, array_of, mapped, ring_of
-from ren.translate.heir.words import Lifted, Words, constant
+from ren.translate.heir.words import Lifted, Words
 
 HANDLERS = Handlers()
 
@@ -93,8 +93,11 @@ def arithmetic(run: Evaluator, op: Operation) -> Value:
 
 @HANDLERS.on("polynomial.mul_scalar")
 def mul_scalar(run: Evaluator, op: Operation) -> Value:
-    factor = run.integer(op.operands[1])
-    return run.each(lambda poly: poly.scaled(factor), op.operands[0])
+    polys, scalar = op.operands
+    if isinstance(factor := run[scalar].item(), int):
+        return run.each(lambda poly: poly.scaled(factor), polys)
+    given = run.scalar(scalar, ring_of(polys.type))
+    return run.each(lambda poly: Words(poly.node * given, poly.root), polys)
 
 
 def _rotated(exponent: int, words: Words) -> Words:
@@ -103,9 +106,9 @@ def _rotated(exponent: int, words: Words) -> Words:
 
 @HANDLERS.on("polynomial.monomial")
 def monomial(run: Evaluator, op: Operation) -> Value:
-    coefficient, exponent = map(run.integer, op.operands)
-    scalar = Words(constant(coefficient, ring_of(op.results[0].type)))
-    return _in_form(run, op, _rotated(exponent, scalar))
+    coefficient, exponent = op.operands
+    scalar = Words(run.scalar(coefficient, ring_of(op.results[0].type)))
+    return _in_form(run, op, _rotated(run.integer(exponent), scalar))
 
 
 @HANDLERS.on("polynomial.monic_monomial_mul")

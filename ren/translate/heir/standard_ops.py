@@ -1,4 +1,4 @@
-"""The meaning of the `arith`, `tensor`, `scf` and `func` ops that stand among HEIR's own."""
+"""The meaning of the ops of MLIR's own dialects that stand among HEIR's."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import DenseArrayBase
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import DenseArrayBase, UnrankedMemRefType
+from xdsl.dialects.func import CallOp
+from xdsl.ir import Operation, SSAValue, Use
 
 from ren.dialects.heir.signatures import integer_property
 from ren.dialects.heir.types import element_of, polynomial_of, shape_of
@@ -18,6 +19,9 @@ from ren.translate.heir.values import Refusal, Value, array_of, mapped, ring_of,
 from ren.translate.heir.words import Lifted, Words
 
 HANDLERS = Handlers()
+RETYPING = ("tensor.cast", "memref.cast", "bufferization.to_buffer", "bufferization.to_tensor")
+_PRINTERS = ("printMemrefI32", "printMemrefI64")
+"""Of MLIR's runner."""
 
 
 def _quotient(a: int, b: int) -> int:
@@ -104,10 +108,17 @@ def _reshaped(value: Value, shape: Sequence[int]) -> Value:
     return value.reshape(shape)
 
 
-@HANDLERS.on("tensor.cast", "bufferization.to_buffer", "bufferization.to_tensor")
+def _prints(use: Use) -> bool:
+    call = use.operation
+    return isinstance(call, CallOp) and call.callee.root_reference.data in _PRINTERS
+
+
+@HANDLERS.on(*RETYPING)
 def same_elements(run: Evaluator, op: Operation) -> Value:
     """No op that writes to a buffer is supported, so a buffer is as good as a tensor."""
     source, result = op.operands[0].type, op.results[0].type
+    if isinstance(result, UnrankedMemRefType) and all(map(_prints, op.results[0].uses)):
+        return run[op.operands[0]]
     if (element_of(source), shape_of(source)) != (element_of(result), shape_of(result)):
         raise Refusal("it changes the shape or the element type")
     return run[op.operands[0]]
@@ -209,6 +220,15 @@ def affine_loop(run: Evaluator, op: Any) -> list[Value]:
     return _unrolled(run, op, range(max(starts), min(stops), op.step.value.data), op.inits)
 
 
+@HANDLERS.on("affine.apply")
+def affine_index(run: Evaluator, op: Any) -> Value:
+    given, formula = list(map(run.integer, op.operands)), op.map.data
+    try:
+        return array_of(*formula.eval(given[: formula.num_dims], given[formula.num_dims :]))
+    except ZeroDivisionError:
+        raise Refusal("it divides by zero") from None
+
+
 @HANDLERS.on("scf.if")
 def branch(run: Evaluator, op: Operation) -> list[Value]:
     region = op.regions[0 if run.integer(op.operands[0]) else 1]
@@ -218,6 +238,11 @@ def branch(run: Evaluator, op: Operation) -> list[Value]:
 @HANDLERS.on("func.call")
 def call(run: Evaluator, op: Any) -> list[Value]:
     name = op.callee.root_reference.data
-    if name not in run.functions:
+    if name in run.functions:
+        return run.run(run.functions[name].body, [run[operand] for operand in op.operands])
+    if name not in _PRINTERS or op.results:
         raise Refusal(f"@{name} has no body")
-    return run.run(run.functions[name].body, [run[operand] for operand in op.operands])
+    for operand in op.operands:
+        is_cast = isinstance(operand.owner, Operation) and operand.owner.name == "memref.cast"
+        run.give_out(operand.owner.operands[0] if is_cast else operand)
+    return []

@@ -4,7 +4,8 @@ It is a NumPy array of objects, in the shape of its type. An element is a Python
 known (a residue lies in `[0, Q)`, any other is signed), and `Words` if it is a polynomial.
 
 Coefficients that the compiled program computes are *packed*: the last axis is gone, and the
-elements are `Words` or `Lifted`. In the body of `apply_coefficientwise` they stand for scalars.
+elements are `Words` or `Lifted`. These also stand for scalars: in the body of
+`apply_coefficientwise`, and for an argument, whose value then fills them.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from xdsl.dialects.builtin import IndexType, IntegerType
+from xdsl.dialects.builtin import IndexType, IntegerType, UnrankedMemRefType
 from xdsl.ir import Attribute
 
 from ren.dialects.heir.syntax import spell_terms
@@ -88,10 +89,10 @@ def ring_of(type_: Attribute) -> RingSpec:
 
 
 def admit(type_: Attribute) -> None:
-    shape = shape_of(type_)
+    shape, plain = shape_of(type_), IntegerType | IndexType | UnrankedMemRefType
     if polynomial_of(type_):
         ring_of(type_)
-    elif not moduli_of(type_) and not isinstance(element_of(type_), IntegerType | IndexType):
+    elif not moduli_of(type_) and not isinstance(element_of(type_), plain):
         raise Refusal(f"the type {type_} is not supported")
     if min(shape, default=1) < 1 or prod(shape) > MAX_ELEMENTS or len(shape) > 16:
         raise Refusal(f"{type_} needs a static shape, with 1 to {MAX_ELEMENTS} elements")
@@ -133,7 +134,7 @@ def unpacked(value: Value, type_: Attribute) -> Value:
 def known(value: Value, type_: Attribute) -> Value:
     value = unpacked(value, type_)
     if not all(isinstance(element, int) for element in value.flat):
-        raise Refusal("it needs a constant, and is given a value that differs by coefficient")
+        raise Refusal("it needs a constant, and is given a value that is known only when running")
     return value
 
 
