@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from functools import update_wrapper
 from types import MethodType
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
@@ -41,10 +41,11 @@ class _Trace(NamedTuple):
 def _trace(fn: Callable[..., Any], structure: Structure, leaves: list[Any]) -> _Trace:
     """Each distinct poly among `leaves` that has a device becomes an argument."""
     stand_ins: dict[Poly, Poly] = {}
+    trace = object()  # Or a poly left over from another trace would read this one's arguments.
     for leaf in leaves:
         if isinstance(leaf, Poly) and leaf.device and leaf not in stand_ins:
             label = leaf._storage()[1]
-            stand_ins[leaf] = Poly(argument(len(stand_ins), label, leaf.device))
+            stand_ins[leaf] = Poly(argument(len(stand_ins), label, leaf.device, trace=trace))
     given = (stand_ins.get(leaf, leaf) if isinstance(leaf, Poly) else leaf for leaf in leaves)
     args, kwargs = unflatten(structure, given)
     token = TRACING.set(True)
@@ -54,6 +55,8 @@ def _trace(fn: Callable[..., Any], structure: Structure, leaves: list[Any]) -> _
         TRACING.reset(token)
     results: list[Any] = []
     result_structure = flatten(returned, results)
+    for result in results:
+        _check_result(result)
     outputs = Node.sink(*[result._graph for result in results if isinstance(result, Poly)])
     parameters = [poly._graph for poly in stand_ins.values()]
     root, all_args, constants = engine.with_arguments(
@@ -62,6 +65,15 @@ def _trace(fn: Callable[..., Any], structure: Structure, leaves: list[Any]) -> _
     function = Function(getattr(fn, "__name__", "main"), all_args, root)
     shown = [Poly if isinstance(result, Poly) else result for result in results]
     return _Trace(function, constants, Captures(fn, leaves, outputs), result_structure, shown)
+
+
+def _check_result(leaf: object) -> None:
+    """Whatever is not a poly is handed out again, as it is, by every call."""
+    if not isinstance(leaf, Poly) and (isinstance(leaf, Iterator) or instances_in(leaf, Poly)):
+        raise TypeError(
+            f"a traced function cannot return a {type(leaf).__name__}; "
+            "put its polys in a tuple, a list, a dict or a dataclass"
+        )
 
 
 def _static_key(value: Any) -> Hashable:
@@ -165,6 +177,10 @@ def export(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> str:
         named = inspect.signature(fn).bind(*args, **kwargs).arguments
     except ValueError:  # Some callables have no signature.
         named = {}
-    names = [name for name, value in named.items() for _ in instances_in(value, Poly)]
+    names = []
+    for name, value in named.items():
+        parts: list[Any] = []
+        flatten(value, parts)
+        names += [name for part in parts if isinstance(part, Poly)]
     function = _trace(fn, structure, leaves).function
     return print_ir(ModuleOp([function_op(function, [] if kwargs else names)]))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections import deque
 from collections.abc import Hashable, Iterator, ValuesView
+from functools import lru_cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -23,12 +24,23 @@ def flatten(value: Any, leaves: list[Any]) -> Structure:
     elif isinstance(value, dict):
         keys, children = tuple(value), list(value.values())
     elif hasattr(kind, "__dataclass_fields__"):
-        keys = names = tuple([field.name for field in dataclasses.fields(value)])
+        keys = names = _attributes(value)
         children = [getattr(value, name) for name in names]
     else:
         leaves.append(value)
         return None
     return kind, keys, tuple([flatten(child, leaves) for child in children])
+
+
+@lru_cache(maxsize=256)
+def _fields(kind: Any) -> tuple[str, ...]:
+    return tuple([field.name for field in dataclasses.fields(kind)])
+
+
+def _attributes(instance: Any) -> tuple[str, ...]:
+    """A dataclass's fields, then whatever else has been set on it, as by `__post_init__`."""
+    fields, own = _fields(instance.__class__), tuple(getattr(instance, "__dict__", ()))
+    return fields if own == fields else tuple(dict.fromkeys(fields + own))
 
 
 def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
@@ -49,25 +61,32 @@ def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
     return instance
 
 
-def instances_in(value: object, kind: type[T]) -> list[T]:
+def leaves_in(value: object) -> list[object]:
     """In order, and with repeats. This also looks into sets and other containers, even cyclic."""
-    found: list[T] = []
+    found: list[object] = []
     pending, entered = [value], {}
     while pending:
         item = pending.pop()
-        if isinstance(item, kind):
+        if not _is_container(item.__class__):
             found.append(item)
-        elif id(item) not in entered and (children := _children(item)):
+        elif id(item) not in entered:
             entered[id(item)] = item
-            pending += reversed(children)
+            pending += reversed(_children(item))
     return found
 
 
-def _children(value: Any) -> list[Any]:
-    if isinstance(value, _COLLECTIONS):
-        return list(value)
-    if isinstance(value, dict):
-        return list(value.values())
-    if hasattr(type(value), "__dataclass_fields__"):
-        return [getattr(value, field.name, None) for field in dataclasses.fields(value)]
-    return []
+def instances_in(value: object, kind: type[T] | tuple[type[T], ...]) -> list[T]:
+    return [leaf for leaf in leaves_in(value) if isinstance(leaf, kind)]
+
+
+@lru_cache(maxsize=256)
+def _is_container(kind: Any) -> bool:
+    return issubclass(kind, (*_COLLECTIONS, dict)) or dataclasses.is_dataclass(kind)
+
+
+def _children(container: Any) -> list[Any]:
+    if isinstance(container, _COLLECTIONS):
+        return list(container)
+    if isinstance(container, dict):
+        return list(container.values())
+    return [getattr(container, name, None) for name in _attributes(container)]

@@ -48,6 +48,12 @@ class Node:
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a Node cannot be changed; use replace()")
 
+    def __copy__(self) -> Node:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Node:
+        return self
+
     def __repr__(self) -> str:
         arg = "" if self.arg is None or self.op is Op.KERNEL else f", arg={self.arg!r}"
         return f"Node({self.op.name}, src=({', '.join(s.op.name for s in self.src)}){arg})"

@@ -97,6 +97,11 @@ class Argument(NamedTuple):
     device: str | None
     constant: bool = False
     """Every call passes the same value, so work on it alone need be done only once."""
+    trace: object = None
+    """Tells apart the arguments of two traces. It is no part of the program, or of a digest."""
+
+    def __repr__(self) -> str:
+        return f"Argument({self.position}, {self.size}, {self.device!r}, {self.constant})"
 
 
 class Monomial(NamedTuple):

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from ren.dtype import dtypes
 from ren.ir.node import Node
-from ren.ir.op import RELABELLINGS, STORAGE, Argument, Label, Op, Window
+from ren.ir.op import ARITHMETIC, RELABELLINGS, STORAGE, Argument, Label, Op, Window
 
 GIDX = Node(Op.GIDX, dtypes.integer)
 _CONVERSIONS = RELABELLINGS | {Op.NTT, Op.INTT, Op.AUTOMORPHISM, Op.RESCALE, Op.JOIN, Op.COPY}
 
 
-def argument(position: int, label: Label, device: str | None, constant: bool = False) -> Node:
+def argument(
+    position: int, label: Label, device: str | None, constant: bool = False, trace: object = None
+) -> Node:
     """A function's poly argument."""
     ring, domain = label
-    spec = Argument(position, ring.storage_size, device, constant)
+    spec = Argument(position, ring.storage_size, device, constant, trace)
     return Node(Op.ARG, ring.dtype, (), spec).as_ring(ring, domain)
 
 
@@ -21,8 +23,23 @@ def is_stored(node: Node) -> bool:
     return node.base.op in STORAGE
 
 
+def is_pick(node: Node) -> bool:
+    """A `TO_RING` that only selects limbs."""
+    return node.op is Op.TO_RING and node.arg.ring.is_quotient_of(node.src[0].known_ring)
+
+
+def is_lift(node: Node) -> bool:
+    return node.op is Op.TO_RING and not is_pick(node)
+
+
 def is_view(node: Node) -> bool:
+    """A pick of a run of limbs, in their order."""
     return node.op is Op.TO_RING and node.view_offset is not None
+
+
+def is_elementwise(node: Node) -> bool:
+    """An op on polys that fuses into its user's kernel."""
+    return (node.op in ARITHMETIC and node.ring is not None) or is_view(node)
 
 
 def is_addressable(node: Node) -> bool:

@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 
 from ren import Domain, Residue, RingSpec, dtypes
@@ -79,3 +81,7 @@ def test_rules_that_never_end_are_reported():
     rules.on(Op.ADD)(lambda node: node.with_src(*reversed(node.src)))
     with pytest.raises(RuntimeError, match="cycle"):
         rules.rewrite(x + y)
+
+
+def test_a_copy_is_the_node_itself():
+    assert copy.copy(x) is copy.deepcopy([x])[0] is x
