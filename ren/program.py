@@ -15,9 +15,11 @@ from ren.backends.job import Source
 from ren.device import Buffer, Device, Memory
 from ren.engine import realize as engine
 from ren.engine.compilation import compile_for
+from ren.errors import RenError
 from ren.ir import Op
 from ren.ir.function import Function
 from ren.ir.op import Label
+from ren.ir.plan import Plan
 from ren.poly import TRACING, Poly, realize
 from ren.ring import RingSpec
 
@@ -36,9 +38,8 @@ class Program:
         self, source: Source | HostSource, device: str | None = None, *, optimize: bool = True
     ) -> None:
         self._source = source
-        args = source.args if isinstance(source, Function) else ()
         self.name = source.name
-        self.device = Device.resolve(device or next((a.device for a in args if a.device), None))
+        self.device = Device.resolve(device or _named_device(source))
         if isinstance(source, Source):
             self._executable = compile_for(self.device, source, optimize=optimize)
         else:
@@ -127,6 +128,15 @@ class Program:
             ArrayMemory(array).write(buffer.read())
 
 
+def _named_device(source: Source | HostSource) -> str | None:
+    if not isinstance(source, Function | Plan) or source.device is None:
+        return None
+    try:
+        return Device.resolve(source.device)
+    except ValueError as error:
+        raise RenError(f"@{source.name} names an {error}") from None
+
+
 def _is_laid_out(array: object, ring: RingSpec) -> bool:
     return (
         isinstance(array, np.ndarray)
@@ -147,6 +157,8 @@ def compile(
 
     With `optimize=False` it goes through the twelve steps alone.
     """
+    from xdsl.dialects.builtin import ModuleOp
+
     from ren import driver
     from ren.driver.host_entry import read_program
 
@@ -155,7 +167,11 @@ def compile(
         module = driver.parse_file(source) if is_file else driver.parse(source)
     elif isinstance(source, str | os.PathLike):
         module = driver.parse_file(source)
-    else:
+    elif isinstance(source, ModuleOp):
         driver.verify(source)
         module = source.clone()
+    else:
+        advice = "; for a Python function, use ren.jit" if callable(source) else ""
+        kind = type(source).__name__
+        raise TypeError(f"compile takes IR text, a path or a module, not {kind}{advice}")
     return Program(read_program(module, entry)[1], device, optimize=optimize)

@@ -67,6 +67,7 @@ def read_plan(function: FuncOp) -> Plan:
         tuple(launches),
         _read_outputs(end, limbs),
         offsets,
+        next((arg.device for arg in args if arg.device), None),
     )
     if fault := plan_fault(plan):
         raise error_at(launches[fault[0]], f"this launch {fault[1]}")

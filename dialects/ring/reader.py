@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
 
-from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.builtin import StringAttr, UnitAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import BlockArgument, Operation, SSAValue
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 
 from ren.dialects.locations import error_at
 from ren.dialects.ring.memory_ops import DenseOp
@@ -22,21 +21,34 @@ from ren.ring import Domain, Residue
 
 DEVICE_ATTR = "ring.device"
 CONSTANT_ATTR = "ring.constant"
+_ARGUMENT_ATTRS = {DEVICE_ATTR: StringAttr, CONSTANT_ATTR: UnitAttr}
 
 
 def argument_node(value: SSAValue, position: int) -> Node:
     """A poly from outside, as an opaque leaf. With no domain it is taken as coefficients."""
     assert isinstance(value.type, PolyType)
-    attributes: Any = {}
-    function = value.block.parent_op() if isinstance(value, BlockArgument) else None
-    if isinstance(function, FuncOp) and function.arg_attrs and value in function.args:
-        attributes = function.arg_attrs.data[function.args.index(value)].data
+    attributes = _argument_attributes(value)
     named = attributes.get(DEVICE_ATTR)
     device = named.data if isinstance(named, StringAttr) else None
     ring, domain = value.type.data
     return argument(
         position, Label(ring, domain or Domain.COEFF), device, CONSTANT_ATTR in attributes
     )
+
+
+def _argument_attributes(value: SSAValue) -> Mapping[str, Attribute]:
+    function = value.block.parent_op() if isinstance(value, BlockArgument) else None
+    if not isinstance(function, FuncOp) or not function.arg_attrs or value not in function.args:
+        return {}
+    attributes = function.arg_attrs.data[function.args.index(value)].data
+    for name, attribute in attributes.items():
+        if name.startswith("ring.") and not isinstance(attribute, _ARGUMENT_ATTRS.get(name, ())):
+            raise error_at(
+                function,
+                f"cannot understand '{name}' on an argument; "
+                f'write {{{DEVICE_ATTR} = "name"}} or {{{CONSTANT_ATTR}}}',
+            )
+    return attributes
 
 
 class GraphReader:

@@ -25,6 +25,11 @@ class Function:
     def inputs(self) -> tuple[Label, ...]:
         return tuple(arg.arg for arg in self.args)
 
+    @property
+    def device(self) -> str | None:
+        """The first that an argument names."""
+        return next((arg.device for arg in self.args if arg.device), None)
+
     def error_at(self, node: Node, message: str) -> RenError:
         return RenError(Diagnostic(message, self.places.get(node) or self.places.get(self.root)))
 

@@ -108,6 +108,8 @@ class Plan:
     """Each of their limbs is written by a launch, and stands here once."""
     offsets: Mapping[Limb, int] = field(default_factory=dict)
     """Where in the arena each temporary lies, in bytes, once that is planned."""
+    device: str | None = None
+    """If it came from text: the first that an argument names."""
 
     @cached_property
     def results(self) -> frozenset[Limb]:

@@ -1,8 +1,9 @@
 """`jit`, `export` and `compile`."""
 
-from collections import namedtuple
+from collections import deque, namedtuple
 from dataclasses import dataclass
 from functools import partial
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -126,6 +127,55 @@ def test_polys_in_attributes_and_helpers_are_followed():
         assert values(function(poly(X)) for function in functions) == [expected] * 4
 
 
+def test_polys_are_followed_through_objects_slots_and_classes():
+    class Layer:
+        __slots__ = ("key",)
+
+    class Model:
+        def __call__(self, a):
+            return a + self.layers[0].key + self.bias
+
+    model, layer, other = Model(), Layer(), Layer()
+    model.layers, model.cycle = [layer], model
+    layer.key, other.key, Model.bias = poly(X), poly(X), poly(X)
+    functions = [ren.jit(model), ren.jit(lambda a: model(a)), ren.jit(partial(model.__call__))]
+
+    def results():
+        return values(function(poly(X)) for function in functions)
+
+    assert results() == [times(3, X)] * 3
+    layer.key = poly(times(2, X))
+    assert results() == [times(4, X)] * 3
+    Model.bias = poly(times(3, X))
+    assert results() == [times(6, X)] * 3
+    model.layers[0] = other
+    assert results() == [times(5, X)] * 3
+
+
+def test_a_poly_in_a_module_is_followed():
+    settings = ModuleType("settings")
+    f = ren.jit(lambda a: a + settings.key)
+    for settings.key, expected in ((poly(Y), SUM), (poly(X), times(2, X))):
+        assert f(poly(X)).tolist() == expected
+
+
+def test_a_dataclass_keeps_attributes_that_are_not_fields():
+    @dataclass
+    class Scaled:
+        value: Poly
+        factor = 1
+
+    f, scaled = ren.jit(lambda s: s.value * s.factor), Scaled(poly(X))
+    for scaled.factor in (2, 3):
+        assert f(scaled).tolist() == times(scaled.factor, X)
+
+
+@pytest.mark.parametrize("pack", [iter, set, deque])
+def test_results_that_could_not_be_rebuilt_are_refused(pack):
+    with pytest.raises(TypeError, match="put its polys in a tuple"):
+        ren.jit(lambda a: pack([a + 1]))(poly(X))
+
+
 def test_a_poly_that_was_not_captured_may_change():
     class Sum:
         traces = 0
@@ -154,6 +204,8 @@ def test_a_poly_that_escapes_its_trace_has_no_value():
     ren.jit(lambda a: escaped.append(a + 1))(poly(X))
     with pytest.raises(RuntimeError, match="no value outside"):
         escaped[0].tolist()
+    with pytest.raises(RuntimeError, match="no value outside"):
+        ren.jit(lambda b: b + escaped[0])(poly(Y))
 
 
 def test_an_unhashable_argument_is_refused():
@@ -177,6 +229,12 @@ def test_export_flattens_polys_in_order(tmp_path):
     assert ren.print_ir(module) == text
 
 
+def test_export_names_each_poly_after_its_parameter():
+    ct = poly(X), poly(Y)
+    text = ren.export(lambda cts, last: cts[1][0] - last, [ct, ct], poly(F))
+    assert "ring.sub %cts_2, %last" in text
+
+
 CALLS = (
     TYPES
     + """
@@ -191,6 +249,18 @@ func.func @twice(%a: !c, %b: !c) -> (!e, !c) {
   func.return %s, %a : !e, !c
 }"""
 )
+
+
+COPY = TYPES + 'func.func @f(%x: !c {ring.device = "python"}) -> !c { func.return %x : !c }'
+
+
+def test_the_device_that_an_argument_names_is_used():
+    assert ren.compile(COPY).device == ren.compile(after(COPY, "ren-optimize")).device == "python"
+
+
+def test_compile_is_not_for_python_functions():
+    with pytest.raises(TypeError, match=r"not function; for a Python function, use ren\.jit"):
+        ren.compile(times)
 
 
 def test_calls_are_inlined():
@@ -219,6 +289,9 @@ def test_a_program_checks_its_arguments():
         ("", None, "no function"),
         ("missing.mlir", None, "missing.mlir"),
         ("func.func @f(%a: i32) { func.return }", None, "1:1: error: only polys"),
+        (COPY.replace("python", "pithon"), None, "@f names an unknown device 'pithon'"),
+        (COPY.replace('"python"', "5"), None, "5:1: error: cannot understand 'ring.device'"),
+        (COPY.replace("device", "devise"), None, "cannot understand 'ring.devise'"),
     ],
 )
 def test_compile_refuses(source, entry, message):
