@@ -9,7 +9,6 @@ from __future__ import annotations
 import io
 import json
 import os
-from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -57,29 +56,36 @@ def _load_numpy(data: bytes, name: str) -> Any:
         raise RenError(f"cannot read '{name}' as an array of integers: {error}") from None
 
 
-def _number(text: str) -> int | float:
-    """`1.0` and `1e30` are integers, and are read exactly."""
+def _number(text: str) -> int | Decimal:
+    """`1.0` and `1e30` are integers. Nothing goes through a float, which would round."""
     exact = Decimal(text)
-    is_whole = exact.adjusted() < _MAX_DIGITS and exact == exact.to_integral_value()
-    return int(exact) if is_whole else float(text)
+    if exact.adjusted() >= _MAX_DIGITS:
+        raise ValueError("too many digits")
+    return int(exact) if exact == exact.to_integral_value() else exact
 
 
-def _stem_and_number(key: str) -> tuple[str, int]:
-    stem, _, number = key.removeprefix("%").rpartition("_")
-    return (stem, int(number)) if number.isdecimal() else (key.removeprefix("%"), -1)
+def _check_json_entries(data: Any) -> None:
+    """Python would take `true` for 1."""
+    is_nested = _is_nested(data)
+    for limb, row in enumerate(data if is_nested else [data]):
+        for place, entry in enumerate(row if isinstance(row, list) else ()):
+            if isinstance(entry, bool | Decimal):
+                where = [limb, place] if is_nested else place
+                raise ValueError(f"entry {where} is {str(entry).lower():.40}, not an integer")
 
 
 def _in_order(data: dict[str, Any], names: Sequence[str | None]) -> list[Any]:
-    """By name, unless no key names an argument. xdsl knows both `%a` and `%a_1` as `a`."""
-    keys = sorted(data, key=_stem_and_number)
-    stems = [_stem_and_number(key)[0] for key in keys]
-    if set(stems).isdisjoint(names):
-        return list(data.values())
-    if Counter(stems) != Counter(names):
-        wanted = ", ".join(name or "(no name)" for name in names)
-        raise RenError(f"the arguments are {wanted}, but the input names {', '.join(data)}")
-    positions = sorted(range(len(names)), key=lambda position: names[position] or "")
-    return [data[key] for _, key in sorted(zip(positions, keys, strict=True))]
+    """By name, or by the numbers that `numpy.savez` gives to arrays with none."""
+    given = {key.removeprefix("%"): value for key, value in data.items()}
+    numbered = [f"arr_{position}" for position in range(len(data))]
+    for keys in (names, numbered):
+        if len(keys) == len(data) == len(given) and set(keys) == set(given):
+            return [given[key or ""] for key in keys]
+    wanted = f"are {', '.join(name or '(no name)' for name in names)}" if names else "have no names"
+    raise RenError(
+        f"the arguments {wanted}, but the input names {', '.join(data) or 'none'}; "
+        "a list gives them in order"
+    )
 
 
 def _holds_all(data: Any, labels: Sequence[Label]) -> bool:
@@ -107,6 +113,7 @@ def read_polys(
     polys = []
     for position, ((source, data), (ring, domain)) in enumerate(zip(items, labels, strict=True)):
         try:
+            _check_json_entries(data)
             if _is_nested(data):
                 polys.append(Poly.from_residues(data, ring, domain, device))
             else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,7 @@ import click
 from ren.device import Device
 from ren.errors import RenError
 from ren.ring import Domain
-from ren.tools.common import Command, Option, load_module, write_output, write_stderr
+from ren.tools.common import Command, Option, read_input, write_output, write_stderr
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from ren.poly import Poly
     from ren.program import Program
 
+_ARGUMENT = re.compile(r"%(?P<name>(?P<stem>[\w$.-]+?)(_\d+)?)(?![\w$.-])")
+_CHECKED = "check: the results equal the interpreter's\n"
 _SHOWN_WHOLE = 64
 _TIMING_SECONDS, _TIMING_RUNS = 0.5, 200
 _input = partial(click.option, cls=Option, group="Input")
@@ -64,6 +67,7 @@ class _Request:
 @_output("--profile", is_flag=True, help="Report each kernel's time and traffic.")
 def main(file: str, **options: Any) -> None:
     """Run a function of FILE: ring IR at any stage, or `low`."""
+    from ren.driver import parse
     from ren.driver.entry import is_generated_entry
 
     request = _Request(**options)
@@ -71,12 +75,13 @@ def main(file: str, **options: Any) -> None:
         device = Device.resolve(request.device)
     except ValueError as error:
         raise RenError(str(error)) from None
-    module = load_module(file)
+    text, name = read_input(file)
+    module = parse(text, name)
     is_low = any(op.dialect_name() == "low" for op in module.ops)
     if is_low and not any(map(is_generated_entry, module.ops)):
         _run_low(module, request, device)
     else:
-        _run_ring(module, request)
+        _run_ring(module, text, request)
 
 
 def _run_low(module: ModuleOp, request: _Request, device: str) -> None:
@@ -93,13 +98,13 @@ def _run_low(module: ModuleOp, request: _Request, device: str) -> None:
     if request.check:
         if (expected := run("python")) != lines:
             raise RenError(f"'{device}' gives {lines}, but the interpreter gives {expected}")
-        write_stderr("check: the results equal the interpreter's\n")
+        write_stderr(_CHECKED)
     write_output(request.output or "-", "".join(f"{line}\n" for line in lines))
     if request.time:
         write_stderr(f"compile and run: {elapsed:.3f} s\n")
 
 
-def _run_ring(module: ModuleOp, request: _Request) -> None:
+def _run_ring(module: ModuleOp, text: str, request: _Request) -> None:
     from ren import poly_files
     from ren.driver.host_entry import read_program
     from ren.poly import realize
@@ -107,6 +112,8 @@ def _run_ring(module: ModuleOp, request: _Request) -> None:
 
     if request.seed is not None and request.args:
         raise RenError("give --random or --arg, not both")
+    if request.step_limit:
+        raise RenError("--step-limit is for functions in `low` that take numbers and buffers")
     function, source = read_program(module, request.entry)
     start = perf_counter()
     try:
@@ -115,28 +122,44 @@ def _run_ring(module: ModuleOp, request: _Request) -> None:
         raise RenError(str(error)) from None
     compiling = perf_counter() - start
     if request.seed is None:
-        names = [argument.name_hint for argument in function.regions[0].blocks[0].args]
-        names = names if function.name == "func.func" else []
+        names = _argument_names(function, text)
         polys = poly_files.read_polys(request.args, program.inputs, names, program.device)
     else:
         polys = poly_files.random_polys(request.seed, program.inputs, program.device)
     polys = [poly._held_in(label.domain) for poly, label in zip(polys, program.inputs, strict=True)]
     realize(polys)
     results = program(*polys)
+    reports = []  # Made first, since any of them may fail, and then nothing is to be saved.
     if request.check:
         _compare(results, Program(source, "python")(*polys))
+        reports.append(_CHECKED)
+    if request.time:
+        reports.append(f"compile: {compiling:.3f} s\n{_timing(lambda: program(*polys))}\n")
+    if request.profile:
+        reports.append(f"{_profile(program, polys, results)}\n")
     if request.output:
         domains = _declared_domains(function, program)
         write_output(request.output, poly_files.encode_polys(results, domains, request.output))
     else:
-        brief = request.check or request.time or request.profile
-        write_output("-", "".join(f"{_shown(result, brief)}\n" for result in results))
-    if request.check:
-        write_stderr("check: the results equal the interpreter's\n")
-    if request.time:
-        write_stderr(f"compile: {compiling:.3f} s\n{_timing(lambda: program(*polys))}\n")
-    if request.profile:
-        write_stderr(f"{_profile(program, polys, results)}\n")
+        write_output("-", "".join(f"{_shown(result, bool(reports))}\n" for result in results))
+    write_stderr("".join(reports))
+
+
+def _argument_names(function: Operation, text: str) -> list[str | None]:
+    """As they are written: xdsl keeps only `a` of `%a_1`, and nothing of `%0`."""
+    from xdsl.dialects.builtin import FileLineColLoc
+    from xdsl.dialects.func import FuncOp
+
+    lines = text.split("\n")
+    names = []
+    for argument in function.args if isinstance(function, FuncOp) else ():
+        place, written = argument.location, None
+        if isinstance(place, FileLineColLoc) and 0 < place.line.data <= len(lines):
+            written = _ARGUMENT.match(lines[place.line.data - 1][place.column.data - 1 :])
+        # A `loc(...)` in the text may point anywhere.
+        agrees = written and argument.name_hint in (None, written["name"], written["stem"])
+        names.append(written["name"] if written and agrees else argument.name_hint)
+    return names
 
 
 def _declared_domains(function: Operation, program: Program) -> list[Domain]:

@@ -24,8 +24,12 @@ func.func @parts(%u: !e) -> (!e, !h) {
   %h = ring.to_ring %u : !e -> !h
   func.return %u, %h : !e, !h
 }
-func.func @numbered(%a_0: !c, %a_1: !c) -> !c {
-  %d = ring.sub %a_0, %a_1 : !c
+func.func @numbered(%a_1: !c, %a_0: !c) -> !c {
+  %d = ring.sub %a_1, %a_0 : !c
+  func.return %d : !c
+}
+func.func @nameless(%0: !c, %1: !c) -> !c {
+  %d = ring.sub %0, %1 : !c
   func.return %d : !c
 }"""
 DIFFERENCE = [1646, 1648, 1, 3, 0, 0, 0, 0]
@@ -69,11 +73,20 @@ def run(tmp_path, monkeypatch, capfd):
         ["--arg", "named.npz"],
         ["--arg", "windows.json"],
         ["--arg", json.dumps({"u": Y, "%x": X})],
-        ["--arg", json.dumps({"a_1": Y, "a_0": X}), "--entry", "@numbered"],
+        ["--arg", json.dumps({"a_0": Y, "a_1": X}), "--entry", "@numbered"],
+        ["--arg", json.dumps({"1": Y, "0": X}), "--entry", "nameless"],
+        ["--arg", json.dumps({"arr_1": Y, "arr_0": X})],
     ],
 )
 def test_every_form_of_input(run, arguments):
     assert run(*arguments) == (0, f"{DIFFERENCE}\n", "")
+
+
+def test_whole_numbers_are_not_rounded(run):
+    written = ["1e23", "9007199254740993.0", "-1.5e18", "0.0", "-0", "1E2", "20e-1", "1e18"]
+    exact = [10**23, 2**53 + 1, -15 * 10**17, 0, 0, 100, 2, 10**18]
+    output = run("--arg", f"[{', '.join(written)}]", "--arg", [0] * 8)[1]
+    assert json.loads(output) == [value % 1649 for value in exact]
 
 
 def test_a_list_of_one_argument(run):
@@ -105,7 +118,10 @@ def test_saving(run):
     [
         ([], "takes 2 polys, but is given 0"),
         (["--arg", X, "--arg", Y[1:]], "argument 1, from '[3, 2, 1, 0, 0, 0, 0]': the ring has 8"),
-        (["--arg", X, "--arg", [0.5] * 8], "not float: entry 0 is 0.5"),
+        (["--arg", X, "--arg", [0.5] * 8], "entry 0 is 0.5, not an integer"),
+        (["--arg", X, "--arg", "[0, 1.00000000000000000001]"], "1 is 1.00000000000000000001, not"),
+        (["--arg", X, "--arg", "[[0], [0, true]]"], "entry [1, 1] is true, not an integer"),
+        (["--arg", X, "--arg", "[1e5000]"], "a number too long"),
         (["--arg", X, "--arg", [[17] * 8] * 2], "residue [0, 0] is 17, outside [0, 17)"),
         (["--arg", X, "--arg", [X, Y[1:]]], "must have shape (2, 8)"),
         (["--arg", "comma.json"], "comma.json:2:"),
@@ -115,11 +131,13 @@ def test_saving(run):
         (["--arg", "missing.npy"], "missing.npy"),
         (["--arg", "[" * 100_000], "nested too deep"),
         (["--arg", json.dumps({"x": X, "y": Y})], "arguments are x, u, but the input names x, y"),
+        (["--arg", json.dumps({"U": Y, "X": X})], "arguments are x, u, but the input names U, X"),
         (["--arg", '{"x": 1, "x": 2}'], "names 'x' 2 times"),
         (["--arg=both.npy", "--random=1"], "not both"),
         (["--random=1", "--entry=part"], "did you mean 'parts'"),
         (["--random=1", "--device=cpus"], "did you mean 'cpu'"),
-        (["--random=1", "--profile"], "'python' has no profiler"),
+        (["--random=1", "--profile", "-o", "out.npy"], "'python' has no profiler"),
+        (["--random=1", "--step-limit=5"], "is for functions in `low`"),
         (["--random=1", "--entry=parts", "-o", "out.npy"], "need an .npz file"),
         (["--random=1", "-o", "nowhere/out.npy"], "nowhere/out.npy"),
     ],
