@@ -97,8 +97,11 @@ class AssembleOp(SharedSyntax):
 
 @irdl_op_definition
 class LaunchOp(IRDLOperation):
-    """Computes limbs under one prime, with at most one transform. `once` runs it at load;
-    `offsets` places each result in the arena, or is -1 for one that lives elsewhere."""
+    """Computes limbs under one prime, with at most one transform.
+
+    `once` runs it at load. `offsets` places each result in the arena, or is -1 for one that lives
+    elsewhere.
+    """
 
     name = "limb.launch"
     limbs = var_result_def()

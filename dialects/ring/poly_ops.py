@@ -241,8 +241,7 @@ class InterpolateOp(_Relabelling):
 
 @irdl_op_definition
 class ToRingOp(_Pure):
-    """Picks limbs, or converts exactly to other moduli, reading coefficients as `balanced` (the
-    default) or `nonnegative`."""
+    """Picks limbs, or lifts exactly to other moduli, as `balanced` (default) or `nonnegative`."""
 
     name = "ring.to_ring"
     OP: ClassVar = Op.TO_RING

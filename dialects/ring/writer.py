@@ -20,7 +20,7 @@ from ren.ir.function import Function
 from ren.ir.op import Dense
 from ren.ir.storage import poly_sources
 from ren.ir.walk import postorder
-from ren.ring import Residue
+from ren.ring import Domain, Residue
 
 _OP_CLASSES = {op.OP: op for op in OPS if op is not DenseOp}
 _INT = IntType()
@@ -50,7 +50,11 @@ class GraphWriter:
         return [self._values[root] for root in roots if root.op is not Op.SINK]
 
     def _operands(self, node: Node) -> tuple[Node, ...]:
-        return () if node in self._values or _leaf_under_label(node) else poly_sources(node)
+        if node in self._values or _leaf_under_label(node):
+            return ()
+        if node.src and node.src[0].op is Op.TABLE:
+            return (_labelled_table(node.src[0]),)
+        return poly_sources(node)
 
     def _create(self, node: Node) -> RingOp:
         subject = _leaf_under_label(node) or node
@@ -93,9 +97,18 @@ class GraphWriter:
 
 def _leaf_under_label(node: Node) -> Node | None:
     """A labelled constant or table is a single op."""
-    if node.op is Op.AS_RING and node.src[0].op in (Op.CONST, Op.TABLE):
-        return node.src[0]
-    return None
+    if node.op is not Op.AS_RING:
+        return None
+    (leaf,) = node.src
+    is_single = leaf.op is Op.CONST or (leaf.op is Op.TABLE and node is _labelled_table(leaf))
+    return leaf if is_single else None
+
+
+def _labelled_table(table: Node) -> Node:
+    """As its op gives it. A window on it, or another label, is one more op."""
+    return table.as_ring(
+        table.arg.ring, Domain.COEFF if isinstance(table.arg, Dense) else Domain.NTT
+    )
 
 
 def _immediate(node: Node) -> int | str | None:

@@ -37,6 +37,18 @@ def test_unreduced_words_are_stopped_at_every_door(command):
     assert "is 97, outside" in command("ren-run --device python --arg x.npy", input=text).stderr
 
 
+@on_both
+def test_a_limb_cannot_be_relabelled_with_a_smaller_prime(device):
+    text = f"""{TYPE}!low = !ring.poly<8, [17], coeff>
+    func.func @f(%x: !p) -> !low {{
+      %words = ring.buffer_view %x, 8 : !p -> !ring.buffer<8>
+      %r = ring.as_ring %words : !ring.buffer<8> -> !low
+      func.return %r : !low
+    }}"""
+    with pytest.raises(RenError, match="labelled with other moduli than it holds"):
+        run_text(text, [Poly(Z, RING, device)], device)
+
+
 @pytest.mark.parametrize("optimize", [True, False])
 def test_the_narrowest_prime_beside_the_widest_and_everything_negative(optimize):
     wide, middle = ntt_primes(8, [62, 33])

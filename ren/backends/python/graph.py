@@ -132,7 +132,7 @@ class _Machine:
             words = np.empty_like(elements)
             words[positions.astype(np.int64)] = elements
             words = words.reshape(-1, ring.n)
-            if np.any(words < 0) or np.any(words >= moduli_column(ring)):
+            if not _are_reduced(words, ring):
                 raise _Fault("a store writes a value outside [0, p); it lacks a mod_reduce")
         else:
             assert target.domain is not None
@@ -199,11 +199,19 @@ class _Machine:
             words = arithmetic.to_residues(arithmetic.constant(value, ring.n, domain), ring)
         elif is_stored(node):
             words = self._words(node)
+            # An argument has one ring. Other storage can be given a label that it does not fit.
+            if node.base.op is not Op.ARG and not _are_reduced(words, ring):
+                raise _Fault("storage is labelled with other moduli than it holds")
         elif node.base.ring:
             raise _Fault("only storage and constants can be relabelled")
         else:
             (words,) = self._elements([node.base], ring)
         return Value(ring, domain, words.reshape(-1, ring.n))
+
+
+def _are_reduced(words: Integers, ring: RingSpec) -> bool:
+    limbs = zip(words.reshape(-1, ring.n).tolist(), ring.moduli, strict=True)
+    return all(min(limb) >= 0 and max(limb) < prime for limb, prime in limbs)
 
 
 def _repeats_label(label: Node) -> bool:

@@ -22,3 +22,18 @@ func.func @results(%x: !c) -> (!e, !c, !hi_e) {
   %v = ring.to_ring %e : !e -> !hi_e
   func.return %e, %one, %v : !e, !c, !hi_e
 }
+
+// A table is storage too. Its op gives it its own label, and any other is one more op.
+// CHECK-LABEL: func.func @tables
+// CHECK-NEXT:    %[[T:.+]] = ring.table 1 : !ntt
+// CHECK:         %[[D:.+]] = ring.dense {{.*}} : !coeff
+// CHECK-NEXT:    %[[S:.+]] = ring.as_ring %[[D]] : !coeff -> !ntt
+// CHECK-NEXT:    ring.buffer_view %[[T]], 8 :
+// CHECK:         ring.becomes %[[S]], 1 :
+func.func @tables() -> (!hi_e, !e) {
+  %t = ring.table 1 : !e
+  %v = ring.to_ring %t : !e -> !hi_e
+  %d = ring.dense {residues = dense<3> : tensor<2x8xi64>} : !c
+  %slots = ring.as_ring %d : !c -> !e
+  func.return %v, %slots : !hi_e, !e
+}
