@@ -6,7 +6,7 @@ lazy, and in the NTT domain. With the defaults they equal Microsoft SEAL's, word
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -40,7 +40,8 @@ class KeySwitchKey:
     def __post_init__(self) -> None:
         pairs = tuple(map(tuple, self.pairs))
         object.__setattr__(self, "pairs", pairs)
-        if not pairs or any(len(pair) != 2 for pair in pairs):
+        object.__setattr__(self, "residue", Residue(self.residue))
+        if not pairs or any(len(pair) != 2 or not _are_polys(pair) for pair in pairs):
             raise ValueError("a key is one pair of polys (b, a) for each digit")
         ring = pairs[0][0].ring
         if any(poly.ring is not ring for pair in pairs for poly in pair):
@@ -56,8 +57,18 @@ class KeySwitchKey:
             )
 
 
+def _are_polys(parts: object) -> bool:
+    return isinstance(parts, Collection) and all(isinstance(part, Poly) for part in parts)
+
+
+def _parts(ct: Sequence[Poly]) -> Sequence[Poly]:
+    if not _are_polys(ct):
+        raise TypeError(f"a ciphertext is a tuple of polys, not {ct!r:.60}")
+    return ct
+
+
 def _two_parts(ct: Sequence[Poly]) -> tuple[Poly, Poly]:
-    if len(ct) != 2:
+    if len(_parts(ct)) != 2:
         advice = "; relinearize it first" if len(ct) == 3 else ""
         raise ValueError(f"this needs a ciphertext of two parts, not {len(ct)}{advice}")
     return ct[0], ct[1]
@@ -94,7 +105,7 @@ def key_switch(d: Poly, key: KeySwitchKey) -> Ciphertext:
 
 def relinearize(ct: Sequence[Poly], key: KeySwitchKey) -> Ciphertext:
     """Two parts that decrypt as the three do. `key` encrypts `s^2`."""
-    if len(ct) != 3:
+    if len(_parts(ct)) != 3:
         raise ValueError(f"relinearize needs a ciphertext of three parts, not {len(ct)}")
     k0, k1 = key_switch(ct[2], key)
     return _in_ntt(ct[0] + k0, ct[1] + k1)
@@ -102,12 +113,13 @@ def relinearize(ct: Sequence[Poly], key: KeySwitchKey) -> Ciphertext:
 
 def rescale(ct: Sequence[Poly]) -> Ciphertext:
     """Each part divided by its last prime, and rounded."""
-    if any(len(part.ring.moduli) == 1 for part in ct):
+    if any(len(part.ring.moduli) == 1 for part in _parts(ct)):
         raise ValueError("the ciphertext is at its last level; no prime is left to divide by")
     return _in_ntt(*(part.rescale(part.ring.moduli[:-1]) for part in ct))
 
 
 def multiply(a: Sequence[Poly], b: Sequence[Poly], key: KeySwitchKey) -> Ciphertext:
+    """The two-part product, one level down."""
     return rescale(relinearize(tensor(a, b), key))
 
 
