@@ -106,9 +106,6 @@ class Seal:
     def plain_poly(self, plain):
         return self._poly(words(plain, plain.coeff_count() // self.ring.n, self.ring.n))
 
-    def secret(self):
-        return self.plain_poly(self.keygen.secret_key().data())
-
     def key(self, keys, index=2, residue=Residue.NONNEGATIVE):
         """`index` is 2 for relinearization, or a Galois element."""
         return KeySwitchKey(

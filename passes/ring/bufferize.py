@@ -7,9 +7,8 @@ Leaves: outputs, conversions and their inputs are storage or marked BUFFERIZE.
 from __future__ import annotations
 
 from ren.ir import Node, Op
-from ren.ir.op import ARITHMETIC
 from ren.ir.rewrite import Observer, rewrite
-from ren.ir.storage import is_conversion, is_stored, is_view, poly_sources
+from ren.ir.storage import is_conversion, is_elementwise, is_stored, is_view, poly_sources
 from ren.passes.ring.step import Step
 
 MAX_FUSED_OPS = 500
@@ -28,7 +27,7 @@ def _needing_storage(root: Node) -> set[Node]:
     for node in nodes:
         if is_view(node) and node.src[0] in chosen and not is_stored(node.src[0]):
             chosen.add(node)
-        if node.ring and node not in chosen and (node.op in ARITHMETIC or is_view(node)):
+        if node not in chosen and is_elementwise(node):
             ops = frozenset((node,)).union(*[fused[s] for s in node.src if s in fused])
             if len(ops) >= MAX_FUSED_OPS:
                 chosen.add(node)

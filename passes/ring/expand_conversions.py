@@ -10,7 +10,8 @@ from math import prod
 
 from ren.ir import Node, Op
 from ren.ir.rewrite import Observer
-from ren.passes.ring.survey import is_lift, optimizing_step, rebuild, scaled
+from ren.ir.storage import is_lift
+from ren.passes.ring.survey import optimizing_step, rebuild, scaled
 from ren.ring import Domain, RingSpec
 
 

@@ -10,9 +10,8 @@ its own range analysis shows that to be exact.
 from __future__ import annotations
 
 from ren.ir import Node, Op
-from ren.ir.op import ARITHMETIC
 from ren.ir.rewrite import Observer, rewrite
-from ren.ir.storage import is_view
+from ren.ir.storage import is_elementwise
 from ren.passes.ring.step import Step
 from ren.ring import RingSpec
 
@@ -35,7 +34,7 @@ def lower_ring(root: Node, observer: Observer | None = None) -> Node:
     def reduce_sources(node: Node) -> Node | None:
         if node.op is Op.STORE:
             return reduce_above(node, 1)
-        if not node.ring or not (node.op in ARITHMETIC or is_view(node)):
+        if not is_elementwise(node):
             return None
         if node.op is not Op.ADD and node.op is not Op.TO_RING:
             residues[node] = _UNBOUNDED
@@ -43,7 +42,7 @@ def lower_ring(root: Node, observer: Observer | None = None) -> Node:
         if (bounded := reduce_above(node, _UNBOUNDED - 1)) is not node:
             return bounded
         residues[node] = sum(residues.get(source, 1) for source in node.src)
-        return reduce_above(node, 1) if residues[node] > _room(node.ring) else None
+        return reduce_above(node, 1) if residues[node] > _room(node.known_ring) else None
 
     return rewrite(root, reduce_sources, observer)
 

@@ -8,24 +8,19 @@ kernel would read too many arrays.
 from __future__ import annotations
 
 from ren.ir import Node, Op
-from ren.ir.op import ARITHMETIC
 from ren.ir.rewrite import Observer
-from ren.ir.storage import is_view
+from ren.ir.storage import is_elementwise
 from ren.passes.ring.survey import optimizing_step, rebuild, users_of, uses_limbs_once
 
 MAX_READS = 20
 """Two such kernels that share half their inputs can still be fused into one."""
 
 
-def _fuses(node: Node) -> bool:
-    return node.ring is not None and (node.op in ARITHMETIC or is_view(node))
-
-
 def materialize_shared(nodes: list[Node], observer: Observer | None) -> Node:
     users = users_of(nodes)
     chosen: set[Node] = set()
     kernel_of: dict[Node, Node] = {}
-    for node in filter(_fuses, reversed(nodes)):
+    for node in filter(is_elementwise, reversed(nodes)):
         kernels = {kernel_of.get(user, node) for user in users[node]}
         if len(kernels) > 1 and not uses_limbs_once(users[node]):
             chosen.add(node)
@@ -38,7 +33,7 @@ def materialize_shared(nodes: list[Node], observer: Observer | None) -> Node:
             return reads[source]
         return frozenset([source] if source.const_val is None else [])
 
-    for node in filter(_fuses, nodes):
+    for node in filter(is_elementwise, nodes):
         while len(found := frozenset().union(*map(read_through, node.src))) > MAX_READS:
             chosen.add(max(node.src, key=lambda source: len(read_through(source))))
         reads[node] = found

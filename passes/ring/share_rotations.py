@@ -13,7 +13,8 @@ from collections import defaultdict
 
 from ren.ir import Node, Op
 from ren.ir.rewrite import Observer
-from ren.passes.ring.survey import is_lift, is_pick, optimizing_step, rebuild
+from ren.ir.storage import is_lift, is_pick
+from ren.passes.ring.survey import optimizing_step, rebuild
 from ren.ring import Residue
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from ren.ir import Node, Op, Rules
 from ren.ir.op import Label
 from ren.ir.rewrite import Observer, rewrite
-from ren.ir.storage import is_stored
+from ren.ir.storage import is_pick, is_stored
 from ren.modular import balanced
 from ren.passes.ring.algebra import ALGEBRA, constant
 from ren.passes.ring.operand_order import OperandOrder
@@ -54,11 +54,7 @@ def drop_conversion_to_same_ring(node: Node) -> Node | None:
 def merge_views(node: Node) -> Node | None:
     """Picking limbs twice is picking once. A drop and then a lift loses data, and stays."""
     (inner,) = node.src
-    if inner.op is not Op.TO_RING or not node.known_ring.is_quotient_of(inner.known_ring):
-        return None
-    (source,) = inner.src
-    picks = inner.known_ring.is_quotient_of(source.known_ring)
-    return source.to_ring(node.known_ring) if picks else None
+    return inner.src[0].to_ring(node.known_ring) if is_pick(inner) and is_pick(node) else None
 
 
 @RULES.on(Op.AS_RING)

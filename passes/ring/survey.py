@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 from ren.ir import Node, Op
 from ren.ir.rewrite import Observer
+from ren.ir.storage import is_pick
+from ren.modular import balanced
 from ren.passes.ring.step import Step
 
 _LOWERED = frozenset({Op.BUFFERIZE, Op.STORE, Op.KERNEL, Op.MOD_REDUCE})
@@ -46,15 +48,6 @@ def users_of(nodes: Iterable[Node]) -> defaultdict[Node, list[Node]]:
     return users
 
 
-def is_pick(node: Node) -> bool:
-    """A `TO_RING` that only selects limbs."""
-    return node.op is Op.TO_RING and node.arg.ring.is_quotient_of(node.src[0].known_ring)
-
-
-def is_lift(node: Node) -> bool:
-    return node.op is Op.TO_RING and not is_pick(node)
-
-
 def uses_limbs_once(users: Sequence[Node]) -> bool:
     """Whether no limb of a value goes to two of its `users`."""
     if len(users) == 1:
@@ -68,4 +61,4 @@ def scaled(node: Node, factor: int) -> Node:
     q = node.known_ring.q
     if factor % q in (1, q - 1):
         return node if factor % q == 1 else -node
-    return node.apply(Op.SCALE, arg=(factor + q // 2) % q - q // 2)
+    return node.apply(Op.SCALE, arg=balanced(factor, q))
