@@ -91,19 +91,20 @@ def fused_multiply_add(a: float, b: float, c: float, bits: int) -> float:
 
 def to_bits(value: Value, layout: Layout) -> int:
     width = layout.element_bits
-    lanes = value if layout.lanes > 1 else (value,)
-    if layout.is_float:
-        lanes = [float_to_bits(lane, width) for lane in lanes]
+    if layout.lanes == 1:
+        return float_to_bits(value, width) if layout.is_float else int(value)
+    lanes = [float_to_bits(lane, width) for lane in value] if layout.is_float else value
     return sum(lane << index * width for index, lane in enumerate(lanes))
 
 
 def from_bits(pattern: int, layout: Layout) -> Value:
     """Ignores the bits beyond the layout's."""
     width = layout.element_bits
-    lanes: list[Any] = [pattern >> i * width & (1 << width) - 1 for i in range(layout.lanes)]
-    if layout.is_float:
-        lanes = [float_from_bits(lane, width) for lane in lanes]
-    return tuple(lanes) if layout.lanes > 1 else lanes[0]
+    mask = (1 << width) - 1
+    if layout.lanes == 1:
+        return float_from_bits(pattern & mask, width) if layout.is_float else pattern & mask
+    lanes = [pattern >> index * width & mask for index in range(layout.lanes)]
+    return tuple([float_from_bits(lane, width) for lane in lanes] if layout.is_float else lanes)
 
 
 def reinterpret(value: Value, source: Layout, result: Layout) -> Value:

@@ -22,6 +22,8 @@ from ren.errors import RenError, did_you_mean
 
 DEVICES = ("cpu", "python", "vulkan")
 _MAX_ELEMENTS = 2**24
+_REMARK_AFTER = 1_000_000
+"""About a second of interpreting. Silence for much longer would look like a hang."""
 _BUFFER = re.compile(r"(?:[iu](8|16|32|64)|f(16|32|64)):")
 
 
@@ -55,7 +57,7 @@ def run_low(
         return [next(remaining) if isinstance(each, _Buffer) else each for each in arguments]
 
     if device == "python":
-        interpreter = Interpreter(module, step_limit)
+        interpreter = Interpreter(module, step_limit, remark_after=_REMARK_AFTER)
         addresses = [interpreter.memory.map(each.content) for each in buffers]
         results = interpreter.call(function.sym_name, *with_addresses(addresses))
     elif device == "vulkan":
@@ -150,6 +152,8 @@ def _read_number(text: str, layout: Layout) -> Value:
 
 
 def _show_number(value: Value, element: Layout, signed: bool) -> str:
+    if element.element == "f64":
+        return repr(value)
     if element.is_float:
         # The fewest digits that read back as the same value of this width.
         shorter = (float(f"{value:.{digits}g}") for digits in range(1, 18))

@@ -4,7 +4,7 @@ import pytest
 
 from ren.backends.run_low import run_low
 from ren.driver.text import parse
-from ren.errors import RenError
+from ren.errors import RenError, listening
 
 both_devices = pytest.mark.parametrize("device", ["python", "cpu"])
 
@@ -220,10 +220,17 @@ def test_bad_pointers_and_arguments(device, arguments, message):
         run(program, device, arguments)
 
 
-def test_the_interpreter_stops_an_endless_loop():
+def test_the_interpreter_remarks_on_an_endless_loop_and_then_stops_it(monkeypatch):
+    monkeypatch.setattr("ren.backends.run_low._REMARK_AFTER", 100)
+    heard = []
     body = "low.scf.while { low.scf.condition %c : $T } do { low.scf.yield }\nreturn"
-    with pytest.raises(RenError, match=r"f\.loom:2:1: .* step limit of 1000 ops"):
+    with (
+        listening(heard.append),
+        pytest.raises(RenError, match=r"f\.loom:2:1: .* step limit of 1000 ops"),
+    ):
         run_low(module("test.low.core", "(%c: $T)", body), None, ["1"], "python", step_limit=1000)
+    (remark,) = heard
+    assert str(remark).startswith("f.loom:2:1: remark: still running after 100 ops")
 
 
 def test_the_interpreter_holds_streams_to_their_promise():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
@@ -17,7 +18,7 @@ from ren.backends.low_program import (
     trap_error,
     unit_bits,
 )
-from ren.dialects.locations import error_at
+from ren.dialects.locations import diagnostic_at, error_at
 from ren.dialects.low import ops
 from ren.dialects.low.arithmetic import (
     ASSERTION_FAILS,
@@ -34,24 +35,28 @@ from ren.dialects.low.arithmetic import (
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.ops.storage import StorageUser, Transfer
 from ren.dialects.low.semantics import POINTER, Layout, Opcode
-from ren.errors import RenError
+from ren.errors import RenError, report
 
 STEP_LIMIT = 10_000_000
 
 Registers = list[Value]
 Step = Callable[[Registers], None]
-Run = Callable[[Registers, Iterable[Value]], list[Value]]
-"""Runs a block on its arguments, and gives its terminator's operands."""
+Run = Callable[[Registers, Sequence[Value]], Sequence[Value]]
+"""From a block's arguments to its terminator's operands, or an op's operands to its results."""
 
 
 class Interpreter:
     """Of a verified module. It raises `RenError` at the op that traps."""
 
-    def __init__(self, module: ModuleOp, step_limit: int = STEP_LIMIT) -> None:
+    def __init__(
+        self, module: ModuleOp, step_limit: int = STEP_LIMIT, *, remark_after: int | None = None
+    ) -> None:
         self.memory = Memory()
         self.step_limit = step_limit
         """How many ops one `call` may execute."""
-        self.steps = 0
+        self.remark_after = remark_after
+        """After this many, a remark says that the call is still running, and where."""
+        self.steps = self.checkpoint = 0
         self._module = module
         self._routines: dict[ops.FunctionLike, _Routine] = {}
 
@@ -68,9 +73,18 @@ class Interpreter:
             if len(arguments) != len(layouts):
                 raise RenError(f"@{name} takes {len(layouts)} arguments, not {len(arguments)}")
             self.steps = 0
+            self.checkpoint = min(self.step_limit, self.remark_after or self.step_limit)
             return self.routine(function)(*map(self._admit, arguments, layouts))
         except RecursionError:
             raise error_at(function, f"calls from @{name} are nested too deeply") from None
+
+    def pass_checkpoint(self, running: Operation) -> None:
+        limit = f"the interpreter's step limit of {self.step_limit} ops"
+        if self.steps > self.step_limit:
+            raise error_at(running, f"{limit} is reached")
+        message = f"still running after {self.checkpoint} ops; it will stop at {limit}"
+        report(diagnostic_at(running, f"{message}, which --step-limit sets", "remark"))
+        self.checkpoint = self.step_limit
 
     def _admit(self, argument: Any, layout: Layout) -> Value:
         if layout.lanes > 1:
@@ -99,6 +113,23 @@ def _is_true(value: SSAValue) -> Callable[[Value], object]:
     return bool if is_plain else lambda held: to_bits(held, layout)
 
 
+def _next_block(block: Block) -> Callable[[Sequence[Value]], Block | None]:
+    """Where its terminator goes, given the operands; None for a return."""
+    last = block.last_op
+    if isinstance(last, ops.CondBranchOp):
+        is_true, (yes, no) = _is_true(last.operands[0]), last.successors
+        return lambda operands: yes if is_true(operands[0]) else no
+    target = last.successors[0] if isinstance(last, ops.BranchOp) else None
+    return lambda _: target
+
+
+def _reader(slots: Sequence[int]) -> Callable[[Registers], Sequence[Value]]:
+    if len(slots) > 1:
+        return itemgetter(*slots)
+    # It would give one item bare, so that takes a slice.
+    return itemgetter(slice(slots[0], slots[0] + 1) if slots else slice(0))
+
+
 class _Routine:
     def __init__(self, interpreter: Interpreter, function: ops.FunctionLike) -> None:
         self.interpreter, self.memory = interpreter, interpreter.memory
@@ -107,7 +138,7 @@ class _Routine:
         self.inputs = self.slots(inputs_of(function))
         reserves = (op for op in function.walk() if isinstance(op, ops.ReserveOp))
         self.storage = [(*self.slots(op.results), op.length) for op in reserves]
-        self.blocks = {block: self.block(block) for block in function.body.blocks}
+        self.blocks = {each: (self.block(each), _next_block(each)) for each in function.body.blocks}
 
     def __call__(self, *arguments: Value) -> list[Value]:
         memory = self.memory
@@ -124,50 +155,47 @@ class _Routine:
                 memory.unmap(address)
 
     def follow_branches(self, registers: Registers) -> list[Value]:
-        block, passed = self.entry, list[Value]()
-        while True:
-            passed, last = self.blocks[block](registers, passed), block.last_op
-            if isinstance(last, ops.BranchOp):
-                block = last.successors[0]
-            elif isinstance(last, ops.CondBranchOp):
-                block = last.successors[0 if _is_true(last.operands[0])(passed[0]) else 1]
-            else:
-                return passed
+        block: Block | None = self.entry
+        passed: Sequence[Value] = ()
+        while block is not None:
+            run, next_block = self.blocks[block]
+            passed = run(registers, passed)
+            block = next_block(passed)
+        return list(passed)
 
     def slots(self, values: Iterable[SSAValue]) -> list[int]:
         return [self.numbers.setdefault(value, len(self.numbers)) for value in values]
 
     def block(self, block: Block) -> Run:
         *body, last = block.ops
-        arguments, outgoing = self.slots(block.args), self.slots(last.operands)
+        arguments, outgoing = self.slots(block.args), _reader(self.slots(last.operands))
         silent = ops.ReserveOp | ops.AbiInput | ops.ScheduleMarker
         steps = {self.step(op): op for op in body if not isinstance(op, silent)}
         interpreter, cost = self.interpreter, len(body) + 1
 
-        def run(registers: Registers, values: Iterable[Value]) -> list[Value]:
+        def run(registers: Registers, values: Sequence[Value]) -> Sequence[Value]:
             interpreter.steps += cost
-            if interpreter.steps > interpreter.step_limit:
-                limit = f"the interpreter's step limit of {interpreter.step_limit} ops is reached"
-                raise error_at(block.parent_op() or last, limit)
-            for slot, value in zip(arguments, values, strict=False):
+            if interpreter.steps > interpreter.checkpoint:
+                interpreter.pass_checkpoint(block.parent_op() or last)
+            for slot, value in zip(arguments, values):  # noqa: B905 (the keyword is slow)
                 registers[slot] = value
             try:
                 for step in steps:
                     step(registers)
             except Trap as trap:
                 raise trap_error(steps[step], str(trap)) from None
-            return [registers[slot] for slot in outgoing]
+            return outgoing(registers)
 
         return run
 
     def step(self, op: Operation) -> Step:
         sources, targets = self.slots(op.operands), self.slots(op.results)
+        read = _reader(sources)
         if op.regions or isinstance(op, ops.CallOp | ops.AssumeOp):
             compound = self.compound(op)
 
             def several(registers: Registers) -> None:
-                results = compound(registers, [registers[slot] for slot in sources])
-                for slot, value in zip(targets, results, strict=False):
+                for slot, value in zip(targets, compound(registers, read(registers)), strict=False):
                     registers[slot] = value
 
             return several
@@ -181,7 +209,7 @@ class _Routine:
             return binary
 
         def simple(registers: Registers) -> None:
-            result = function(*[registers[slot] for slot in sources])
+            result = function(*read(registers))
             if targets:
                 registers[targets[0]] = result
 
@@ -226,8 +254,7 @@ class _Routine:
             return lambda start: memory.load(start + offset, layout)
         return lambda value, start: memory.store(start + offset, layout, value)
 
-    def compound(self, op: Operation) -> Callable[[Registers, list[Value]], Sequence[Value]]:
-        """From the operands to the results."""
+    def compound(self, op: Operation) -> Run:
         if isinstance(op, ops.ForOp):
             return self.for_op(op)
         if isinstance(op, ops.WhileOp):
@@ -243,10 +270,10 @@ class _Routine:
             registers, ()
         )
 
-    def while_op(self, op: ops.WhileOp) -> Callable[[Registers, list[Value]], list[Value]]:
+    def while_op(self, op: ops.WhileOp) -> Run:
         before, after, is_true = self.block(op.before), self.block(op.after), _is_true(op.condition)
 
-        def run(registers: Registers, header: list[Value]) -> list[Value]:
+        def run(registers: Registers, header: Sequence[Value]) -> Sequence[Value]:
             while True:
                 condition, *forwarded = before(registers, header)
                 if not is_true(condition):
@@ -255,11 +282,11 @@ class _Routine:
 
         return run
 
-    def for_op(self, op: ops.ForOp) -> Callable[[Registers, list[Value]], list[Value]]:
+    def for_op(self, op: ops.ForOp) -> Run:
         body, count, signed = self.block(op.body), len(op.results), op.bounds.signed
         layout = layout_of(op.bounds.counter.type)
 
-        def run(registers: Registers, operands: list[Value]) -> list[Value]:
+        def run(registers: Registers, operands: Sequence[Value]) -> Sequence[Value]:
             patterns = (to_bits(each, layout) for each in operands[:3])
             lower, upper, step = (to_signed(p, layout.bits) if signed else p for p in patterns)
             if step <= 0:
