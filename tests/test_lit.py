@@ -39,16 +39,28 @@ def test_lit(path, tmp_path):
         pytest.fail(f"{result.code.name}\n{result.output}", pytrace=False)
 
 
-def checked_commands():
-    """The RUN lines that end in filecheck, with continued lines joined."""
-    for path in FILES:
-        script = "\n".join(re.findall(r"RUN:(.*)", path.read_text(errors="replace")))
-        yield from (line for line in script.replace("\\\n", "").split("\n") if "filecheck" in line)
+def checks_the_output_of(name, script):
+    """Whether a RUN line gives the pass to ren-opt, and pipes what it prints to filecheck."""
+    commands = "\n".join(re.findall(r"RUN:(.*)", script)).replace("\\\n", "")
+    return bool(re.search(rf"ren-opt [^|\n]*(--|[ ,(']){name}(?![\w.-]).*\| *filecheck", commands))
 
 
-def test_every_pass_has_a_filecheck_test():
-    words = {
-        word.lstrip("-") for line in checked_commands() for word in re.findall(r"[\w-]+", line)
-    }
-    names = {info.name for passes in passes_by_level().values() for info in passes}
-    assert sorted(names - words) == []
+def test_every_pass_has_a_filecheck_test_of_its_own():
+    """Most passes also run in other passes' tests, which say nothing about them."""
+    passes = [info for level in passes_by_level().values() for info in level]
+    for info in passes:
+        names = {alias.name for alias in passes if alias.target == info.target}
+        scripts = [path.read_text() for path in FILES if path.stem in names]
+        assert any(checks_the_output_of(info.name, each) for each in scripts), info.name
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "// RUN: ren-opt %s --cse\n// RUN: ren-opt %s | filecheck %s",
+        "// RUN: ren-opt %s --cse-more --no-cse | filecheck %s --check-prefix cse",
+        "// ren-opt %s --cse | filecheck %s",
+    ],
+)
+def test_a_mention_of_a_pass_is_no_test_of_it(script):
+    assert not checks_the_output_of("cse", script)
