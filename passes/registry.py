@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
 
 from ren.errors import RenError
@@ -54,12 +53,7 @@ class PassInfo:
 
 @cache
 def passes_by_level() -> dict[str, tuple[PassInfo, ...]]:
-    packages = {level: f"ren.passes.{level}" for level in LEVELS}
-    return {
-        level: getattr(import_module(name), "PASSES", ())
-        for level, name in packages.items()
-        if find_spec(name)
-    }
+    return {level: import_module(f"ren.passes.{level}").PASSES for level in LEVELS}
 
 
 @cache

@@ -36,8 +36,7 @@ class OptCommand(common.Command):
         groups["pipelines"] = list(named_pipelines())
         with formatter.section("Passes (each is a flag: --NAME, or --NAME='option=value ...')"):
             for group, names in groups.items():
-                if names:
-                    formatter.write(_wrapped(group, names, formatter.width))
+                formatter.write(_wrapped(group, names, formatter.width))
 
 
 def _wrapped(heading: str, names: Sequence[str], width: int) -> str:
@@ -262,7 +261,7 @@ def _dump_printer(flags: Flags, show: Callable[[Operation], str]) -> Dumps:
 def _list_passes() -> None:
     from ren.driver.options import describe_options
 
-    width = max(map(len, [*all_passes(), *named_pipelines()]), default=0)
+    width = max(map(len, [*all_passes(), *named_pipelines()]))
     for name, info in all_passes().items():
         click.echo(f"{name:{width}}  {info.summary}".rstrip())
         for option in describe_options(info.load()):

@@ -10,19 +10,15 @@ from xdsl.ir import Operation
 
 from ren.backends.job import Source
 from ren.dialects.locations import error_at
+from ren.driver.symbols import symbol_name
 from ren.errors import RenError, did_you_mean
 from ren.ir.rewrite import rewrite
 
 
-def _name(op: Operation) -> str | None:
-    name = op.get_attr_or_prop("sym_name")
-    has_body = op.regions and op.regions[0].blocks
-    return name.data if has_body and isinstance(name, StringAttr) else None
-
-
 def find_entry(module: ModuleOp, entry: str | None) -> Operation:
     """With no name given: the only function that is neither private nor called, or `@main`."""
-    functions: dict[str, Operation] = {name: op for op in module.ops if (name := _name(op))}
+    with_body = (op for op in module.ops if op.regions and op.regions[0].blocks)
+    functions: dict[str, Operation] = {name: op for op in with_body if (name := symbol_name(op))}
     if not functions:
         raise RenError("the input has no function to run")
     if entry is not None:
@@ -44,18 +40,9 @@ def find_entry(module: ModuleOp, entry: str | None) -> Operation:
     return functions[choices[0] if len(choices) == 1 else "main"]
 
 
-def _abi(function: Operation) -> dict[str, object]:
-    if function.dialect_name() != "low" or "abi" not in function.properties:
-        return {}
-    from ren.dialects.low.attributes import to_python
-
-    *_, details = to_python(function.properties["abi"])
-    return details if isinstance(details, dict) else {}
-
-
 def is_generated_entry(function: Operation) -> bool:
     """Whether it is a `low` function that `ring-to-low` described."""
-    return function.dialect_name() == "low" and "launches" in _abi(function)
+    return function.dialect_name() == "low" and "launches" in getattr(function, "abi", ())
 
 
 def read_entry(module: ModuleOp, entry: str | None) -> Source:
@@ -66,9 +53,9 @@ def read_entry(module: ModuleOp, entry: str | None) -> Source:
         from ren.driver.description import read_lowered
 
         assert isinstance(function, FunctionLike)
-        return read_lowered(module, function, _abi(function))
+        return read_lowered(module, function, function.abi)
     if not isinstance(function, FuncOp):
-        raise error_at(function, f"@{_name(function)} is not a function of polys")
+        raise error_at(function, f"@{symbol_name(function)} is not a function of polys")
     return _read_ring_function(module, function)
 
 

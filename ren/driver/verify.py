@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr, UnregisteredOp
+from xdsl.dialects.builtin import FunctionType, SymbolRefAttr, UnregisteredOp
 from xdsl.ir import Block, ErasedSSAValue, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolTable
 from xdsl.utils.exceptions import VerifyException
 
 from ren.dialects.dominance import dominator_walk
 from ren.dialects.locations import InvalidOp, diagnostic_at, location_of, note_at
-from ren.driver.symbols import symbols_beside
+from ren.driver.symbols import symbol_name, symbols_beside
 from ren.errors import Diagnostic, RenError
 
 
@@ -115,10 +115,9 @@ def _check_op(op: Operation) -> None:
 def _check_symbols(table: Operation) -> None:
     first: dict[str, Operation] = {}
     for op in (op for block in table.regions[0].blocks for op in block.ops):
-        name = op.get_attr_or_prop("sym_name")
-        if isinstance(name, StringAttr) and first.setdefault(name.data, op) is not op:
-            note = note_at(first[name.data], "see existing symbol definition here")
-            raise InvalidOp(op, f"redefinition of symbol named '{name.data}'", note)
+        if (name := symbol_name(op)) is not None and first.setdefault(name, op) is not op:
+            note = note_at(first[name], "see existing symbol definition here")
+            raise InvalidOp(op, f"redefinition of symbol named '{name}'", note)
 
 
 def _check_terminators(owner: Operation, region: Region) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from ren.loops.body import OpNode
+from ren.loops.body import OpNode, Tag
 
 
 class EntryKind(StrEnum):
@@ -48,4 +48,4 @@ class Program:
 
 def is_prefetch(op: OpNode) -> bool:
     """Whether it is a global load of data for a later iteration."""
-    return op.tag == "GLOBAL_LOAD" and op.k_offset in ("K0", "K1", "K_NEXT")
+    return op.tag == Tag.GLOBAL_LOAD and op.k_offset in ("K0", "K1", "K_NEXT")

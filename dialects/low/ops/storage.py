@@ -35,7 +35,7 @@ class StorageSource(StorageOp):
 
 
 class ReserveOp(StorageSource):
-    """A handle to bytes that start as zeros. Within a call, one reserve is always the same bytes."""
+    """A handle to bytes that start as zeros. In a call, one reserve is always the same bytes."""
 
     name = "low.storage.reserve"
     RESULTS = 1

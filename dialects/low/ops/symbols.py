@@ -116,4 +116,4 @@ class TargetOp(SymbolOp):
 
     def check(self) -> None:
         self.check_spelling("overrides")
-        assert self.set_name
+        _ = self.set_name  # It raises if the target is unknown.
