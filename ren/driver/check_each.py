@@ -46,6 +46,9 @@ class CheckEach(Instrumentation):
         if op is not self._op:
             self._op = op
             self._known = {key: (each, self._observe(each)) for key, each in _functions(op).items()}
+            for fragment in op.ops if isinstance(op, ModuleOp) else [op]:
+                if isinstance(fragment, ops.FragmentOp):
+                    self._skip(fragment, "only a function can be run")
 
     def after_pass(self, step: Pass, op: Operation) -> None:
         before, self._known = self._known, {}
@@ -58,7 +61,8 @@ class CheckEach(Instrumentation):
                 self._skip(function, f"pass '{step.name}' removed or renamed it")
 
     def _skip(self, function: Operation, reason: str) -> None:
-        message = f"--check-each skips @{symbol_name(function)}: {reason}"
+        name = symbol_name(function)
+        message = f"--check-each skips {'this fragment' if name is None else f'@{name}'}: {reason}"
         if (remark := diagnostic_at(function, message, "remark")) not in self._remarks:
             self._remarks.add(remark)
             report(remark)

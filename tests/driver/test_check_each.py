@@ -97,13 +97,14 @@ def test_the_wrong_pass_is_named(opt, text, pipeline, note):
         (RING, "ren-optimize,ring-to-low{target=gpu},cse", "it is lowered for a GPU"),
         (EQUAL, wrong("@f", "@g"), "removed or renamed it"),
         (LIFT, wrong("89, 5]", "89, 13]"), "changed its signature"),
+        ("%x = OpConstant.i32 1", "cse,cse", "skips this fragment"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_what_is_skipped_is_said_once(opt, text, pipeline, reason):
     result = opt("--check-each", "-p", pipeline, input=text)
     assert result.exit_code == 0
-    assert result.stderr.count("remark: --check-each skips @") == 1
+    assert result.stderr.count("remark: --check-each skips ") == 1
     assert reason in result.stderr
 
 
