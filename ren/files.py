@@ -27,7 +27,8 @@ _BYTE_ORDER_MARKS = (
 
 
 def display_name(path: Path) -> str:
-    return STDIN if path == "-" else os.fspath(path)
+    """It goes into source locations, so it is Unicode even if the file's name is not."""
+    return STDIN if path == "-" else os.fsencode(path).decode(errors="replace")
 
 
 def read_text(path: Path) -> str:

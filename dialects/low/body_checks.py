@@ -13,12 +13,12 @@ from xdsl.ir import Attribute, Block, ErasedSSAValue, Operation, Region, SSAValu
 from ren.dialects.dominance import dominator_walk
 from ren.dialects.locations import InvalidOp, note_at
 from ren.dialects.low import ops
-from ren.dialects.low.descriptors import DescriptorSet
+from ren.dialects.low.descriptors import DescriptorSet, layout_of
 from ren.dialects.low.names import describe
 from ren.dialects.low.ops.base import note_at_definition, terminator_of
 from ren.dialects.low.ops.branches import ScopeMarker, describe_block
 from ren.dialects.low.path_checks import check_schedule_scopes, check_ties
-from ren.dialects.low.types import RegType, spell
+from ren.dialects.low.types import MAX_REGISTER_BITS, RegType, spell
 from ren.errors import did_you_mean
 
 
@@ -170,6 +170,9 @@ class _BodyChecker:
                 )
         elif isinstance(op, ops.ForOp) and first not in (within.counters or [first]):
             raise op.invalid(f"cannot count in {spell(first)} on {within.name}: use an integer")
+        elif isinstance(op, ops.ForOp) and layout_of(first).bits > MAX_REGISTER_BITS:
+            limit = f"the limit is {MAX_REGISTER_BITS} bits"
+            raise op.invalid(f"cannot count in {spell(first)}: {limit}")
 
     def check_call(self, call: ops.CallOp) -> None:
         def target(function: ops.CodeOwner) -> str:

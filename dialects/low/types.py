@@ -23,6 +23,8 @@ SCALAR_ELEMENTS = {
     "index": "i64",
     "offset": "i64",
 }
+MAX_REGISTER_BITS = 2**13
+"""Of a register that is run, or counted in."""
 STORAGE_SPACES = ("stack", "scratch", "private", "workgroup")
 _VECTOR = re.compile(r"vector<([1-9][0-9]{0,8})x(\w+)>")
 

@@ -8,10 +8,9 @@ from xdsl.ir import Operation, SSAValue
 from ren.dialects.locations import error_at, note_at
 from ren.dialects.low import ops
 from ren.dialects.low.descriptors import layout_of
-from ren.dialects.low.types import RegType, register_of, spell
+from ren.dialects.low.types import MAX_REGISTER_BITS, RegType, register_of, spell
 from ren.errors import RenError, did_you_mean
 
-MAX_REGISTER_BITS = 2**13
 MAX_STORAGE_BYTES = 2**22
 """Storage is on the stack of native code."""
 

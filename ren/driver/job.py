@@ -94,7 +94,7 @@ class Job:
             if passes_running and last_pass.pipeline:
                 whole = replace(whole, ir=last_pass.ir, pipeline=str(last_pass.pipeline))
             if not isinstance(error, RenError):
-                error.add_note(_save(whole, self.crash_reproducer or _temporary_file()))
+                error.add_note(_save(whole, self.crash_reproducer))
             elif passes_running and self.crash_reproducer:
                 note = Diagnostic(_save(whole, self.crash_reproducer), severity="note")
                 *others, last = error.diagnostics
@@ -151,10 +151,12 @@ def _temporary_file() -> str:
     return path
 
 
-def _save(reproducer: Reproducer, path: str) -> str:
-    """Write the file, and say what came of it."""
+def _save(reproducer: Reproducer, path: str | None) -> str:
+    """Write the file, by default in the temporary folder, and say what came of it."""
     try:
-        write_output(path, str(reproducer))
+        write_output(path := path or _temporary_file(), str(reproducer))
+    except OSError as error:
+        return f"no reproducer: {error.strerror}"
     except RenError as error:
         return f"no reproducer: {error.diagnostics[0].message}"
     return f"reproducer generated at '{path}'; replay it with ren-opt --run-reproducer"

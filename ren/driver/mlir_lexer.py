@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Span, Token
-from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken
+from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, StringLiteral
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 MAX_DIGITS, MAX_HEX_DIGITS = 4000, 3300
@@ -39,3 +40,12 @@ class Lexer(MLIRLexer):
         start, self.pos = found.span(group)
         kind = _PUNCTUATION[found[group]] if group == "punctuation" else Kind[group]
         return Token(kind, Span(start, self.pos, self.input))
+
+    def _lex_string_literal(self, start_pos: int) -> MLIRToken:
+        """xdsl prints text that is not ASCII as escapes, and would read those back as bytes."""
+        token = super()._lex_string_literal(start_pos)
+        if token.kind is Kind.BYTES_LIT:
+            with suppress(UnicodeDecodeError):
+                StringLiteral.from_span(token.span).bytes_contents.decode()
+                return Token(Kind.STRING_LIT, token.span)
+        return token

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 import struct
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate
 from math import prod
 from typing import Any, Self
 
@@ -44,8 +46,12 @@ MAX_REGION_DEPTH = 64
 MAX_INTEGER_WIDTH = 1 << 16
 MAX_DENSE_ELEMENTS = 1 << 24
 MAX_ALIAS_GROWTH = 1 << 20
+MAX_ALIAS_DEPTH = 64
 
 _ALIAS = re.compile(r"[!#][\w$.-]+")
+_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"|//.*|->|[][<>{}()]')
+"""Or something that only seems to hold one."""
+_NESTING = dict.fromkeys("[<{(", 1) | dict.fromkeys("]>})", -1)
 # xdsl's attributes and ops answer text that they did not foresee with any of these.
 _REFUSALS = (
     VerifyException,
@@ -77,10 +83,18 @@ def parse_mlir(
             for span, remark in error.refs:
                 message = remark or (error.ref_text or "").rstrip(":")
                 notes.append(Diagnostic(message, lines.locate(span.start), "note"))
-        message = re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), error.msg.rstrip("!."))
         # A text that ends too early is at fault after its last token, not on a line below.
         place = lines.locate(min(error.span.start, len(text.rstrip())))
-        raise RenError(Diagnostic(message, place, notes=tuple(notes))) from None
+        raise RenError(Diagnostic(_wording(error.msg), place, notes=tuple(notes))) from None
+
+
+def _wording(message: str) -> str:
+    """xdsl's message, in the style of ours."""
+    if stray := re.fullmatch("Unexpected character: ([^ -~])", message):
+        # It may be invisible, or look like another.
+        name = unicodedata.name(stray[1], "control character").lower()
+        return f"unexpected character: U+{ord(stray[1]):04X} ({name})"
+    return re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), message.rstrip("!."))
 
 
 class _Lines:
@@ -118,6 +132,7 @@ class LocatingParser(Parser):
         self._early_uses: dict[str, Span[str]] = {}
         self._early_aliases: set[str] = set()
         self._alias_lengths: dict[str, int] = {}
+        self._alias_depths: dict[str, int] = {}
         find_dialect(context, Builtin.name)
 
     def parse_top_level(self, one_op: bool) -> ModuleOp:
@@ -164,13 +179,19 @@ class LocatingParser(Parser):
         return ops
 
     def _measure_alias(self, name: Span[str]) -> None:
-        """Each alias may use the one before twice, and so double what must be walked."""
+        """Each alias may use the one before, and so deepen or even double what must be walked."""
         written = self.lexer.input.content[name.end : self.pos]
-        growth = sum(self._alias_lengths.get(used, 0) for used in _ALIAS.findall(written))
+        used = _ALIAS.findall(written)
+        growth = sum(self._alias_lengths.get(each, 0) for each in used)
         if growth > MAX_ALIAS_GROWTH:
             problem = f"the aliases in this one stand for more than {MAX_ALIAS_GROWTH} characters"
             self.raise_error(problem, name)
-        self._alias_lengths[name.text] = len(written) + growth
+        depth = max(accumulate((_NESTING.get(b, 0) for b in _BRACKET.findall(written)), initial=0))
+        depth += max((self._alias_depths.get(each, 0) for each in used), default=0)
+        if depth > MAX_ALIAS_DEPTH:
+            problem = f"this alias is nested too deeply: the limit is {MAX_ALIAS_DEPTH}"
+            self.raise_error(problem, name)
+        self._alias_lengths[name.text], self._alias_depths[name.text] = len(written) + growth, depth
 
     def _names_near(self, use: Span[str]) -> set[str]:
         before = self.lexer.input.content[max(use.start - 5000, 0) : use.start]

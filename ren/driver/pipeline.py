@@ -121,7 +121,7 @@ class _Reader:
             raise self.error("expected the name of a pass")
         if self._take(r"\("):
             if depth == MAX_NESTING:
-                raise self.error("too many levels of nesting")
+                raise self.error(f"more than {MAX_NESTING} levels of nesting")
             _check_anchor(name[1])
             items = self.items(depth + 1)
             if not self._take(r"\)\s*"):

@@ -73,8 +73,11 @@ def _box(x: float, y: float, width: float, height: float, style: str) -> str:
 
 
 def _text(x: float, y: float, words: str, style: str) -> str:
-    printable = "".join(letter if letter.isprintable() else "?" for letter in words)
-    return f'<text x="{x:.1f}" y="{y}" {style}>{escape(printable)}</text>'
+    return f'<text x="{x:.1f}" y="{y}" {style}>{escape(_printable(words))}</text>'
+
+
+def _printable(words: str) -> str:
+    return "".join(letter if letter.isprintable() else "?" for letter in words)
 
 
 def dependence_graph(body: LoopBody, schedule: ModuloSchedule | None = None) -> str:
@@ -103,4 +106,5 @@ def dependence_graph(body: LoopBody, schedule: ModuloSchedule | None = None) -> 
 
 
 def _quoted(lines: Sequence[str]) -> str:
-    return '"' + "\\n".join(line.replace("\\", "\\\\").replace('"', '\\"') for line in lines) + '"'
+    escaped = (_printable(line).replace("\\", "\\\\").replace('"', '\\"') for line in lines)
+    return '"' + "\\n".join(escaped) + '"'

@@ -38,3 +38,5 @@ def require_counts(**options: int | None) -> None:
     for name, value in options.items():
         if value is not None and not (isinstance(value, int) and value >= 0):
             raise LoopError(f"{name} must be an integer of at least 0, but is {value!r}")
+        if value is not None and value >= 2**63:  # IR records them in 64 bits.
+            raise LoopError(f"{name} must be below 2^63")

@@ -24,6 +24,10 @@ def read_instance(text: str, file: str = "<json>") -> LoopBody:
     start = Location(file, 1, 1)
     try:
         data = json.loads(text, object_pairs_hook=without_repeats)
+        json.dumps(data, ensure_ascii=False).encode()
+    except UnicodeEncodeError as error:
+        problem = f"a string has the escape {error.object[error.start]!a}, which is no character"
+        raise LoopError(Diagnostic(problem, start)) from None
     except RenError as error:
         raise LoopError(replace(error.diagnostics[0], location=start)) from None
     except json.JSONDecodeError as error:

@@ -15,6 +15,8 @@ from ren.loops.schedule import max_live
 
 _SHARES_OF_THE_LIMIT = (1.0, 0.85, 0.7, 0.5, 0.33)
 """What one iteration may take of the registers; a smaller share lets more iterations overlap."""
+_MOST_REGISTERS = 2**20
+"""Registers are handed out one by one, so a body that claims more is not overlapped."""
 
 
 class PressureScheduler:
@@ -91,8 +93,9 @@ class PressureScheduler:
         serial = one_at_a_time(body, order)
         if max_live(body, *serial) > limit:
             return None
-        best = serial
-        for pool in dict.fromkeys(int(limit * share) for share in _SHARES_OF_THE_LIMIT):
+        best, claimed = serial, sum(op.vgpr_def for op in body.ops)
+        pools = (min(int(limit * share), claimed) for share in _SHARES_OF_THE_LIMIT)
+        for pool in dict.fromkeys(pools) if claimed <= _MOST_REGISTERS else ():
             attempt = partial(self._attempt, order, pool, limit)
             if best[0] > lowest and (start := attempt(best[0] - 1)) is not None:
                 best = least_interval(attempt, lowest, best[0] - 1) or (best[0] - 1, start)

@@ -59,7 +59,7 @@ def test_ways_to_name_passes(opt, arguments, expected):
         (["-p", "func.func(toy-tag"], "expected ',' or ')'"),
         (["-p", "toy-tag)"], "expected ',' or the end"),
         (["-p", "toy-tag{word=a"], "missing closing '}'"),
-        (["-p", "any(" * 2000], "too many levels"),
+        (["-p", "any(" * 2000], "more than 32 levels"),
         (["--toy-tag", "--pass-pipeline=builtin.module()"], "can't be used with individual"),
         (["-p", "toy-tag", "-p", "toy-tag"], "can't be used with another '-p'"),
         (["--verify-each=perhaps"], "takes true or false"),

@@ -3,15 +3,20 @@
 import os
 import subprocess
 import sys
+import threading
 from ctypes import c_int64
 from pathlib import Path
 
 import psutil
 import pytest
+from pysat.solvers import Cadical195
 
 from ren.backends.llvm.codegen import compile_object
 from ren.backends.llvm.loader import LoadedCode
 from ren.backends.llvm.target import Target
+from ren.loops import LoopBody
+from ren.loops.exact.problem import Problem
+from ren.loops.exact.sat import solve_by_sat
 
 TEXT = """!p = !ring.poly<4, [17], coeff>
 func.func @f(%x: !p) -> !p {
@@ -66,6 +71,28 @@ def test_an_internal_error_leaves_a_reproducer(command, monkeypatch, tmp_path, l
     assert "error: internal error" in result.stderr and "Traceback" not in result.stderr
     assert f"reproducer generated at '{reproducer}'" in result.stderr
     assert TEXT in reproducer.read_text()
+
+
+def test_an_internal_error_is_reported_without_room_for_a_reproducer(command, monkeypatch):
+    monkeypatch.setattr("tempfile.mkstemp", raising(OSError(28, "No space left on device")))
+    monkeypatch.setattr("ren.driver.text.verify", raising(KeyError("planted")))
+    for line in LINES:
+        errors = command(line, input=TEXT).stderr
+        assert "error: internal error" in errors and "no reproducer: No space left" in errors
+
+
+def test_the_sat_solver_leaves_ctrl_c_to_python(monkeypatch):
+    """It takes the signal over when it runs on the main thread."""
+    threads, solve = [], Cadical195.solve_limited
+
+    def spy(solver):
+        threads.append(threading.current_thread())
+        return solve(solver)
+
+    monkeypatch.setattr(Cadical195, "solve_limited", spy)
+    example = Path(__file__).parents[2] / "examples/loops/divider_gap6.json"
+    list(solve_by_sat(Problem.pose(LoopBody.from_json(example.read_text()), 14, None, None)))
+    assert threads and threading.main_thread() not in threads
 
 
 def test_a_closed_pipe_is_quiet():

@@ -2,12 +2,14 @@
 
 import io
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import ren
 from ren import RenError, RingSpec, files, ntt_primes
+from ren.loops import LoopBody, OpNode, modulo_schedule
 
 SCALAR = "reg<ren.s : i64>"
 
@@ -47,6 +49,7 @@ def heir(argument, body=""):
 
 
 DOUBLING_ALIASES = "#a0 = 1\n" + "".join(f"#a{k + 1} = [#a{k}, #a{k}]\n" for k in range(60))
+DEEPENING_ALIASES = "#a0 = 1\n" + "".join(f"#a{k + 1} = [#a{k}]\n" for k in range(64))
 STORAGE = "%s = storage {byte_alignment = 8, byte_length = 4194305} : low.storage<stack>"
 TOO_MUCH = {
     "degree": ("ren-opt", ring(shape=f"{2**18}, [17]"), "from 2 to 131072"),
@@ -55,18 +58,26 @@ TOO_MUCH = {
     "regions": ("ren-opt", "module {" * 65, "the limit is 64"),
     "attributes": ("ren-opt", "#a = " + "[" * 1000, "nested too deeply"),
     "aliases": ("ren-opt", DOUBLING_ALIASES, "more than 1048576 characters"),
+    "alias depth": ("ren-opt", DEEPENING_ALIASES + "#b = [#a64]", "the limit is 64"),
     "digits": ("ren-opt", ring(f"%y = ring.scale %x, {'9' * 4001} : !p"), "the limit is 4000"),
     "hex digits": ("ren-opt", ring(f"%y = ring.rotate %x, -0x{'f' * 3301} : !p"), "3300 in hex"),
     "integer type": ("ren-opt", "!t = i65537", "at most 65536 bits"),
     "dense": ("ren-opt", f"#a = dense<0> : tensor<{2**24 + 1}xi8>", "at most 16777216"),
     "inlining": ("ren-run --random 1", doubling_calls(22), "more than 2000000 ops"),
-    "pipeline": (f"ren-opt -p {'any(' * 33}{')' * 33}", "", "too many levels of nesting"),
+    "pipeline": (f"ren-opt -p {'any(' * 33}{')' * 33}", "", "more than 32 levels"),
     "low regions": ("ren-opt", nested_loops(60), "the limit is 60"),
     "low attributes": ("ren-opt", low("%a = const.i64 {a = " + "[" * 300), "the limit is 60"),
     "low literal": ("ren-opt", low(f"%a = const.i64 {2**64}"), "does not fit in 64 bits"),
     "register": (
         "ren-translate --to llvm",
         low("", "%a: reg<test.i32 x257>", "test.low.core"),
+        "the limit is 8192 bits",
+    ),
+    "counter": (
+        "ren-opt",
+        nested_loops(1)
+        .replace(SCALAR, "reg<test.i32 x257>")
+        .replace("ren.portable", "test.low.core"),
         "the limit is 8192 bits",
     ),
     "storage": ("ren-run --arg 1", low(STORAGE), "the limit is 4194304 bytes"),
@@ -78,6 +89,7 @@ TOO_MUCH = {
     ),
     "latency": ("ren-translate --from loop-json", loop(latency=2**31), "at most 2147483647"),
     "distance": ("ren-translate --from loop-json", loop(distance=2**16 + 1), "at most 65536"),
+    "loop option": (f"ren-opt --modulo-schedule=register-limit={2**63}", "", "below 2^63"),
     "JSON number": ("ren-translate --from loop-json", loop("9" * 5000), ":1:1: error: a number"),
     "HEIR polys": ("ren-translate --from heir", heir("tensor<10000x!p>"), "more than 10000"),
     "HEIR tensor": ("ren-translate --from heir", heir("tensor<4194305x!p>"), "1 to 4194304"),
@@ -94,6 +106,8 @@ def test_past_a_limit(command, limit):
 
 
 def test_at_the_limits_everything_works(command):
+    deepest = DEEPENING_ALIASES + "module {" * 63 + "module attributes {a.a = #a64} {" + "}" * 64
+    assert "[" * 64 in command("ren-opt --cse", input=deepest).stdout
     for text in nested_loops(59), ring(f"%y = ring.scale %x, 0x{'f' * 3300} : !p"):
         assert command("ren-opt --verify-roundtrip --cse", input=text).stderr == ""
     assert command("ren-run --check --arg 1", input=nested_loops(59)).exit_code == 0
@@ -101,6 +115,12 @@ def test_at_the_limits_everything_works(command):
     x = ren.Poly([1, 2], largest, "python")
     program = ren.compile(ren.export(lambda x: x * (largest.q // 2), x), device="python")
     assert program(x)[0].tolist() == [largest.q // 2, largest.q - 1]
+
+
+def test_the_largest_register_counts_take_no_memory():
+    load = OpNode("a", "GENERIC", "VALU", latency=2, occupancy=1, vgpr_def=2**31 - 1)
+    body = LoopBody([load, replace(load, name="b", latency=9, vgpr_def=2**30)])
+    assert modulo_schedule(body, register_limit=2**32, budget=0).max_live <= 2**32
 
 
 @pytest.mark.parametrize(

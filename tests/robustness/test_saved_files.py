@@ -1,6 +1,7 @@
 """Every kind of file, as people save it, gives the clean file's result."""
 
 import io
+import os
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +70,30 @@ def test_the_python_api(tmp_path, way):
     for source in path, str(path), ren.parse_file(path), "\ufeff" + NEGATE.replace("\n", "\r\n"):
         (result,) = ren.compile(source, device="python").run(np.ones((2, 4), np.uint64))
         assert result.tolist() == [[16] * 4, [96] * 4]
+
+
+@pytest.mark.parametrize("name", [NAME, os.fsdecode(b"Gr\xf6\xdfe")], ids=["UTF-8", "Latin-1"])
+@pytest.mark.parametrize("form", ["", "--mlir-print-op-generic"])
+def test_names_that_are_not_ascii_read_back(command, name, form):
+    for text in NEGATE.replace("@f", '@"Größe"'), AXPY.read_text():
+        Path(name).write_text(text, encoding="utf-8")
+        printed = command(f"ren-opt --mlir-print-debuginfo {form}", name).stdout
+        assert 'loc("Gr' in printed
+        assert command("ren-opt", input=printed).stdout == command("ren-opt", name).stdout
+
+
+def test_an_invisible_character_is_named(command):
+    errors = command("ren-opt", input=NEGATE.replace("  ", "\xa0")).stderr
+    assert ":3:1: error: unexpected character: U+00A0 (no-break space)" in errors
+
+
+def test_escapes_in_the_name_of_a_loop(command):
+    def drawn(name):
+        text = f'{{"name": "{name}", "ops": []}}'
+        return command("ren-translate --from loop-json --to dot", input=text)
+
+    assert drawn(r"\u00f6\u0000").stdout.startswith('digraph "ö?" {')
+    assert r":1:1: error: a string has the escape '\ud800'" in drawn(r"\ud800").stderr
 
 
 def npy(array):

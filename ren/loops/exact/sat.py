@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import numpy as np
@@ -53,7 +54,9 @@ def _solve(problem: Problem, links: Sequence[tuple[int, int]], encoding_cost: in
         conflicts, spent = 100, 0
         while True:
             solver.conf_budget(conflicts)
-            answer = solver.solve_limited()
+            # On the main thread pysat takes Ctrl-C for an error of its own, and blocks it after.
+            with ThreadPoolExecutor(1) as elsewhere:
+                answer = elsewhere.submit(solver.solve_limited).result()
             stats = solver.accum_stats()
             total = stats["propagations"] // 3 + 50 * stats["conflicts"]
             steps, spent = total - spent + encoding_cost // 30, total
