@@ -8,11 +8,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
+from ren.dtype import DType
 from ren.ir.plan import Launch, Limb, readers, writers
 from ren.passes.lowering.shape import Shape
-from ren.passes.lowering.widths import Vectors
+from ren.passes.lowering.widths import Vectors, Width, reach, width_for
 
-SCALAR_INTEGERS = Vectors(32, has_fma=False)
+_SCALARS = Vectors(32, has_fma=False)
 """A thread is one lane, and many GPUs have slow doubles or none."""
 ALIGNMENT = 256
 
@@ -20,9 +21,31 @@ Wave = dict[Shape, list[Launch]]
 """Launches that do not depend on each other."""
 
 
+def _shapes(launches: Sequence[Launch]) -> dict[Launch, Shape]:
+    """Limbs of one size all use the widest of their classes, or they could not share a dispatch."""
+    largest: defaultdict[tuple[int, DType], int] = defaultdict(int)
+    for ring in {launch.ring for launch in launches}:
+        largest[ring.n, ring.dtype] = max(largest[ring.n, ring.dtype], ring.q)
+    return {
+        launch: _widened(launch, width_for(largest[launch.ring.n, launch.ring.dtype], _SCALARS))
+        for launch in launches
+    }
+
+
+def _widened(launch: Launch, width: Width) -> Shape:
+    shape = Shape.of(launch, _SCALARS)
+    code = [
+        step._replace(reach=reach(width, it.limb.ring.q, launch.ring.q))
+        if it.limb and step.reach
+        else step
+        for step, it in zip(shape.code, launch.code, strict=True)
+    ]
+    return shape._replace(width=width, code=tuple(code))
+
+
 def plan_waves(launches: Sequence[Launch]) -> list[Wave]:
     """As few waves as the longest chain needs. A batch waits to grow until one member cannot."""
-    users, writer = readers(launches), writers(launches)
+    users, writer, shapes = readers(launches), writers(launches), _shapes(launches)
     followers = {
         launch: dict.fromkeys(user for limb in launch.stores for user in users[limb])
         for launch in launches
@@ -38,7 +61,7 @@ def plan_waves(launches: Sequence[Launch]) -> list[Wave]:
     waves = []
     for remaining in range(max(chain.values(), default=0), 0, -1):
         for launch in fresh:
-            ready[Shape.of(launch, SCALAR_INTEGERS)].append(launch)
+            ready[shapes[launch]].append(launch)
         due = [shape for shape, batch in ready.items() if remaining in map(chain.get, batch)]
         waves.append({shape: ready.pop(shape) for shape in due})
         fresh = []

@@ -8,6 +8,8 @@ from ren.passes.lowering.manifest import Manifest
 
 THREAD_ID, WORKGROUP_ID = "gpu.thread_id", "gpu.workgroup_id"
 """With `.x`, `.y` or `.z`, the keys of the `low.live_in` ops that tell a thread its place."""
+PARAMETERS = {"records": "ptr", "bases": "ptr", "record_bytes": "i64"}
+"""Of every generated kernel."""
 MAX_RECORDS = 65535
 """Every Vulkan and CUDA device can start this many workgroups along y."""
 MAX_THREADS = 256
@@ -15,10 +17,7 @@ MAX_THREADS = 256
 
 
 class Dispatch(NamedTuple):
-    """One start of a kernel, with a row of workgroups for each of `records` limbs.
-
-    The kernel's arguments are its first record, the base pointers, and `record_bytes`.
-    """
+    """One start of a kernel, with a row of workgroups for each of `records` limbs."""
 
     step: int
     """It waits for the dispatches of earlier steps, and may overlap those of its own."""
@@ -29,6 +28,10 @@ class Dispatch(NamedTuple):
     first_word: int
     """Where its records start in `Manifest.launches`."""
     record_bytes: int
+
+    def arguments(self, launches: int, bases: int) -> tuple[int, int, int]:
+        """For `PARAMETERS`, from the addresses of `Manifest.launches` and of the base pointers."""
+        return launches + 8 * self.first_word, bases, self.record_bytes
 
 
 def dispatches_of(manifest: Manifest) -> list[Dispatch]:

@@ -99,5 +99,5 @@ def _operand_code(shape: Shape) -> tuple[Step, ...]:
 
 def _cost(name: str, shape: Shape, arrays: int, transforms: int) -> KernelCost:
     """GPU kernels are measured against copying, so their products are not counted."""
-    moved = arrays * shape.n * int(shape.word[1:]) // 8
+    moved = arrays * shape.n * shape.word_bytes
     return KernelCost(name, shape.width.element, transforms, 0, moved)

@@ -31,9 +31,9 @@ class _DispatchTable:
                 records = [layout.fill(launch, self._addresses) for launch in part]
                 where = len(records), len(self._records), 8 * len(records[0])
                 self._records += (word for record in records for word in record)
-                for step, (cost, *grid) in enumerate(kernels, start=first_step):
+                for step, (cost, threads, workgroups) in enumerate(kernels, start=first_step):
                     number = self.used.setdefault(cost, len(self.used))
-                    added.append(Dispatch(step, number, grid[0], grid[1], *where))
+                    added.append(Dispatch(step, number, threads, workgroups, *where))
         self.dispatches += sorted(added)
 
     def words(self) -> list[int]:

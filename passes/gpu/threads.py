@@ -13,11 +13,10 @@ from ren.dialects.low.attributes import to_attribute
 from ren.dialects.low.names import set_name
 from ren.dialects.low.sets.portable import portable_type
 from ren.dialects.low.types import StorageType
-from ren.passes.gpu.dispatch import THREAD_ID, WORKGROUP_ID
+from ren.passes.gpu.dispatch import PARAMETERS, THREAD_ID, WORKGROUP_ID
 from ren.passes.lowering.emitter import Emitter, Lanes
 
-_POINTER = portable_type("ptr")
-_PARAMETERS = {"records": _POINTER, "bases": _POINTER, "record_bytes": portable_type("i64")}
+_PARAMETERS = {name: portable_type(element) for name, element in PARAMETERS.items()}
 _IDS = {
     "thread": f"{THREAD_ID}.x",
     "workgroup": f"{WORKGROUP_ID}.x",
@@ -62,6 +61,6 @@ def kernel(emitter: Emitter, name: str, threads: int) -> Iterator[Thread]:
 def workgroup_memory(emitter: Emitter, size: int) -> SSAValue:
     entries = to_attribute({"byte_alignment": 8, "byte_length": size})
     storage = emitter.insert(ops.ReserveOp([], [StorageType("workgroup")], {"entries": entries}))
-    (pointer,) = emitter.insert(ops.AddressOp(storage, [_POINTER]))
+    (pointer,) = emitter.insert(ops.AddressOp(storage, [portable_type("ptr")]))
     set_name(pointer, "tile")
     return pointer

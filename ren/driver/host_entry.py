@@ -74,5 +74,7 @@ def taken_out(function: Operation) -> ModuleOp:
     symbols = symbols_beside(function)
     shared = symbols.get(f"{symbol_name(function)}$shared")
     roots = [function, shared] if shared else [function]
+    if is_generated_entry(function) and not shared:  # It is for a GPU, and calls no kernel.
+        roots += (op for op in symbols.values() if op.name == "low.kernel.def")
     needed = {op for root in roots for op in (root, *dependencies(root, symbols))}
     return ModuleOp([op.clone() for op in symbols.values() if op in needed])

@@ -6,8 +6,10 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ren.backends.gpu.lowering import kernels_for
 from ren.backends.low_program import find_entry, functions_of
+from ren.dialects.locations import error_at
 from ren.dialects.low import ops
-from ren.driver.entry import is_generated_entry, read_entry
+from ren.driver.entry import is_generated_entry
+from ren.driver.host_entry import HostSource, read_program
 from ren.engine.compilation import job_for
 from ren.errors import RenError
 from ren.passes.gpu.dispatch import MAX_THREADS
@@ -44,8 +46,10 @@ def _entry_points(module: ModuleOp, entry: str | None) -> list[ops.FunctionLike]
 
 
 def _kernels(module: ModuleOp, entry: str | None) -> list[ops.FunctionLike]:
-    source = read_entry(module, entry)
+    function, source = read_program(module, entry)
+    if isinstance(source, HostSource):
+        advice = "after ren-opt --outline-ring, --entry can name a function of its ring ops"
+        problem = "is not a function of ring ops alone, from polys to polys"
+        raise error_at(function, f"@{source.name} {problem}; {advice}")
     kernels, _ = kernels_for(job_for(source), MAX_THREADS)
-    if not kernels:
-        raise RenError(f"@{source.name} has no results, and so no kernel to translate")
     return list(kernels)

@@ -80,6 +80,15 @@ def test_transforms_equal_the_cpus_in_two_launches(gpu, stages, bits, threads, m
         assert all(start.threads <= threads and start.grid[1] == 2 for start in starts)
 
 
+@on_both
+def test_limbs_of_every_width_share_a_launch(gpu):
+    ring = RingSpec(4, [17, *ntt_primes(4, [31, 40, 62])])
+    x = Poly.from_residues(random_words(ring), ring, device=gpu)
+    program = ren.compile(ren.export(Poly.ntt, x))
+    assert [start.grid[1] for start in program._executable.starts] == [4]
+    assert np.array_equal(program(x)[0].residues(Domain.NTT), x.to("python").residues(Domain.NTT))
+
+
 @pytest.mark.parametrize("threads", [128, 256])
 def test_tiles_do_each_stage_once_within_every_devices_limits(threads):
     for stages in range(1, 18):
@@ -164,6 +173,25 @@ def test_lowered_text_takes_a_new_value_for_a_constant_argument(gpu):
     for key in 2, 5:
         (product,) = program(Poly.const(3, ring, gpu), Poly.const(key, ring, gpu))
         assert product.tolist() == [3 * key, *[0] * 15]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("workgroup_size(8,", "workgroup_size(4,"), ("%records:", "%more: reg<ren.ptr>, %records:")],
+)
+def test_an_edited_kernel_must_fit_its_dispatch(old, new, mock_cuda):
+    text = lowered(SQUARE, "ring-to-low{target=gpu}").replace(old, new)
+    with pytest.raises(RenError, match="must take ptr, ptr, i64, in workgroups of 8 threads"):
+        ren.compile(text, device=mock_cuda)
+
+
+def test_lowered_text_runs_beside_a_hosts_function(mock_cuda):
+    text = lowered(SQUARE + "func.func @other() { func.return }", "ring-to-low{target=gpu}")
+    assert ".entry" in to_ptx(ren.parse(text), entry="square")
+    with pytest.raises(RenError, match="@other is not a function of ring ops alone"):
+        to_ptx(ren.parse(text), entry="other")
+    program = ren.compile(text, "square", mock_cuda)
+    assert program(Poly.const(3, program.inputs[0].ring, mock_cuda))[0].tolist() == [9, *[0] * 15]
 
 
 def test_lowered_text_is_refused_by_the_other_kind_of_device(mock_cuda):

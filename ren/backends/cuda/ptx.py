@@ -10,7 +10,13 @@ from collections.abc import Mapping, Sequence
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from ren.backends.gpu.kernel_facts import builtin_of, is_shared, storage_uses, workgroup_size
+from ren.backends.gpu.kernel_facts import (
+    builtin_of,
+    is_shared,
+    parameters_of,
+    storage_uses,
+    workgroup_size,
+)
 from ren.backends.llvm.codegen import compile_assembly
 from ren.backends.llvm.emit import external_name, module_text, trap_handler
 from ren.backends.llvm.function import FunctionEmitter
@@ -89,9 +95,7 @@ class _Emitter(FunctionEmitter):
         return self.emit("ptx_kernel ", attributes)
 
     def parameters(self) -> list[SSAValue]:
-        return [
-            each for each in inputs_of(self.function) if not (self._is_kernel and builtin_of(each))
-        ]
+        return (parameters_of if self._is_kernel else inputs_of)(self.function)
 
     def straight_line(self, block: Block) -> Operation:
         for value in inputs_of(self.function) if block is self.function.entry else ():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
+from ren.backends.low_program import inputs_of
 from ren.dialects.locations import error_at
 from ren.dialects.low import ops
 from ren.dialects.low.descriptors import layout_of
@@ -40,6 +41,11 @@ def builtin_of(value: SSAValue) -> tuple[str, str] | None:
         raise error_at(op, f"'{op.key}' is an i32, not an {layout_of(value.type)}")
     kind, _, axis = op.key.rpartition(".")
     return kind, axis
+
+
+def parameters_of(kernel: ops.FunctionLike) -> list[SSAValue]:
+    """The inputs that whoever starts it must give."""
+    return [value for value in inputs_of(kernel) if not builtin_of(value)]
 
 
 def is_shared(op: ops.ReserveOp) -> bool:

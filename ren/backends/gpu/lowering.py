@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from ren.backends.gpu.kernel_facts import parameters_of, workgroup_size
 from ren.backends.job import Job, Lowered
 from ren.backends.low_program import find_entry, is_gpu_program
 from ren.dialects.locations import error_at
 from ren.dialects.low import ops
+from ren.dialects.low.descriptors import layout_of
+from ren.passes.gpu.dispatch import PARAMETERS, dispatches_of
 from ren.passes.gpu.kernels import GpuKernels
 from ren.passes.gpu.program import lower_plan_for_gpu
 from ren.passes.lowering.emitter import Emitter
@@ -14,7 +17,6 @@ from ren.progress import progress
 
 
 def kernels_for(job: Job, most_threads: int) -> tuple[list[ops.KernelOp], Manifest]:
-    """In the order of the manifest's."""
     if isinstance(job.source, Lowered):
         module, manifest = job.source
         if not is_gpu_program(entry := find_entry(module, manifest.name)):
@@ -25,9 +27,20 @@ def kernels_for(job: Job, most_threads: int) -> tuple[list[ops.KernelOp], Manife
         progress("ring-to-low")
         generator, module = GpuKernels(emitter, most_threads), emitter.module
         manifest = lower_plan_for_gpu(plan, generator, "main", describe=False)
-    kernels = []
+    return dispatched_kernels(Lowered(module, manifest)), manifest
+
+
+def dispatched_kernels(program: Lowered) -> list[ops.KernelOp]:
+    """In the order of the manifest's. A driver would start one that does not fit its dispatch."""
+    (module, manifest), kernels = program, []
     for cost in manifest.kernels:
         if not isinstance(kernel := find_entry(module, cost.name), ops.KernelOp):
             raise error_at(kernel, f"@{cost.name} is dispatched, so it must be a low.kernel.def")
         kernels.append(kernel)
-    return kernels, manifest
+    for number, threads in dict.fromkeys((it.kernel, it.threads) for it in dispatches_of(manifest)):
+        kernel = kernels[number]
+        given = [layout_of(value.type).element for value in parameters_of(kernel)]
+        if given != [*PARAMETERS.values()] or workgroup_size(kernel) != (threads, 1, 1):
+            wanted = f"take {', '.join(PARAMETERS.values())}, in workgroups of {threads} threads"
+            raise error_at(kernel, f"@{kernel.sym_name} is dispatched, so it must {wanted}")
+    return kernels

@@ -40,11 +40,7 @@ class GpuProgram:
                 kernels[each.kernel],
                 each.threads,
                 (each.workgroups, each.records),
-                (
-                    self._records.address + 8 * each.first_word,
-                    self._bases.address,
-                    each.record_bytes,
-                ),
+                each.arguments(self._records.address, self._bases.address),
             )
             for each in dispatches
         ]
