@@ -38,7 +38,7 @@ class Captures:
             if variable() is not traced:
                 return True
         for variable, kinds, held in self._containers:
-            now = instances_in(variable(), kinds)
+            now: list[object] = instances_in(variable(), kinds)
             if len(now) != len(held) or any(map(is_not, now, held)):
                 return True
         return False

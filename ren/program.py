@@ -15,7 +15,7 @@ from ren.backends.job import Source
 from ren.device import Buffer, Device, Memory
 from ren.engine import realize as engine
 from ren.engine.compilation import compile_for
-from ren.errors import RenError
+from ren.errors import Diagnostic, RenError
 from ren.ir import Op
 from ren.ir.function import Function
 from ren.ir.op import Label
@@ -134,7 +134,8 @@ def _named_device(source: Source | HostSource) -> str | None:
     try:
         return Device.resolve(source.device)
     except ValueError as error:
-        raise RenError(f"@{source.name} names an {error}") from None
+        place = source.places.get(source.root) if isinstance(source, Function) else None
+        raise RenError(Diagnostic(f"@{source.name} names an {error}", place)) from None
 
 
 def _is_laid_out(array: object, ring: RingSpec) -> bool:

@@ -64,7 +64,8 @@ def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
 def leaves_in(value: object) -> list[object]:
     """In order, and with repeats. This also looks into sets and other containers, even cyclic."""
     found: list[object] = []
-    pending, entered = [value], {}
+    pending: list[Any] = [value]
+    entered = {}
     while pending:
         item = pending.pop()
         if not _is_container(item.__class__):

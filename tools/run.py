@@ -136,7 +136,7 @@ def _run_ring(module: ModuleOp, text: str, request: _Request) -> None:
     if request.time:
         reports.append(f"compile: {compiling:.3f} s\n{_timing(lambda: program(*polys))}\n")
     if request.profile:
-        reports.append(f"{_profile(program, polys, results)}\n")
+        reports.append(f"{_profile(program, polys)}\n")
     if request.output:
         domains = _declared_domains(function, program)
         write_output(request.output, poly_files.encode_polys(results, domains, request.output))
@@ -203,9 +203,10 @@ def _timing(run: Callable[[], object]) -> str:
     return f"run: {best:.3f} ms at best, {median:.3f} ms median, of {len(times)} runs"
 
 
-def _profile(program: Program, polys: list[Poly], results: tuple[Poly, ...]) -> str:
+def _profile(program: Program, polys: list[Poly]) -> str:
     report = getattr(program._executable, "profile", None)
     if report is None:
         raise RenError(f"the device '{program.device}' has no profiler")
+    results = program(*polys)  # The profiler writes over these.
     inputs, outputs = ([poly._storage()[0].filled() for poly in side] for side in (polys, results))
     return str(report(inputs, outputs))

@@ -289,7 +289,7 @@ def test_a_program_checks_its_arguments():
         ("", None, "no function"),
         ("missing.mlir", None, "missing.mlir"),
         ("func.func @f(%a: i32) { func.return }", None, "1:1: error: only polys"),
-        (COPY.replace("python", "pithon"), None, "@f names an unknown device 'pithon'"),
+        (COPY.replace("python", "pithon"), None, "5:1: error: @f names an unknown device"),
         (COPY.replace('"python"', "5"), None, "5:1: error: cannot understand 'ring.device'"),
         (COPY.replace("device", "devise"), None, "cannot understand 'ring.devise'"),
     ],
