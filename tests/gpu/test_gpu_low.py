@@ -209,6 +209,25 @@ def test_a_pipelined_loop_runs(vulkan, assemble):
     assert "Function properties for f" in assemble(to_ptx(module))
 
 
+def test_a_kernels_loop_is_pipelined(vulkan, assemble):
+    module = kernel(
+        f"""%thread = live_in<gpu.thread_id.x> : {I32}
+        %first = zext.i32.i64 %thread
+        %threads = const.i64 64
+        low.scf.for signed [%first to %count step %threads] do(%i: {I64}) {{
+          %x = load.i64 %data, %i {{stream = 1}}
+          %y = mul.i64 %x, %x
+          store.i64 %y, %data, %i {{offset = 4096, stream = 2}}
+        }}"""
+    )
+    ren.run_pipeline(module, "builtin.module(modulo-schedule{machine=sm90},pipeline-loops)")
+    assert ren.print_ir(module).count("load.i64") > 1
+    for count in 70, 4000:
+        squares = launch(module, [*range(4096), *[0] * 4096], count)[4096:]
+        assert squares == [i * i * (i < count) for i in range(4096)]
+    assert "0 bytes spill stores" in assemble(to_ptx(module))
+
+
 def test_threads_exchange_values_through_workgroup_storage(vulkan, assemble):
     module = ren.parse_file(EXAMPLES / "low" / "reverse.loom")
     assert launch(module, range(64), 63) == list(range(63, -1, -1))

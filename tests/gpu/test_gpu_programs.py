@@ -132,7 +132,7 @@ def test_a_ciphertext_multiply_equals_seal(gpu, seal_multiply):
 
 def test_the_multiply_assembles_with_no_spills(seal_multiply, assemble):
     module = ren.parse(seal_multiply[0])
-    ptx = to_ptx(module, cpu="sm_90")
+    ptx = to_ptx(module)  # As the device "cuda" gives it to the driver.
     spills = re.findall(r"(\d+) bytes stack frame, (\d+) bytes spill stores", assemble(ptx))
     assert len(spills) == ptx.count(".entry") > 4
     assert set(spills) == {("0", "0")}

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import weakref
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import llvmlite
@@ -78,13 +78,18 @@ class CudaDriver:
             raise RenError(f"{name} failed with {status.name}")
         return results[0] if results else None
 
-    def call(self, name: str, *arguments: object) -> Any:
-        """From any thread, and leaving its current context as it was."""
+    @contextmanager
+    def _in_context(self) -> Iterator[None]:
+        """On any thread, and leaving its current context as it was."""
         self._check("cuCtxPushCurrent", self._context)
         try:
-            return self._check(name, *arguments)
+            yield
         finally:
             self._check("cuCtxPopCurrent")
+
+    def call(self, name: str, *arguments: object) -> Any:
+        with self._in_context():
+            return self._check(name, *arguments)
 
     def release(self, name: str, value: Any) -> None:
         """The collector has nobody to tell, and an error that matters fails the next call too."""
@@ -105,8 +110,9 @@ class CudaDriver:
         self.call("cuMemcpyDtoH", data.ctypes.data, source.address, len(data))
 
     def copy(self, target: Span, source: Span, size: int, times: int) -> None:
-        for _ in range(times):
-            self.call("cuMemcpyDtoDAsync", target.address, source.address, size, _STREAM)
+        with self._in_context():  # Once, or the host would be slower than the copies it times.
+            for _ in range(times):
+                self._check("cuMemcpyDtoDAsync", target.address, source.address, size, _STREAM)
         self._finish()
 
     def translate(self, kernels: Sequence[KernelOp]) -> bytes:
