@@ -23,6 +23,10 @@ MAX_QUOTIENT = 1 << 52
 _UNIT = 2.0**52  # Where the last bit is worth 1, so that the low bits are an integer's.
 _UNIT_BITS = 0x433 << 52
 _GRAIN = 1 << 16
+_FEWEST_SUMMED, _MOST_SUMMED = 3, 8
+"""Products under one remainder. Fewer gain nothing, and the errors of more outgrow a double."""
+_SLACK = Fraction(_MOST_SUMMED << 19)
+"""What those errors can add to a quotient: each is within 2^50, and a prime is over 2^31."""
 
 
 class Bound(NamedTuple):
@@ -30,6 +34,14 @@ class Bound(NamedTuple):
 
     primes: Fraction
     plus: int = 0
+
+
+class _Term(NamedTuple):
+    """Two factors, whose product over `q` is at most `quotient`."""
+
+    a: SSAValue
+    b: SSAValue
+    quotient: Fraction
 
 
 _RAW = Bound(Fraction(4))
@@ -115,25 +127,55 @@ class Doubles(Field):
     def sub(self, a: Lazy, b: Lazy) -> Lazy:
         return self._sum("fsub", a, b)
 
-    def _product(self, a: Lazy, b: Lazy) -> Lazy:
-        """The rounded product is reduced, and its rounding error, found exactly, is added back."""
+    def _term(self, a: Lazy, b: Lazy, max_quotient: int) -> _Term:
         if b.bound.plus:
             b = self.reduce(b)
-        while (quotient := self._size(a) * b.bound.primes) > MAX_QUOTIENT:
+        while (quotient := self._size(a) * b.bound.primes) > max_quotient:
             reduce_a = self._size(a) >= self._size(b)
             a, b = (self.reduce(a), b) if reduce_a else (a, self.reduce(b))
-        rounded = self.lanes("fmul", a.lanes, b.lanes)
-        error = self.lanes("fms", a.lanes, b.lanes, rounded)
+        return _Term(a.lanes, b.lanes, quotient)
+
+    def _product(self, term: _Term) -> Lazy:
+        """The rounded product is reduced, and its rounding error, found exactly, is added back."""
+        a, b, quotient = term
+        rounded = self.lanes("fmul", a, b)
+        error = self.lanes("fms", a, b, rounded)
         # Not from `rounded`: a twiddle's part is shared, and the chain of latencies is shorter.
-        ratio = self.lanes("fmul", a.lanes, self._over_prime(b.lanes))
+        ratio = self.lanes("fmul", a, self._over_prime(b))
         lanes = self.lanes("fadd", self._remainder(rounded, ratio), error)
         return self.claim(lanes, _remainder_bound(quotient))
 
     def scale(self, a: Lazy, factor: Factor) -> Lazy:
-        return self._product(a, self.residue(factor[0]))
+        return self._product(self._term(a, self.residue(factor[0]), MAX_QUOTIENT))
 
     def dot(self, pairs: Sequence[tuple[Lazy, Lazy]]) -> Lazy:
-        return reduce(self.add, (self._product(a, b) for a, b in pairs))
+        if len(pairs) < _FEWEST_SUMMED:
+            return reduce(self.add, (self._product(self._term(*p, MAX_QUOTIENT)) for p in pairs))
+        runs: list[list[_Term]] = [[]]
+        for term in (self._term(a, b, MAX_QUOTIENT // 4) for a, b in pairs):
+            quotient = term.quotient + sum(earlier.quotient for earlier in runs[-1])
+            if len(runs[-1]) == _MOST_SUMMED or quotient + _SLACK > MAX_QUOTIENT:
+                runs.append([])
+            runs[-1].append(term)
+        return reduce(self.add, map(self._sum_of_products, runs))
+
+    def _sum_of_products(self, terms: Sequence[_Term]) -> Lazy:
+        """Added to a number so large that it never changes its exponent, each product is cut at
+        one fixed bit. So the upper parts sum exactly, as do the rest, and one remainder serves all.
+        """
+        if len(terms) == 1:
+            return self._product(terms[0])
+        lanes, half_step = self.lanes, 1 << self.width.bits
+        total = start = lanes.const(1.5 * EXACT * half_step)
+        errors = []
+        for a, b, _ in terms:
+            before, total = total, lanes("fma", a, b, total)
+            error = lanes("fma", a, b, lanes("fsub", before, total))
+            errors.append(self.claim(error, Bound(Fraction(0), half_step)))
+        upper = lanes("fsub", total, start)
+        bound = _remainder_bound(sum(term.quotient for term in terms) + _SLACK)
+        remainder = self.claim(self._remainder(upper, self._over_prime(upper)), bound)
+        return self.add(remainder, reduce(self.add, errors))
 
     def settle(self, value: Lazy) -> Lazy:
         return self.reduce(value) if self._size(value) > EXACT // 4 else value

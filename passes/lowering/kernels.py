@@ -17,7 +17,7 @@ from ren.passes.lowering.interleave import interleave
 from ren.passes.lowering.record import RecordLayout
 from ren.passes.lowering.shape import Shape
 from ren.passes.lowering.tables import Table
-from ren.passes.lowering.widths import Vectors
+from ren.passes.lowering.widths import Vectors, Width
 
 POINTER, INDEX = portable_type("ptr"), portable_type("i64")
 KERNEL_PARAMETERS = dict.fromkeys(("record", "bases", "scratch"), POINTER)
@@ -34,14 +34,16 @@ class Kernel(NamedTuple):
     layout: RecordLayout
 
 
-def plan_sweeps(n: int, lanes: int, element: str) -> list[Sweep]:
+def plan_sweeps(n: int, lanes: int, width: Width, inverse: bool) -> list[Sweep]:
     """In the order of the forward transform."""
     within = lanes.bit_length() - 1
     across = n.bit_length() - 1 - within
-    count = -(-across // MAX_SWEEP_STAGES)
+    # With AVX2, iterations of two stages overlap better. Inverse doubles would reduce more often.
+    in_pairs = lanes * width.lane_bits == 256 and not (inverse and width.element == "f64")
+    count = across // 2 if in_pairs else -(-across // MAX_SWEEP_STAGES)
     sizes = [(across + i) // count for i in reversed(range(count))]
     # A wide product needs many registers of its own.
-    group = min(across, max(within, 2 if element == "i64" else 3))
+    group = min(across, max(within, 2 if width.element == "i64" else 3))
     sweeps = [Sweep(sum(sizes[:i]), size) for i, size in enumerate(sizes)]
     return [*sweeps, Sweep(across - group, group, innermost=True)] if within else sweeps
 
@@ -86,7 +88,9 @@ class _Transform:
         self._inverse = shape.code[place].op is LimbOp.INTT
         # The innermost sweep needs a square of lanes by lanes.
         self._lanes = min(shape.width.lanes(kernels.vectors), 1 << (shape.n.bit_length() - 1) // 2)
-        self._sweeps = plan_sweeps(shape.n, self._lanes, shape.width.element)
+        self._sweeps = plan_sweeps(shape.n, self._lanes, shape.width, self._inverse)
+        outer = [sweep for sweep in self._sweeps[: 2 * PREFETCHED_LIMBS] if not sweep.innermost]
+        self._prefetching = outer if shape.n * shape.word_bytes > BLOCK_BYTES else []
 
     def _extent(self, sweep: Sweep) -> int:
         """How many entries one call covers: one block, or a cacheful of smaller ones."""
@@ -112,7 +116,8 @@ class _Transform:
             with self._emitter.loop(outer, length, self._extent(sweep), "block") as start:
                 if inner and self._inverse:
                     depth_first(inner, start, self._extent(sweep))
-                arguments = twiddles, self._upcoming(code, sweep), self._emitter.index(start)
+                upcoming = self._upcoming(code, sweep) if sweep in self._prefetching else twiddles
+                arguments = twiddles, upcoming, self._emitter.index(start)
                 self._emitter.call(names[sweep], *params, *arguments)
                 if inner and not self._inverse:
                     depth_first(inner, start, self._extent(sweep))
@@ -121,7 +126,7 @@ class _Transform:
 
     def _upcoming(self, code: Expressions, sweep: Sweep) -> SSAValue:
         """The half of a limb that this sweep fetches for a later launch."""
-        number, half = divmod(self._sweeps.index(sweep) % (2 * PREFETCHED_LIMBS), 2)
+        number, half = divmod(self._prefetching.index(sweep), 2)
         limb = code.pointer(("upcoming", number), lambda launch, at: at.of_upcoming(launch, number))
         half_bytes = self._shape.n * self._shape.word_bytes // 2
         return self._emitter.pure("ptr_add", limb, self._emitter.index(half * half_bytes))
@@ -169,7 +174,7 @@ class _Transform:
                 values = [
                     field.claim(field.lanes.load(scratch, index, *leg), bound) for leg in legs
                 ]
-            if not sweep.innermost and shape.n * shape.word_bytes > BLOCK_BYTES:
+            if sweep in self._prefetching:
                 self._prefetch(sweep, upcoming, block, index)
             butterflies = Butterflies(field, shape.n, twiddles, self._inverse)
             values = butterflies.run(sweep, emitter.over(block, size), values)

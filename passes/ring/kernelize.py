@@ -16,7 +16,7 @@ from ren.passes.ring.step import Step
 RULES = Rules("kernelize")
 
 
-def _code_under(node: Node) -> tuple[Node, ...]:
+def code_under(node: Node) -> tuple[Node, ...]:
     return () if is_stored(node) else node.src
 
 
@@ -27,7 +27,7 @@ def outline(store: Node) -> Node:
     assert target.domain is not None
     buffers: list[Node] = []
     body: dict[Node, Node] = {}
-    for node in postorder([target, store], _code_under):
+    for node in postorder([target, store], code_under):
         if is_stored(node):
             slot = Node(Op.SLOT, node.dtype, (), len(buffers))
             domain = node.domain if store.src[0] is target else None

@@ -12,11 +12,8 @@ from ren.ir.op import Label
 from ren.ir.rewrite import Observer, rewrite
 from ren.ir.storage import argument, is_stored
 from ren.ir.walk import postorder
+from ren.passes.ring.kernelize import code_under
 from ren.passes.ring.step import Step
-
-
-def _code_under(node: Node) -> tuple[Node, ...]:
-    return () if is_stored(node) else node.src
 
 
 def kernels_from_templates(root: Node, observer: Observer | None, steps: Sequence[Step]) -> Node:
@@ -36,7 +33,7 @@ def kernels_from_templates(root: Node, observer: Observer | None, steps: Sequenc
         places: dict[Node, int] = {}
         operands: list[Node] = []
         outline: list[object] = []
-        for node in postorder([store], _code_under):
+        for node in postorder([store], code_under):
             places[node] = len(places)
             if not is_stored(node):
                 outline.append((node.op, node.arg, *[places[source] for source in node.src]))

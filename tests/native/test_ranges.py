@@ -140,8 +140,12 @@ def test_butterflies(width, q):
 def test_sums_of_products(width, q):
     """As many terms as are ever added up unreduced; and one product of the largest operands."""
     residue = Bound(Fraction(1)) if width.element == "f64" else 1
-    terms = {30: 16, 31: 4, 45: 3, 50: 10, 60: 8, 62: 2}[width.bits]
-    for operands in [residue] * 2 * terms, bounds(width)[-2:]:
+    terms = {30: 16, 31: 4, 45: 9, 50: 10, 60: 8, 62: 2}[width.bits]
+    sums = [[residue] * 2 * terms, bounds(width)[-2:]]
+    if width.element == "f64":
+        lifted = Bound(Fraction(0), 1 << 50)
+        sums += [[doubles._RAW, residue] * 9, [lifted, residue] * 4, bounds(width)[-2:] * 3]
+    for operands in sums:
         prove(
             width,
             q,

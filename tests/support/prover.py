@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 from itertools import compress, count
-from math import ceil, floor
+from math import ceil, floor, gcd
 
 from flint import fmpq, fmpq_mpoly_ctx
 
@@ -149,16 +149,23 @@ class Prover:
         result = {
             "fadd": lambda: self.add(a, b),
             "fsub": lambda: self.sub(a, b),
+            "fma": lambda: self.add(self.mul(a, b), c),
             "fms": lambda: self.sub(self.mul(a, b), c),
             "fnma": lambda: self.sub(c, self.mul(a, b)),
         }[name]()
-        assert result.low >= -EXACT and result.high <= EXACT, f"{name} may round"
-        return result
+        grain = gcd(*(int(coefficient.p) for coefficient in result.whole.coeffs()))
+        if max(-result.low, result.high) <= EXACT * max(1, grain & -grain):
+            return result
+        step = 1 << int(result.high).bit_length() - 53
+        assert name == "fma" and result.low >= step * UNIT, f"{name} may round"
+        # Its exponent is known, and so is the bit at which it rounds.
+        size = result.size + self.bounded(-step // 2, step // 2)
+        return self.value(self.integer() * step, size, result.low - step, result.high + step)
 
     def execute(self, op, operands):
         """Sums and products may wrap, since whatever reads their bits checks that they did not."""
         name, *_, suffix = parts = op.descriptor.mnemonic.split(".")
-        if name in ("fadd", "fsub", "fmul", "fms", "fnma", "round"):
+        if name in ("fadd", "fsub", "fmul", "fma", "fms", "fnma", "round"):
             return self._on_doubles(name, operands)
         if name in ("add", "sub", "mul"):
             return getattr(self, name)(*operands)
