@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,8 +31,8 @@ def _look_up(flag: str, name: str | None, table: dict[str, Translation]) -> Tran
     return None if name is None else table[name]
 
 
-def _check_options(source: str | None, target: str | None, options: Iterable[str]) -> None:
-    for option in options:
+def _check_options(source: str | None, target: str | None, options: dict[str, Any]) -> None:
+    for option, value in options.items():
         importers, exporters = (
             [name for name, each in table.items() if option in each.options]
             for table in (IMPORTERS, EXPORTERS)
@@ -41,7 +40,8 @@ def _check_options(source: str | None, target: str | None, options: Iterable[str
         if source not in importers and target not in exporters:
             subject = f"--to {target}" if target else f"--from {source}"
             takers = ", ".join([*exporters, *(f"--from {name}" for name in importers)])
-            raise RenError(f"{subject} takes no --{option}: it is for --to {takers}")
+            flag = f"--no-{option}" if value is False else f"--{option}"
+            raise RenError(f"{subject} takes no {flag}: it is for --to {takers}")
 
 
 def _check_paths(paths: dict[str, str | None]) -> None:

@@ -36,11 +36,8 @@ class TransformPass:
         shape = code.shape
         assert shape.transform is not None
         self._code, self._thread, self._tile = code, thread, tile
-        self._emitter, self._field, self._ints = (
-            code.emitter,
-            code.field,
-            Lanes(code.emitter, "i64", 1),
-        )
+        self._emitter, self._field = code.emitter, code.field
+        self._ints = Lanes(code.emitter, "i64", 1)
         self._place, self._step = shape.transform, shape.code[shape.transform]
         self._inverse = self._step.op is LimbOp.INTT
         self._legs = range(1 << tile.radix_bits)

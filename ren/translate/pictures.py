@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from contextlib import nullcontext
 
-from xdsl.dialects.builtin import (
-    IntAttr,
-    ModuleOp,
-    StringAttr,
-    UnregisteredOp,
-)
+from xdsl.dialects.builtin import IntAttr, ModuleOp, StringAttr, UnregisteredOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ren.dialects.limb import LaunchOp
 from ren.dialects.ring.memory_ops import KernelOp, SlotOp
 from ren.dialects.ring.types import BufferType, IntType, PolyType, RefType, TokenType
+from ren.driver.symbols import symbol_name
 from ren.ir.dot import Dot, describe
 
 _ORDER_MATTERS = frozenset({"sub", "where", "return", "assemble", "call", "yield", "cmplt"})
@@ -40,9 +36,8 @@ def to_dot(module: ModuleOp) -> str:
 
 def _symbol(op: Operation) -> str:
     """The name of a function that has a body."""
-    name = op.get_attr_or_prop("sym_name")
-    has_body = any(region.blocks for region in op.regions)
-    return f"@{name.data}" if isinstance(name, StringAttr) and has_body else ""
+    name, has_body = symbol_name(op), any(region.blocks for region in op.regions)
+    return f"@{name}" if name is not None and has_body else ""
 
 
 def _type_text(type_: Attribute) -> str:

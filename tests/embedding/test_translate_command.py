@@ -39,6 +39,7 @@ def test_formats():
     ("arguments", "message"),
     [
         ("--to svg --cpu x86-64", "--to svg takes no --cpu: it is for --to object"),
+        ("--to ptx --no-optimize", "--to ptx takes no --no-optimize"),
         ("--from heir --header p.h", "--from heir takes no --header"),
         ("--to object -o p.o --header ./p.o", "cannot be both the output and the header"),
         ("--to object -o p.mlir", "cannot be both the input and the output"),

@@ -38,10 +38,8 @@ def borrow(array: object, ring: RingSpec, device: str) -> Buffer:
         raise ValueError(
             f"the ring needs {shape} words of type <u{size}, not {found[0]} of {found[1]}"
         )
-    address, strides = (
-        interface["data"][0],
-        tuple(interface.get("strides") or (size * ring.n, size)),
-    )
+    address, _ = interface["data"]
+    strides = interface.get("strides") or (size * ring.n, size)
     is_dense = strides[1] == size and (strides[0] == size * ring.n or shape[0] == 1)
     if not is_dense or address % size or interface.get("mask") is not None:
         raise ValueError("the array must be C-contiguous and aligned, with no mask")

@@ -36,8 +36,8 @@ class _Phase(NamedTuple):
     """The ops between two barriers as a function, and the kernel's values that cross its ends."""
 
     name: str
-    takes: list[SSAValue]
-    gives: list[SSAValue]
+    takes: Sequence[SSAValue]
+    gives: Sequence[SSAValue]
 
 
 class _Kernel:

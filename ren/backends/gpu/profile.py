@@ -89,10 +89,8 @@ def profile(program: GpuProgram, inputs: Sequence[Memory], outputs: Sequence[Mem
     with program.bound_to([*inputs, *outputs]):
         for dispatch, start in zip(program.dispatches, program.starts, strict=True):
             cost, limbs = program.manifest.kernels[dispatch.kernel], dispatch.records
-            seconds, moved = (
-                _seconds_each(partial(_in_a_row, driver, start)),
-                limbs * cost.bytes_moved,
-            )
+            seconds = _seconds_each(partial(_in_a_row, driver, start))
+            moved = limbs * cost.bytes_moved
             timings.append(
                 Timing(cost.name, limbs, limbs * cost.transforms, moved, seconds, copying(moved))
             )

@@ -149,10 +149,8 @@ class Commands:
 
     def dispatch(self, pipeline: Pipeline, grid: tuple[int, int], arguments: list[int]) -> None:
         self._used.append(pipeline)
-        words, stage = (
-            vk.ffi.new(f"uint64_t[{PUSH_WORDS}]", arguments),
-            vk.VK_SHADER_STAGE_COMPUTE_BIT,
-        )
+        words = vk.ffi.new(f"uint64_t[{PUSH_WORDS}]", arguments)
+        stage = vk.VK_SHADER_STAGE_COMPUTE_BIT
         vk.vkCmdBindPipeline(self._handle, vk.VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle)
         vk.vkCmdPushConstants(self._handle, self._context.layout, stage, 0, 8 * PUSH_WORDS, words)
         vk.vkCmdDispatch(self._handle, *grid, 1)

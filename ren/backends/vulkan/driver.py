@@ -78,12 +78,9 @@ class VulkanDriver:
 
     def iterations(self, threads: int) -> int | None:
         """That one thread may run. The threads of a subgroup may each loop at another time."""
-        adapter = self.adapter
-        return (
-            LLVMPIPE_ITERATIONS // min(threads, adapter.subgroup_size)
-            if adapter.cuts_loops
-            else None
-        )
+        if not self.adapter.cuts_loops:
+            return None
+        return LLVMPIPE_ITERATIONS // min(threads, self.adapter.subgroup_size)
 
     def check_fits(self, function: FunctionLike, shader: Shader, size: Sequence[int]) -> None:
         from ren.dialects.locations import error_at

@@ -77,7 +77,7 @@ class Evaluator:
 
     def scalar(self, value: SSAValue, ring: RingSpec) -> Node:
         """As a constant poly. One that depends on an argument is the same in all its words."""
-        scalar = self[value].item()
+        scalar: int | Words = self[value].item()
         if isinstance(scalar, int) or any(map(_is_coefficientwise, self._running)):
             return constant(self.integer(value), ring)
         return scalar.poly(self.usual_root(ring))
