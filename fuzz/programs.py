@@ -155,12 +155,15 @@ class LowPrograms:
         module = ren.parse(case.text)
         calls = case.calls if self.device == "python" else case.calls[:1]
         expected = [_printed(module, call, "python") for call in calls]
+        outcome = "right" if any(expected) else "traps alike"
         ren.run_pipeline(module, case.pipeline, verify_each=False)
         ren.verify(module)
         with patch.dict(os.environ, REN_CPU=case.cpu):
             found = [_printed(module, call, self.device) for call in calls]
+        if self.device == "vulkan":  # Mesa's software driver loses the sign of a zero.
+            found, expected = (repr(each).replace("'-0.0'", "'0.0'") for each in (found, expected))
         assert found == expected, f"wrong result: {found}, not {expected}"
-        return "right" if any(expected) else "traps alike"
+        return outcome
 
     def show(self, case):
         return f"// -p '{case.pipeline}' REN_CPU={case.cpu}\n// Calls: {case.calls}\n{case.text}"

@@ -2,6 +2,7 @@
 
 import random
 import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from ren.dialects.low.builder import Builder
 from ren.dialects.low.semantics import Opcode
 from ren.translate.gpu import to_ptx, to_spirv
 from support import low_programs
+from support.tools import require
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 COUNT = ren.parse_file(EXAMPLES / "low" / "count.loom")
@@ -83,6 +85,14 @@ def test_a_long_loop_is_right_or_an_error(vulkan, outer, inner):
             run_low(module, None, [str(outer), str(inner)], vulkan)
     elif outer < 2**40:
         assert run_low(module, None, [str(outer), str(inner)], vulkan) == [str(outer * (inner + 1))]
+
+
+def test_a_module_asks_the_driver_to_keep_signed_zeros_and_nans():
+    double = "reg<ren.s : f64>"
+    module = function("%r = fmul.f64 %a, %a\nreturn %r", f"%a: {double}", f"-> ({double})")
+    command = [require("spirv-dis"), "-"]
+    text = subprocess.run(command, input=to_spirv(module), capture_output=True).stdout.decode()
+    assert re.findall(r"OpExecutionMode \S+ SignedZeroInfNanPreserve (\d+)", text) == ["64"]
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -79,6 +79,8 @@ class _Entry:
         size = workgroup_size(self._function) if self._as_kernel else (1, 1, 1)
         w.do("EntryPoint", numbers.COMPUTE_MODEL, self._id, name, *self._memory.variables)
         w.do("ExecutionMode", self._id, numbers.LOCAL_SIZE_MODE, *size)
+        for bits in sorted(w.float_widths):  # Or the driver may fold `x * 0.0` and drop NaNs.
+            w.do("ExecutionMode", self._id, numbers.KEEP_SPECIAL_FLOATS_MODE, bits)
         w.do("Name", self._id, name)
         return self._memory
 

@@ -39,7 +39,7 @@ OPCODES = {name: first + i for first, run in _RUNS.items() for i, name in enumer
 
 
 class Capability(IntEnum):
-    """Each but the first has the name of the Vulkan feature that allows it."""
+    """Each but the first has the name of the Vulkan feature or property that allows it."""
 
     shader = 1
     shaderFloat16 = 9
@@ -49,6 +49,7 @@ class Capability(IntEnum):
     shaderInt8 = 39
     storageBuffer16BitAccess = 4433
     storageBuffer8BitAccess = 4448
+    shaderSignedZeroInfNanPreserve = 4466
     bufferDeviceAddress = 5347
 
 
@@ -68,7 +69,7 @@ class Decoration(IntEnum):
 
 
 PHYSICAL_ADDRESSING, GLSL_MEMORY_MODEL = 5348, 1
-COMPUTE_MODEL, LOCAL_SIZE_MODE = 5, 17
+COMPUTE_MODEL, LOCAL_SIZE_MODE, KEEP_SPECIAL_FLOATS_MODE = 5, 17, 4461
 WORKGROUP_ID_BUILT_IN, THREAD_ID_BUILT_IN = 26, 27
 VOLATILE, ALIGNED = 1, 2
 WORKGROUP_SCOPE, ACQUIRE_RELEASE_WORKGROUP_MEMORY = 2, 0x108

@@ -57,6 +57,7 @@ def _words(operand: Operand) -> tuple[int, ...]:
 class Writer:
     def __init__(self) -> None:
         self.capabilities = {Capability.shader, Capability.bufferDeviceAddress}
+        self.float_widths: set[int] = set()
         self.block = 0
         """The label of the block that is being written."""
         self._ids = count(1)
@@ -108,11 +109,11 @@ class Writer:
         if element in _TYPE_CAPABILITIES:
             self.capabilities.add(_TYPE_CAPABILITIES[element])
         bits = ELEMENT_BITS[element]
-        return (
-            self.declare("TypeFloat", bits)
-            if element[0] == "f"
-            else self.declare("TypeInt", bits, 0)
-        )
+        if element[0] != "f":
+            return self.declare("TypeInt", bits, 0)
+        self.float_widths.add(bits)
+        self.capabilities.add(Capability.shaderSignedZeroInfNanPreserve)
+        return self.declare("TypeFloat", bits)
 
     def pointer_type(self, space: Space, pointee: int) -> int:
         return self.declare("TypePointer", space, pointee)
