@@ -31,6 +31,12 @@ class Lowered(NamedTuple):
     def inputs(self) -> tuple[Label, ...]:
         return self.manifest.inputs
 
+    @property
+    def is_for_gpu(self) -> bool:
+        from ren.backends.low_program import find_entry, is_gpu_program
+
+        return is_gpu_program(find_entry(self.module, self.name))
+
 
 Source = Function | Plan | Lowered
 

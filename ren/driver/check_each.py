@@ -148,9 +148,9 @@ def _generated(function: Operation) -> dict[Operation, Operation]:
 def _trials_of(function: Operation, module: ModuleOp) -> RingTrials | LowTrials:
     """`module` holds a copy of the function, and is changed."""
     name = f"@{symbol_name(function)}"
-    if isinstance(function, ops.FunctionLike) and is_gpu_program(function):
-        raise RenError("it is lowered for a GPU")
-    if isinstance(function, ops.FunctionLike) and not is_generated_entry(function):
+    if isinstance(function, ops.FunctionLike) and not (
+        is_generated_entry(function) or is_gpu_program(function)
+    ):
         return LowTrials(module, find_entry(module, name))
     _, source = read_program(module, name)
     if isinstance(source, HostSource):

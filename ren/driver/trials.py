@@ -23,6 +23,7 @@ from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.names import name_of
 from ren.dialects.low.semantics import I64, POINTER, Layout
 from ren.errors import RenError
+from ren.passes.gpu.dispatch import dispatches_of
 from ren.ring import Domain, RingSpec
 
 MAX_LOWERED_WORDS = 1 << 14
@@ -57,7 +58,10 @@ class RingTrials:
         is_large = any(ring.storage_size > _LARGE_POLY_WORDS for side in sides for ring, _ in side)
         self.names = _POLYS[:1] if is_large else _POLYS
         if isinstance(source, Lowered):
-            self._words = source.manifest.end * max(ring.n for ring, _ in sides[1])
+            launches = source.manifest.end
+            if source.is_for_gpu:
+                launches = sum(dispatch.records for dispatch in dispatches_of(source.manifest))
+            self._words = launches * max(ring.n for ring, _ in sides[1])
             if self._words > MAX_LOWERED_WORDS:
                 raise RenError(
                     f"as `low` it is too slow to interpret: its launches cover {self._words} "

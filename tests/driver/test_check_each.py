@@ -56,11 +56,12 @@ def wrong(old, new):
     [
         (RING, "ren-pipeline,cse"),
         (RING, "ren-optimize,ring-to-low,canonicalize"),
+        (RING, "ren-optimize,ring-to-low{target=gpu},cse"),
         (RING, f"func.func(simplify),{wrong('%p, %x : ', '%p, %x  : ')}"),
         ((EXAMPLES / "loops/axpy.loom").read_text(), "modulo-schedule,pipeline-loops,scf-to-cf"),
         ((EXAMPLES / "low/count.loom").read_text(), "any(while-to-for,unroll-loops,cse)"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_right_passes_go_unremarked(opt, text, pipeline):
     checked = opt("--check-each", "-p", pipeline, input=text)
@@ -75,12 +76,13 @@ def test_right_passes_go_unremarked(opt, text, pipeline):
         (RING, f"func.func(cse,{wrong('ring.add', 'ring.sub')})", "random coefficients"),
         (RING, f"ren-optimize,{wrong('limb.add', 'limb.sub')},ring-to-low", "of result 0"),
         (RING, f"ren-optimize,ring-to-low,{wrong('= sub.', '= add.')},cse", "result 0"),
+        (RING, f"ren-optimize,ring-to-low{{target=gpu}},{wrong('= sub.', '= add.')}", "result 0"),
         (LIFT, wrong("balanced", "nonnegative"), "modulo 5"),
         (EQUAL, f"cse,{wrong('cmp.slt', 'cmp.sle')}", "%a = 9223372036854775807"),
         ((EXAMPLES / "loops/axpy.loom").read_text(), wrong("fma.", "fms."), "of %y was"),
         ((EXAMPLES / "loops/axpy.loom").read_text(), wrong("i64 0", "i64 -4"), "out of bounds"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_the_wrong_pass_is_named(opt, text, pipeline, note):
     result = opt("--check-each", "-p", pipeline, "-o", "out", input=text)
@@ -94,12 +96,11 @@ def test_the_wrong_pass_is_named(opt, text, pipeline, note):
     ("text", "pipeline", "reason"),
     [
         ("func.func @f(%a: i32) -> i32 { return %a : i32 }", "cse,cse", "not i32"),
-        (RING, "ren-optimize,ring-to-low{target=gpu},cse", "it is lowered for a GPU"),
         (EQUAL, wrong("@f", "@g"), "removed or renamed it"),
         (LIFT, wrong("89, 5]", "89, 13]"), "changed its signature"),
         ("%x = OpConstant.i32 1", "cse,cse", "skips this fragment"),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_what_is_skipped_is_said_once(opt, text, pipeline, reason):
     result = opt("--check-each", "-p", pipeline, input=text)

@@ -162,7 +162,8 @@ def test_lowered_text_runs_after_the_passes_on_low(gpu):
     text = lowered(SQUARE, "ring-to-low{target=gpu}", "canonicalize", "cse", "pipeline-loops")
     words = random_words(RingSpec(16, [97, 193]))
     expected = ren.compile(SQUARE, device="python").run(words)
-    assert np.array_equal(ren.compile(text, device=gpu).run(words), expected)
+    for device in gpu, "python":
+        assert np.array_equal(ren.compile(text, device=device).run(words), expected)
 
 
 @on_both
@@ -196,9 +197,8 @@ def test_lowered_text_runs_beside_a_hosts_function(mock_cuda):
 
 def test_lowered_text_is_refused_by_the_other_kind_of_device(mock_cuda):
     for_gpu = lowered(SQUARE, "ring-to-low{target=gpu}")
-    for device in ("cpu", "python"):
-        with pytest.raises(RenError, match="@square is lowered for the devices vulkan and cuda"):
-            ren.compile(for_gpu, device=device).run(np.zeros((2, 16), np.uint64))
+    with pytest.raises(RenError, match="@square is lowered for the devices vulkan and cuda"):
+        ren.compile(for_gpu, device="cpu")
     with pytest.raises(RenError, match="@square is lowered for the devices vulkan and cuda"):
         ObjectFile(ren.parse(for_gpu))
     with pytest.raises(RenError, match=r"is lowered for a CPU; .*ring-to-low\{target=gpu\}"):

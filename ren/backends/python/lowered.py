@@ -6,6 +6,7 @@ import sys
 from array import array
 from collections.abc import Sequence
 
+from ren.backends.gpu.interpreted import interpret_dispatches
 from ren.backends.job import Lowered
 from ren.backends.low_interpreter import Interpreter
 from ren.device import Memory
@@ -25,5 +26,8 @@ def interpret_lowered(
         bytearray(manifest.lasting),
         *(table.contents() for table in manifest.tables),
     ]
+    if program.is_for_gpu:
+        interpret_dispatches(program, bases, step_limit)
+        return
     launches, scratch = array("Q", manifest.launches), bytearray(manifest.scratch)
     Interpreter(module, step_limit).call(manifest.name, launches, bases, scratch, 0, manifest.end)
