@@ -15,11 +15,11 @@ from ren.backends.low_program import is_gpu_program
 from ren.dialects.locations import error_at
 from ren.dialects.low import ops
 from ren.dialects.low.descriptors import layout_of
-from ren.ir.plan_check import MAX_OFFSET
 from ren.passes.gpu.dispatch import Dispatch
 from ren.passes.lowering.manifest import HEADER_WORDS, Manifest
 from ren.ring import RingSpec, ntt_primes
 
+_MAX_SIZE = 1 << 40
 _IN_ORDER = ["ptr", "ptr", "ptr", "i64", "i64"]
 
 
@@ -50,7 +50,7 @@ def _check(manifest: Manifest, on_gpu: bool) -> None:
     if not manifest.outputs:
         raise ValueError("it has no outputs")
     for size in ("workspace", "scratch", "lasting"):
-        require(size, getattr(manifest, size), MAX_OFFSET)
+        require(size, getattr(manifest, size), _MAX_SIZE)
     for word in manifest.launches:
         require("a word of its launches", word, 1 << 64)
     words, kernel = HEADER_WORDS, 0
@@ -64,7 +64,7 @@ def _check(manifest: Manifest, on_gpu: bool) -> None:
         if not isinstance(name, str) or not isinstance(element, str):
             raise TypeError("a kernel's name and element must be strings")
         for count in counts:
-            require(f"a cost of {name}", count, MAX_OFFSET)
+            require(f"a cost of {name}", count, _MAX_SIZE)
     for table in manifest.tables:
         # Filling one takes time and memory, and ends only if its prime has roots.
         needs_roots = table.kind in ("ntt", "intt", "monomial")

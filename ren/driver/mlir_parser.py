@@ -6,7 +6,7 @@ import re
 import struct
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import accumulate
 from math import prod
@@ -33,7 +33,7 @@ from xdsl.ir import (
     SSAValue,
     TypeAttribute,
 )
-from xdsl.parser import Parser, ParserState, UnresolvedOperand
+from xdsl.parser import ForwardDeclaredValue, Parser, ParserState, UnresolvedOperand
 from xdsl.utils.exceptions import MultipleSpansParseError, ParseError, VerifyException
 from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
@@ -48,6 +48,7 @@ MAX_DENSE_ELEMENTS = 1 << 24
 MAX_ALIAS_GROWTH = 1 << 20
 MAX_ALIAS_DEPTH = 64
 
+_ARROW_AT_END = re.compile(r"->\s*\Z")
 _ALIAS = re.compile(r"[!#][\w$.-]+")
 _BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"|//.*|->|[][<>{}()]')
 """Or something that only seems to hold one."""
@@ -205,9 +206,19 @@ class LocatingParser(Parser):
             offsets = self._name_offsets[depth:]
             self.raise_error(_reason(error), offsets[0] if offsets else None)
         offset = self._name_offsets.pop()
+        if self._early_uses and op.regions:
+            self._refuse_own_values(op, offset)
         if isinstance(op.location, UnknownLoc):
             op.location = self._lines.attribute(offset)
         return op
+
+    def _refuse_own_values(self, op: Operation, offset: int) -> None:
+        """A name that the op's regions define was settled before the op could be its user."""
+        for index, operand in enumerate(op.operands):
+            if isinstance(operand, ForwardDeclaredValue) and not any(
+                operand in waiting.values() for waiting in self.forward_ssa_references.values()
+            ):
+                self.raise_error(f"operand #{index} is defined inside the op that uses it", offset)
 
     def _parse_op_result_list(self) -> list[tuple[Span[str], int]]:
         results = super()._parse_op_result_list()
@@ -262,6 +273,15 @@ class LocatingParser(Parser):
         while len(self.ssa_values) > outer_names:
             self.ssa_values.popitem()
         return region
+
+    def parse_comma_separated_list(
+        self, delimiter: Any, parse: Callable[[], Any], context_msg: str = ""
+    ) -> list[Any]:
+        """MLIR lets the lone result type of an `scf` op go without parentheses."""
+        is_bare = delimiter is self.Delimiter.PAREN and self._current_token.text != "("
+        if is_bare and _ARROW_AT_END.search(self.lexer.input.content, self.pos - 200, self.pos):
+            return [parse()]
+        return super().parse_comma_separated_list(delimiter, parse, context_msg)
 
     def _parse_block(self) -> Block:
         if self._current_token.kind is not Kind.CARET_IDENT:

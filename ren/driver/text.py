@@ -61,7 +61,9 @@ def print_ir(
     if not generic and (module := _as_low_module(op)) is not None:
         from ren.dialects.low.printer import print_low
 
-        return print_low(module, locations=locations)
+        # A fragment may be empty, or start with an op that does not show which syntax it is in.
+        if is_low(text := print_low(module, locations=locations)):
+            return text
     return print_mlir(op, generic=generic, locations=locations, aliases=aliases)
 
 

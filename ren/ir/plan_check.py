@@ -7,7 +7,7 @@ from bisect import bisect_left, insort
 from ren.ir.plan import InputRow, Launch, Limb, Plan
 
 ALIGNMENT = 64
-MAX_OFFSET = 1 << 40
+MAX_PADDING = 4096
 
 
 def plan_fault(plan: Plan) -> tuple[Launch, str] | None:
@@ -39,6 +39,7 @@ def _arena_fault(plan: Plan) -> tuple[Launch, str] | None:
         limb: launch for launch in plan.launches for limb in (*launch.stores, *launch.reads)
     }
     live: list[tuple[int, int]] = []
+    room = sum(limb.ring.nbytes + MAX_PADDING for limb in plan.offsets)
 
     def extent(limb: Limb) -> tuple[int, int]:
         return plan.offsets[limb], plan.offsets[limb] + limb.ring.nbytes
@@ -49,8 +50,8 @@ def _arena_fault(plan: Plan) -> tuple[Launch, str] | None:
                 return launch, "must have an offset for each temporary that it writes, and no other"
             if limb in plan.offsets:
                 start, end = extent(limb)
-                if not 0 <= start < MAX_OFFSET or start % ALIGNMENT:
-                    return launch, f"has offset {start}; it must be a multiple of 64 below 2^40"
+                if not 0 <= start < room or start % ALIGNMENT:
+                    return launch, f"has offset {start}; it must be a multiple of 64 below {room}"
                 before = bisect_left(live, (end, 0))
                 if before and live[before - 1][1] > start:
                     return launch, f"writes at offset {start}, over a limb that is still needed"

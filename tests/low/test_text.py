@@ -177,6 +177,12 @@ def test_a_fragment_whose_text_would_lose_a_type_prints_in_generic_form():
     assert str(free.type) == "!low.reg<test.i32>"
 
 
+def test_a_fragment_that_a_pass_has_emptied_prints_in_generic_form():
+    module = parse("%d = copy %c : reg<test.i32> -> reg<test.i32>")
+    module.body.op.entry.erase_op(first(module, ops.CopyOp))
+    assert first(parse(print_ir(module)), ops.FragmentOp).descriptor_set.name == "test.low.core"
+
+
 def test_dominance_needs_no_driver():
     module = parse_low(
         """low.cond_br %c, ^some, ^exit : reg<test.i32>

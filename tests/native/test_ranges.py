@@ -23,7 +23,8 @@ CLASSES = [*WIDTHS, *(w._replace(in_pieces=True) for w in WIDTHS if w.element ==
 CASES = [
     pytest.param(width, q, id=f"{width}{'-pieces' * width.in_pieces}-{q}")
     for width in CLASSES
-    for q in ((5 if width.element == "i32" else (1 << 31) + 1), (1 << width.bits) - 1)
+    # A GPU keeps small primes in 64-bit words too, if their ring has a wide one.
+    for q in (2**31 + 1 if width.element == "f64" or width.in_pieces else 5, 2**width.bits - 1)
 ]
 pytestmark = pytest.mark.parametrize(("width", "q"), CASES)
 

@@ -63,6 +63,8 @@ def test_a_bad_thread_count_is_named(multiply, monkeypatch, setting):
     monkeypatch.setenv("REN_THREADS", setting)
     with pytest.raises(RenError, match="REN_THREADS must be a number"):
         multiply[0]()
+    with pytest.raises(RenError, match="REN_THREADS must be a number"):
+        ren.jit(lambda x: -x)(ren.Poly([1, 2], ren.RingSpec(2, [17]), device="cpu"))
 
 
 @pytest.mark.parametrize("seed", range(25))

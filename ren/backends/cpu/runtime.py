@@ -47,6 +47,7 @@ class NativeProgram:
         self.manifest = manifest = artifact.manifest
         self.outputs = manifest.outputs
         require_memory(manifest.call_bytes)
+        thread_count()  # A bad setting is refused even if this program is too small for threads.
         code = LoadedCode(artifact.code, target, [manifest.symbol, manifest.shared_symbol])
         parameters = (_POINTER, _POINTER, _POINTER, _INDEX, _INDEX)
         self._in_order = code.function(manifest.symbol, None, *parameters)

@@ -145,6 +145,9 @@ class Evaluator:
         self._values.update(zip(op.results, results, strict=True))
 
     def _spend(self, steps: int) -> None:
+        self.require_room(steps)
         self._steps += steps
-        if self._steps > MAX_STEPS:
+
+    def require_room(self, steps: int) -> None:
+        if self._steps + steps > MAX_STEPS:
             raise Refusal(f"with loops and calls unrolled, there are more than {MAX_STEPS} ops")

@@ -65,15 +65,6 @@ class _HeirParser(LocatingParser):
             self.raise_error(f"{shaped} has {size} elements, not {len(words)}", start)
         return DenseIntOrFPElementsAttr.from_list(shaped, words)
 
-    def parse_comma_separated_list(
-        self, delimiter: Any, parse: Callable[[], Any], context_msg: str = ""
-    ) -> list[Any]:
-        """MLIR lets the lone result type of an `scf` op go without parentheses."""
-        is_bare = delimiter is self.Delimiter.PAREN and self._current_token.text != "("
-        if is_bare and self.lexer.input.content[: self.pos].rstrip().endswith("->"):
-            return [parse()]
-        return super().parse_comma_separated_list(delimiter, parse, context_msg)
-
     def _get_op_by_name(self, name: str) -> type[Operation]:
         if name.partition(".")[0] in _SCHEME_DIALECTS:
             advice = f"lower it first, as with heir-opt {_LOWERING}"

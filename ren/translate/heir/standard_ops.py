@@ -14,7 +14,7 @@ from xdsl.ir import Operation, SSAValue, Use
 
 from ren.dialects.heir.signatures import integer_property
 from ren.dialects.heir.types import element_of, polynomial_of, shape_of
-from ren.translate.heir.evaluator import Evaluator, Handlers
+from ren.translate.heir.evaluator import MAX_STEPS, Evaluator, Handlers
 from ren.translate.heir.values import Refusal, Value, array_of, mapped, ring_of, width_of, wrapped
 from ren.translate.heir.words import Lifted, Words
 
@@ -197,6 +197,7 @@ def insert(run: Evaluator, op: Operation) -> Value:
 def _unrolled(
     run: Evaluator, op: Operation, counts: range, initial: Sequence[SSAValue]
 ) -> list[Value]:
+    run.require_room(len(counts[: MAX_STEPS + 1]) * len(op.regions[0].block.ops))
     carried = [run[value] for value in initial]
     for count in counts:
         carried = run.run(op.regions[0], [array_of(count), *carried])

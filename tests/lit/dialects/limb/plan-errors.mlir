@@ -73,6 +73,25 @@ func.func @f(%x: !c) -> !one {
 !a = !ring.poly<8, [17]>
 func.func @f(%x: !c) -> !one {
   %l = limb.row %x, 0 : !c -> !a
+  // expected-error @below {{has offset 4294967296; it must be a multiple of 64 below 4160}}
+  %t = limb.launch {offsets = array<i64: 4294967296>} : !a {
+    %v = limb.read %l : !a -> !ring.int
+    limb.yield %v : !ring.int
+  }
+  %s = limb.launch : !a {
+    %v = limb.read %t : !a -> !ring.int
+    limb.yield %v : !ring.int
+  }
+  %r = limb.assemble %s : !a -> !one
+  func.return %r : !one
+}
+
+// -----
+!c = !ring.poly<8, [17, 97], coeff>
+!one = !ring.poly<8, [17], ntt>
+!a = !ring.poly<8, [17]>
+func.func @f(%x: !c) -> !one {
+  %l = limb.row %x, 0 : !c -> !a
   %t = limb.launch {offsets = array<i64: 0>} : !a {
     %v = limb.read %l : !a -> !ring.int
     limb.yield %v : !ring.int

@@ -48,6 +48,15 @@ func.func @isolated() -> i32 {
 
 // -----
 
+func.func @own_counter(%n: index) {
+  // expected-error @below {{operand #2 is defined inside the op that uses it}}
+  scf.for %i = %n to %n step %i {
+  }
+  return
+}
+
+// -----
+
 func.func @out_of_a_region(%c: i1) -> i32 {
   scf.if %c {
     %inner = arith.constant 1 : i32
