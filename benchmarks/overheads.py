@@ -43,7 +43,7 @@ def long_program(count):
             a = [x + y for x, y in zip(product, right, strict=True)]
         return a
 
-    arguments = operands(8192, 4)
+    arguments = operands()
     start = perf_counter()
     ren.jit(program)._specialize(arguments, {})
     print(perf_counter() - start)
@@ -83,7 +83,7 @@ def main():
         print(f"a call of a function of two polys: {call_overhead() * 1e6:.1f} us")
         for count in (100, 1000):
             seconds = in_new_process(f"long_program({count})", cache)[0]
-            print(f"{count} ciphertext operations, n=8192, 4x50: compiled in {seconds:.1f} s")
+            print(f"{count} ciphertext operations, n=16384, 8x50: compiled in {seconds:.1f} s")
 
 
 if __name__ == "__main__":

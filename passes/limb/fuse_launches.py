@@ -7,6 +7,7 @@ they fit, and launches that read the same limbs as one with several outputs. No 
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -58,16 +59,21 @@ def _absorb_producers(
     kept: dict[Launch, None] = {}
     for launch in launches:
         parts = [launch]
-        gathered = {instr.limb for instr in launch.code if instr.op is not LimbOp.READ}
-        for producer in dict.fromkeys([movable[limb] for limb in launch.reads if limb in movable]):
-            private = all(users[limb] == [launch] for limb in producer.stores)
-            plain = gathered.isdisjoint(producer.stores)
-            if private and plain and producer.once == launch.once and _fits([producer, *parts]):
+        producers = {movable[limb]: None for limb in launch.reads if limb in movable}
+        gathered = {it.limb for it in launch.code if it.op is not LimbOp.READ} if producers else ()
+        for producer in producers:
+            plain = producer.stores.keys().isdisjoint(gathered)
+            if plain and producer.once == launch.once and _fits([producer, *parts]):
                 parts.insert(-1, producer)
                 del kept[producer]
         fused = _joined(parts, [launch]) if len(parts) > 1 else launch
         kept[fused] = None
-        if results.isdisjoint(fused.stores) and (transforms or fused.transform is None):
+        is_private = len({user for limb in fused.stores for user in users[limb]}) == 1
+        if (
+            is_private
+            and results.isdisjoint(fused.stores)
+            and (transforms or fused.transform is None)
+        ):
             movable.update(dict.fromkeys(fused.stores, fused))
     return list(kept)
 
@@ -76,17 +82,18 @@ def _merge_siblings(launches: Sequence[Launch]) -> list[Launch]:
     """Launches at one depth cannot depend on each other, so merging them makes no cycle."""
     depth = depths(launches)
     groups: list[list[Launch]] = []
-    last_reader: dict[tuple[object, ...], list[Launch]] = {}
+    last_readers: defaultdict[object, dict[Limb, list[Launch]]] = defaultdict(dict)
     for launch in sorted(launches, key=lambda launch: (not launch.once, depth[launch])):
-        keys = [(limb, depth[launch], launch.ring, launch.once) for limb in launch.reads]
         if launch.transform is not None or len(launch.code) == 1:
-            keys = []
-        candidates = {id(g): g for key in keys if (g := last_reader.get(key))}.values()
+            groups.append([launch])
+            continue
+        last_reader = last_readers[depth[launch], launch.ring, launch.once]
+        candidates = {id(g): g for limb in launch.reads if (g := last_reader.get(limb))}.values()
         group = next((g for g in candidates if _gains_by_joining(g, launch)), None)
         if group is None:
             groups.append(group := [])
         group.append(launch)
-        last_reader.update(dict.fromkeys(keys, group))
+        last_reader.update(dict.fromkeys(launch.reads, group))
     return [_joined(group, group) if len(group) > 1 else group[0] for group in groups]
 
 

@@ -15,9 +15,9 @@ MAX_FUSED_OPS = 500
 """LLVM's time grows much faster than the length of a loop body."""
 
 
-def _needing_storage(root: Node) -> set[Node]:
-    nodes = root.toposort()
-    chosen = {output for output in root.src if output.const_val is None}
+def needing_storage(nodes: list[Node]) -> set[Node]:
+    """`nodes` are a graph in order, the root last."""
+    chosen = {output for output in nodes[-1].src if output.const_val is None}
     for node in nodes:
         if is_conversion(node):
             chosen.update((node, *poly_sources(node)))
@@ -37,7 +37,7 @@ def _needing_storage(root: Node) -> set[Node]:
 
 
 def bufferize(root: Node, observer: Observer | None = None) -> Node:
-    chosen = _needing_storage(root)
+    chosen = needing_storage(root.toposort())
 
     def mark_sources(node: Node) -> Node | None:
         if node.op is Op.BUFFERIZE or node.op is Op.STORE:

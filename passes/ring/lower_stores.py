@@ -19,8 +19,11 @@ def drop_request(node: Node) -> Node:
 
 @RULES.on(Op.BUFFERIZE)
 def store_in_new_buffer(node: Node) -> Node:
-    """A view of storage needs none: buffer-views will make it a window."""
-    (value,) = node.src
+    return in_storage(node.src[0])
+
+
+def in_storage(value: Node) -> Node:
+    """A view of storage needs no buffer: buffer-views will make it a window."""
     if is_addressable(value):
         return value
     ring = value.known_ring

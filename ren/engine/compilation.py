@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from ren.backends.job import Job, Source
 from ren.collector import collector_paused
 from ren.device import Device, Executable
-from ren.engine.repeats import kernels_from_templates
 from ren.engine.schedule import OPTIMIZED_STEPS, PLAN_STEPS, TWELVE_STEPS, step_named
 from ren.errors import RenError
 from ren.ir.function import Function
 from ren.ir.plan import Plan
 from ren.progress import progress, showing_progress
 
-STORE_BY_STORE = TWELVE_STEPS[TWELVE_STEPS.index("lower-ring") :]
-
 
 def plan_for(source: Source, *, optimize: bool = True) -> Plan:
     """Run the steps that `source` has not been through. One that already has changes nothing."""
+    from ren.engine.shortcut import SHORTCUT, STORAGE_STEPS, is_kernelized
     from ren.passes.limb import PASSES
     from ren.passes.limb.kernel_code import UnsupportedKernel
     from ren.passes.limb.split_limbs import split_limbs
@@ -30,9 +26,10 @@ def plan_for(source: Source, *, optimize: bool = True) -> Plan:
         raise RenError("this program is already lowered for a CPU; start from its ring IR")
     for name in OPTIMIZED_STEPS if optimize else TWELVE_STEPS:
         progress(name)
-        if name == STORE_BY_STORE[0]:
-            steps = list(map(step_named, STORE_BY_STORE))
-            source = source.rewritten(partial(kernels_from_templates, steps=steps))
+        if name == STORAGE_STEPS[0]:
+            source = source.rewritten(SHORTCUT.run)
+            if is_kernelized(source.root):
+                break
         source = source.rewritten(step_named(name).run)
     progress("split-limbs")
     try:

@@ -75,7 +75,7 @@ class Instr(NamedTuple):
     scalar: int | None = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Launch:
     ring: RingSpec
     code: tuple[Instr, ...]
@@ -83,14 +83,18 @@ class Launch:
     """What it writes, and which instruction's value."""
     once: bool = False
     """It reads only constants, so it runs when the program is loaded."""
+    reads: tuple[Limb, ...] = field(init=False)
+    transform: int | None = field(init=False)
+    """Its place in the code."""
 
-    @cached_property
-    def reads(self) -> tuple[Limb, ...]:
-        return tuple({instr.limb: None for instr in self.code if instr.limb})
-
-    @cached_property
-    def transform(self) -> int | None:
-        return next((i for i, instr in enumerate(self.code) if instr.op in TRANSFORMS), None)
+    def __post_init__(self) -> None:
+        reads, self.transform = {}, None
+        for place, (op, _, limb, _) in enumerate(self.code):
+            if limb:
+                reads[limb] = place
+            elif op in TRANSFORMS:
+                self.transform = place
+        self.reads = tuple(reads)
 
 
 class Output(NamedTuple):

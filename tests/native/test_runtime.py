@@ -204,7 +204,7 @@ def test_a_long_compilation_shows_progress_only_on_a_terminal(cache, monkeypatch
     cache.run()
     shown = screen.getvalue()
     assert (
-        ("compiling @f: kernelize" in shown and shown.endswith("\r\x1b[K"))
+        ("compiling @f: split-limbs" in shown and shown.endswith("\r\x1b[K"))
         if is_terminal
         else not shown
     )

@@ -1,12 +1,14 @@
-"""Lowering a repeated store from a template changes only how long it takes."""
+"""The shortcut to kernels changes only how long they take to make."""
+
+from dataclasses import replace
 
 import pytest
 
 import ren
+from ren.dialects.ring.writer import function_op
 from ren.driver.entry import read_entry
-from ren.engine.compilation import STORE_BY_STORE
-from ren.engine.repeats import kernels_from_templates
 from ren.engine.schedule import OPTIMIZED_STEPS, TWELVE_STEPS, step_named
+from ren.engine.shortcut import SHORTCUT, STORAGE_STEPS, is_kernelized
 from ren.ir import Op
 from support.ring_programs import RandomProgram
 
@@ -19,10 +21,16 @@ def through(names, root):
 
 @pytest.mark.parametrize("pipeline", [TWELVE_STEPS, OPTIMIZED_STEPS], ids=["plain", "optimized"])
 @pytest.mark.parametrize("seed", range(15))
-def test_templates_give_the_same_graph_as_the_steps(seed, pipeline):
+def test_it_gives_the_same_graph_as_the_steps(seed, pipeline):
     program = RandomProgram.make(seed, length=60)
     function = read_entry(ren.parse(ren.export(program.function, *program.polys("python"))), None)
-    stored = through(pipeline[: -len(STORE_BY_STORE)], function.root)
-    quick = kernels_from_templates(stored, None, list(map(step_named, STORE_BY_STORE)))
+    placed = through(pipeline[: -len(STORAGE_STEPS)], function.root)
+    quick = SHORTCUT.run(placed, None)
     assert all(node.op is not Op.STORE for node in quick.toposort())
-    assert through(STORE_BY_STORE, quick) is through(STORE_BY_STORE, stored)
+    finished = through(STORAGE_STEPS, quick)
+    assert finished is quick or not is_kernelized(quick)
+    texts = [
+        ren.print_ir(function_op(replace(function, root=root)))
+        for root in (finished, through(STORAGE_STEPS, placed))
+    ]
+    assert texts[0] == texts[1]
