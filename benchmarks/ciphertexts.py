@@ -52,6 +52,7 @@ def others(n, bits, openfhe_python):
 def operations(label, openfhe_python):
     n, bits = PARAMETERS[label]
     seal = Seal(n, bits)
+    seal.scale /= 2  # SEAL wants a product's scale below the modulus, which may be two primes.
     a, b = seal.encrypt([1.0, 2.0]), seal.encrypt([3.0])
     relin, galois = seal.relin_keys(), seal.galois_keys([3])
     x, y, relin_key, galois_key = seal.polys(a), seal.polys(b), seal.key(relin), seal.key(galois, 3)
