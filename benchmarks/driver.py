@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -75,6 +76,9 @@ def best_times(folder: Path, count: int, repeats: int) -> dict[str, float]:
 @click.option("--ops", default=20_000, show_default=True, help="Ops in the largest file.")
 @click.option("--repeats", default=3, show_default=True, help="Runs of each; the best counts.")
 def main(ops: int, repeats: int) -> None:
+    # pip has compiled xdsl. It leaves an editable Ren to Python, which may be told not to.
+    for package in ("ren", "dialects", "passes", "tools"):
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=2)
     with tempfile.TemporaryDirectory() as folder:
         small = best_times(Path(folder), 7, 3 * repeats)
         tenth, large = (best_times(Path(folder), count, repeats) for count in (ops // 10, ops))

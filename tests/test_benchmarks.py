@@ -1,0 +1,29 @@
+"""The benchmarks still run, and their checks pass. No time is judged here."""
+
+from importlib.util import find_spec
+
+import pytest
+
+from support.tools import missing
+
+
+@pytest.fixture
+def ciphertexts(monkeypatch):
+    if not all(map(find_spec, ("tenseal", "flint", "zstandard"))):
+        missing("the bench extra")
+    from benchmarks import ciphertexts, race
+
+    monkeypatch.setattr(ciphertexts, "race", lambda contenders, _: race.race(contenders, 0))
+    return ciphertexts
+
+
+def test_the_smallest_parameters_give_a_row_for_each_operation(ciphertexts):
+    rows = list(ciphertexts.rows("n=4096"))
+    assert [row.work for row in rows] == ["multiply, n=4096, 3x36", "rotate, n=4096, 3x36"]
+    assert all(row.seconds.keys() == {"Ren", "SEAL"} for row in rows)
+
+
+def test_a_wrong_result_is_not_timed(ciphertexts, monkeypatch):
+    monkeypatch.setattr(ciphertexts.rlwe, "multiply", lambda a, b, key: a)
+    with pytest.raises(SystemExit, match="wrong result: multiply"):
+        list(ciphertexts.rows("n=4096"))
