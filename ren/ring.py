@@ -57,12 +57,13 @@ _interning = Lock()
 class RingSpec:
     """A degree, an ordered list of primes and a word type. Equal arguments give one object."""
 
-    __slots__ = ("__weakref__", "dtype", "moduli", "n", "q", "storage_size")
+    __slots__ = ("__weakref__", "dtype", "moduli", "n", "nbytes", "q", "storage_size")
     n: int
     moduli: tuple[int, ...]
     dtype: DType
     q: int
     storage_size: int
+    nbytes: int
 
     def __new__(cls, n: int, moduli: Iterable[int], dtype: DType = dtypes.uint64) -> RingSpec:
         try:
@@ -74,7 +75,8 @@ class RingSpec:
         _check(*key)
         ring = super().__new__(cls)
         n, moduli, _ = key
-        derived = {"q": prod(moduli), "storage_size": n * len(moduli)}
+        size = n * len(moduli)
+        derived = {"q": prod(moduli), "storage_size": size, "nbytes": size * dtype.itemsize}
         for name, value in {"n": n, "moduli": moduli, "dtype": dtype, **derived}.items():
             object.__setattr__(ring, name, value)
         with _interning:
@@ -101,10 +103,6 @@ class RingSpec:
     @property
     def key(self) -> tuple[int, tuple[int, ...], DType]:
         return self.n, self.moduli, self.dtype
-
-    @property
-    def nbytes(self) -> int:
-        return self.storage_size * self.dtype.itemsize
 
     def with_moduli(self, moduli: Iterable[int]) -> RingSpec:
         return RingSpec(self.n, moduli, self.dtype)

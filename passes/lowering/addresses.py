@@ -81,6 +81,7 @@ class AddressMap:
 def dependencies(plan: Plan) -> list[list[int]]:
     """For each launch, the earlier ones that write what it reads, or use the memory it writes."""
     grain = min((limb.ring.nbytes for limb in plan.offsets), default=1)
+    spans = {limb: (start, start + limb.ring.nbytes) for limb, start in plan.offsets.items()}
     writer: dict[Limb, int] = {}
     users: defaultdict[Limb, list[int]] = defaultdict(list)
     tenants: defaultdict[int, list[Limb]] = defaultdict(list)  # By which grain they touch.
@@ -88,12 +89,12 @@ def dependencies(plan: Plan) -> list[list[int]]:
     for number, launch in enumerate(plan.launches):
         waits = {writer[limb] for limb in launch.reads if limb in writer}
         for limb in launch.stores:
-            if limb in plan.offsets:
-                start, end = plan.offsets[limb], plan.offsets[limb] + limb.ring.nbytes
+            if limb in spans:
+                start, end = spans[limb]
                 for cell in range(start // grain, (end - 1) // grain + 1):
                     staying = [limb]
                     for old in tenants[cell]:
-                        old_start, old_end = plan.offsets[old], plan.offsets[old] + old.ring.nbytes
+                        old_start, old_end = spans[old]
                         if old_start < end and start < old_end:
                             waits.update(users[old])
                         if old_start < start or end < old_end:
@@ -102,7 +103,7 @@ def dependencies(plan: Plan) -> list[list[int]]:
             if not launch.once:
                 writer[limb] = number
         for limb in (*launch.reads, *launch.stores):
-            if limb in plan.offsets:
+            if limb in spans:
                 users[limb].append(number)
         found.append(sorted(waits, reverse=True))
     return found

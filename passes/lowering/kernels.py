@@ -57,7 +57,7 @@ class Kernels:
         self.shared_sweeps: dict[Hashable, tuple[str, Any]] = {}
 
     def get(self, shape: Shape) -> Kernel:
-        if shape not in self.by_shape:
+        if not (kernel := self.by_shape.get(shape)):
             place = shape.transform
             kind = "map" if place is None else shape.code[place].op.value
             kernel = Kernel(f"{kind}_{shape.width}${len(self.by_shape)}", RecordLayout(shape.width))
@@ -67,7 +67,7 @@ class Kernels:
                 else:
                     _Transform(self, shape, kernel, place).emit(params)
             self.by_shape[shape] = kernel
-        return self.by_shape[shape]
+        return kernel
 
     def _elementwise(self, shape: Shape, kernel: Kernel, params: Sequence[SSAValue]) -> None:
         emitter, lanes = self.emitter, min(shape.width.lanes(self.vectors), shape.n)

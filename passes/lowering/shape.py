@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Container
+from functools import lru_cache
 from typing import NamedTuple
 
 from ren.ir.plan import LIFTS, TRANSFORMS, Launch, Limb, LimbOp, Plan
@@ -24,6 +25,10 @@ class Step(NamedTuple):
     raw: bool = False
 
 
+_step = lru_cache(maxsize=4096)(Step)
+"""A long program has few distinct ones, and shapes that share them compare at once."""
+
+
 class Shape(NamedTuple):
     width: Width
     n: int
@@ -38,9 +43,9 @@ class Shape(NamedTuple):
         ring = launch.ring
         width = width_for(ring.q, vectors)
         code = [
-            Step(op, args, reach(width, limb.ring.q, ring.q))
+            _step(op, args, reach(width, limb.ring.q, ring.q))
             if limb and op in LIFTS
-            else Step(op, args, None, limb in raw)
+            else _step(op, args, None, limb in raw)
             for op, args, limb, _ in launch.code
         ]
         stores, word = tuple(launch.stores.values()), f"i{ring.dtype.bits}"

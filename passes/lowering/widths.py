@@ -67,6 +67,7 @@ WIDTHS = (
 )
 
 
+@lru_cache(maxsize=1024)
 def width_for(prime: int, vectors: Vectors) -> Width:
     usable = (width for width in WIDTHS if vectors.has_fma or width.element != "f64")
     width = next(width for width in usable if prime < 1 << width.bits)

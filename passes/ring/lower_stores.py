@@ -19,18 +19,19 @@ def drop_request(node: Node) -> Node:
 
 @RULES.on(Op.BUFFERIZE)
 def store_in_new_buffer(node: Node) -> Node:
-    return in_storage(node.src[0])
-
-
-def in_storage(value: Node) -> Node:
     """A view of storage needs no buffer: buffer-views will make it a window."""
+    (value,) = node.src
     if is_addressable(value):
         return value
+    target = new_storage_for(value)
+    return target.after(target.store(value))
+
+
+def new_storage_for(value: Node) -> Node:
     ring = value.known_ring
     assert value.domain is not None
     buffer = Node.new_buffer(value.device, ring.storage_size, ring.dtype)
-    target = buffer.as_ring(ring, value.domain)
-    return target.after(target.store(value))
+    return buffer.as_ring(ring, value.domain)
 
 
 STEP = Step("lower-stores", RULES.name, RULES.rewrite, needs="bufferize")

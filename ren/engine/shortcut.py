@@ -8,30 +8,30 @@ from __future__ import annotations
 
 from ren.engine.schedule import TWELVE_STEPS, step_named
 from ren.ir import Node, Op
-from ren.ir.op import Label
+from ren.ir.op import STORAGE, Label
 from ren.ir.rewrite import Observer
-from ren.ir.storage import argument, is_stored
+from ren.ir.storage import argument, is_addressable, is_stored
 from ren.ir.walk import postorder
 from ren.passes.ring.bufferize import needing_storage
 from ren.passes.ring.kernelize import code_under
-from ren.passes.ring.lower_stores import in_storage
+from ren.passes.ring.lower_stores import new_storage_for
 from ren.passes.ring.survey import optimizing_step, rebuild
 
 STORAGE_STEPS = TWELVE_STEPS[TWELVE_STEPS.index("bufferize") :]
 _STORE_BY_STORE = TWELVE_STEPS[TWELVE_STEPS.index("lower-ring") :]
-_FINAL = frozenset({Op.SINK, Op.KERNEL, Op.AFTER, Op.AS_RING, Op.ARG, Op.BUFFER, Op.TABLE})
+_FINAL = STORAGE | {Op.SINK, Op.KERNEL, Op.AFTER, Op.AS_RING}
 
 
 class _Templates:
     def __init__(self) -> None:
         self._known: dict[tuple[object, ...], tuple[list[Node], Node]] = {}
 
-    def kernel(self, store: Node) -> Node:
+    def kernel(self, target: Node, value: Node) -> Node:
         """The kernel that the steps would make. A store that reads a window is left to them."""
         places: dict[Node, int] = {}
         operands: list[Node] = []
         outline: list[object] = []
-        for node in postorder([store], code_under):
+        for node in postorder([target, value], code_under):
             places[node] = len(places)
             if not is_stored(node):
                 outline.append((node.op, node.arg, *[places[source] for source in node.src]))
@@ -39,11 +39,12 @@ class _Templates:
                 outline.append(node.facts)
                 operands.append(node)
             else:
-                return store
-        if (key := tuple(outline)) not in self._known:
-            self._known[key] = _template(store, operands)
-        stand_ins, kernel = self._known[key]
-        return kernel.substitute(dict(zip(stand_ins, operands, strict=True)))
+                return target.store(value)
+        if not (template := self._known.get(key := tuple(outline))):
+            template = self._known[key] = _template(target.store(value), operands)
+        stand_ins, kernel = template
+        actual = dict(zip(stand_ins, operands, strict=True))
+        return kernel.with_src(*[actual.get(s) or s.substitute(actual) for s in kernel.src])
 
 
 def _template(store: Node, operands: list[Node]) -> tuple[list[Node], Node]:
@@ -67,10 +68,10 @@ def _to_kernels(nodes: list[Node], observer: Observer | None) -> Node:
             return None
         sources = [new[source] for source in node.src]
         value = sources[0] if node.op is Op.CONTIGUOUS else node.with_src(*sources)
-        if (stored := in_storage(value)) is value:
+        if is_addressable(value):
             return value
-        target, store = stored.src
-        return target.after(templates.kernel(store))
+        target = new_storage_for(value)
+        return target.after(templates.kernel(target, value))
 
     return rebuild(nodes, to_kernel, observer)
 

@@ -21,6 +21,7 @@ _interned: WeakValueDictionary[tuple[object, ...], Node] = WeakValueDictionary()
 _interning = RLock()
 _sources = attrgetter("src")
 _set = object.__setattr__
+_WRAPPERS = frozenset({Op.AS_RING, Op.AFTER})
 
 
 class Node:
@@ -101,7 +102,7 @@ class Node:
     @property
     def base(self) -> Node:
         node = self
-        while node.op is Op.AS_RING or node.op is Op.AFTER:
+        while node.op in _WRAPPERS:
             node = node.src[0]
         return node
 

@@ -166,7 +166,7 @@ class Code:
         places: list[int] = []
         for instr in launch.code:
             op, args, limb, scalar = instr
-            if op is LimbOp.READ and limb and limb in known:
+            if limb and limb in known and op is LimbOp.READ:
                 places.append(known[limb])
             elif args:
                 places.append(self.add(Instr(op, tuple([places[a] for a in args]), limb, scalar)))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 import ren
+from ren import rlwe
 from ren.dialects.ring.writer import function_op
 from ren.driver.entry import read_entry
 from ren.engine.schedule import OPTIMIZED_STEPS, TWELVE_STEPS, step_named
@@ -34,3 +35,13 @@ def test_it_gives_the_same_graph_as_the_steps(seed, pipeline):
         for root in (finished, through(STORAGE_STEPS, placed))
     ]
     assert texts[0] == texts[1]
+
+
+def test_it_leaves_the_steps_nothing_to_do_in_a_multiply():
+    ring = ren.RingSpec(16, ren.ntt_primes(16, [30] * 4))
+    part, half = (ren.Poly(range(16), each, device="python") for each in (ring[:-1], ring))
+    ct, key = (part, part), rlwe.KeySwitchKey([(half, half)] * 3)
+    function = read_entry(ren.parse(ren.export(rlwe.multiply, ct, ct, key)), None)
+    quick = SHORTCUT.run(through(OPTIMIZED_STEPS[: -len(STORAGE_STEPS)], function.root), None)
+    assert is_kernelized(quick)
+    assert through(STORAGE_STEPS, quick) is quick
