@@ -75,7 +75,8 @@ def _pipeline(loop: LoopLike, editor: Editor) -> str | None:
         code[0].attributes.update(loop.attributes)
     for new, old in zip(results, loop.results, strict=True):
         new.name_hint = new.name_hint or old.name_hint
-    Rewriter.replace_op(loop, code, results)
+    Rewriter.insert_op(code, InsertPoint.before(loop))
+    editor.replace(loop, results)
     return None
 
 

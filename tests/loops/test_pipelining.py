@@ -10,6 +10,7 @@ from ren.backends.llvm.isolated import IsolatedFunction, SharedBuffer
 from ren.backends.llvm.target import Target
 from ren.backends.low_interpreter import Interpreter
 from ren.backends.low_program import find_entry
+from ren.backends.run_low import run_low
 from ren.driver import parse, print_ir, run_pipeline
 from ren.errors import RenError
 from ren.loops.machine import shipped_machines
@@ -189,3 +190,24 @@ def test_a_while_loop_reads_nothing_past_its_sentinel():
         expected = [sum(n**9 for n in range(length + 1))]
         guarded = SharedBuffer(text)
         assert Interpreter(module).call("main", text) == native([guarded.address]) == expected
+
+
+def test_a_tie_on_a_result_does_not_consume_what_the_loop_passed_through():
+    module = parse("""
+    low.func.def target<test.low.core> @main(%a: reg<test.i32>) -> (reg<test.i32>) asm {
+      %one = test.const.i32 1
+      %nine = test.const.i32 9
+      %last = low.scf.for signed [%one to %nine step %one] iter_args(%one: reg<test.i32>)
+          -> (reg<test.i32>) schedule({ii = 4, start = [0, 4]})
+          do(%i: reg<test.i32>, %old: reg<test.i32>) {
+        %square = test.mul.i32 %i, %i
+        %more = test.add.i32 %square, %i
+        low.scf.yield %a : reg<test.i32>
+      }
+      %tied = test.tied.any %last
+      %sum = test.add.i32 %tied, %a
+      return %sum
+    }""")
+    run_pipeline(module, "pipeline-loops")
+    assert print_ir(module).count("test.mul.i32") == 2
+    assert run_low(module, "main", ["21"], "python") == ["42"]
