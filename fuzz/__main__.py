@@ -56,6 +56,8 @@ def main(kinds, first, count, seconds, shrink_seconds, findings):
     folder, found = Path(findings).absolute(), False
     with TemporaryDirectory() as scratch, chdir(scratch), closing(Worker(KINDS)) as worker:
         os.environ["REN_CACHE_DIR"] = scratch
+        # Mesa's cache thread reads the environment, and crashes if a case changes it just then.
+        os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"
         for name in kinds or _WITHOUT_A_GPU:
             counts, faults = fuzz(worker, name, range(first, first + count), seconds)
             outcomes = "; ".join(f"{number} {label}" for label, number in sorted(counts.items()))

@@ -149,7 +149,10 @@ class LowPrograms:
         calls = [list(map(str, given)) for given in low_programs.arguments(seed)]
         pipeline = ",".join(rng.choices(_LOW_PASSES, k=rng.randint(1, 4)))
         cpu = _cpu_level(rng) if self.device == "cpu" else "native"
-        return LowCase(ren.print_ir(module), calls, pipeline, cpu)
+        text = ren.print_ir(module)
+        if self.device == "vulkan":  # Vulkan does not make a remainder exact, even of infinity.
+            text = text.replace("OpFRem", "OpFSub").replace("op_frem", "op_fsub")
+        return LowCase(text, calls, pipeline, cpu)
 
     def check(self, case):
         module = ren.parse(case.text)
@@ -157,7 +160,10 @@ class LowPrograms:
         expected = [_printed(module, call, "python") for call in calls]
         outcome = "right" if any(expected) else "traps alike"
         ren.run_pipeline(module, case.pipeline, verify_each=False)
-        ren.verify(module)
+        try:
+            ren.verify(module)
+        except ren.RenError as error:  # Or it would shrink to any text that does not verify.
+            raise AssertionError("the passes left invalid IR") from error
         with patch.dict(os.environ, REN_CPU=case.cpu):
             found = [_printed(module, call, self.device) for call in calls]
         if self.device == "vulkan":  # Mesa's software driver loses the sign of a zero.

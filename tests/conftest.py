@@ -9,3 +9,5 @@ def _own_settings(tmp_path_factory):
     for name in ("REN_DEVICE", "REN_THREADS", "REN_CPU"):
         os.environ.pop(name, None)
     os.environ["REN_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    # Mesa's cache thread reads the environment, and crashes if a test changes it just then.
+    os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"
