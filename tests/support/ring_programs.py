@@ -39,7 +39,8 @@ class RandomProgram:
         rng = Random(seed)
         n = n or rng.choice([2, 4, 8, 16, 32, 64])
         narrow = max(bits) <= 31 if bits else rng.random() < 0.15
-        widths = (14, 20, 30, 31) if narrow else (14, *EDGE_BITS)
+        least = 14 if n <= 512 else 17  # There must be three such primes.
+        widths = (least, 20, 30, 31) if narrow else (least, *EDGE_BITS)
         bits = bits or [rng.choice(widths) for _ in range(rng.randint(1, 3))]
         *moduli, first, second = ntt_primes(n, [*bits, *rng.choices(widths[1:], k=2)])
         ring = RingSpec(n, moduli, dtypes.uint32 if narrow else dtypes.uint64)
