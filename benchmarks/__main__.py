@@ -5,7 +5,7 @@ from itertools import chain
 import click
 
 from benchmarks import ciphertexts, overheads, transforms
-from benchmarks.race import report
+from benchmarks.race import median_rows, report
 
 COLOURS = {"SEAL": "#1f5fa8", "OpenFHE": "#e08a1e", "DESILO": "#4c9a6a", "FLINT": "#8a5fa8"}
 
@@ -33,12 +33,18 @@ def draw(rows, path):
 
 @click.command()
 @click.option("--chart", metavar="FILE", help="Draw the ratios here. Needs matplotlib.")
+@click.option("--runs", type=click.IntRange(1), default=1, help="End with the median of so many.")
 @ciphertexts.openfhe_option
-def main(chart, openfhe_python):
-    rows = report(chain(transforms.rows(), ciphertexts.rows("", openfhe_python)))
+def main(chart, runs, openfhe_python):
+    tables = []
+    for _ in range(runs):
+        tables.append(report(chain(transforms.rows(), ciphertexts.rows("", openfhe_python))))
+        overheads.main()
+    rows = median_rows(tables)
+    if runs > 1:
+        print("The run with the median ratio, for each:", *rows, sep="\n")
     if chart:
         draw(rows, chart)
-    overheads.main()
 
 
 main()

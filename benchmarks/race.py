@@ -63,3 +63,14 @@ def report(rows):
             print(row, flush=True)
             done.append(row)
     return done
+
+
+def median_rows(tables):
+    """For each work, the whole row whose ratio to its first peer is the (lower) median."""
+
+    def first_ratio(row):
+        return row.ratio(next(name for name in row.seconds if name != "Ren"))
+
+    return [
+        sorted(rows, key=first_ratio)[(len(rows) - 1) // 2] for rows in zip(*tables, strict=True)
+    ]

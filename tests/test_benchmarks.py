@@ -4,6 +4,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from benchmarks.race import Row, median_rows, race
 from support.tools import missing
 
 
@@ -11,9 +12,9 @@ from support.tools import missing
 def ciphertexts(monkeypatch):
     if not all(map(find_spec, ("tenseal", "flint", "zstandard"))):
         missing("the bench extra")
-    from benchmarks import ciphertexts, race
+    from benchmarks import ciphertexts
 
-    monkeypatch.setattr(ciphertexts, "race", lambda contenders, _: race.race(contenders, 0))
+    monkeypatch.setattr(ciphertexts, "race", lambda contenders, _: race(contenders, 0))
     return ciphertexts
 
 
@@ -27,3 +28,9 @@ def test_a_wrong_result_is_not_timed(ciphertexts, monkeypatch):
     monkeypatch.setattr(ciphertexts.rlwe, "multiply", lambda a, b, key: a)
     with pytest.raises(SystemExit, match="wrong result: multiply"):
         list(ciphertexts.rows("n=4096"))
+
+
+def test_the_median_is_of_ratios_within_a_run():
+    times = [(1, 5), (4, 16), (2, 6)]
+    tables = [[Row("work", {"Ren": ours, "SEAL": theirs})] for ours, theirs in times]
+    assert median_rows(tables) == tables[1]
