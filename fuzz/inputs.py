@@ -16,11 +16,12 @@ import ren
 from fuzz import ROOT, corpus
 from fuzz.mutation import mutated, mutated_bytes
 from fuzz.shrinking import TEXT_REDUCTIONS
-from ren import RenError, poly_files
+from ren import RenError
 from ren.backends.run_low import run_low
 from ren.driver.check_each import CheckEach
 from ren.driver.pipeline import parse_pipeline
 from ren.passes.loop.dependences import machine_named
+from ren.tools import poly_files
 from ren.translate import EXPORTERS, IMPORTERS, WithHeader
 
 _BLAME = "changed a result|left like this by pass|bytes.*out of bounds"

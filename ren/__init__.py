@@ -10,12 +10,12 @@ if TYPE_CHECKING:
     from ren import rlwe
     from ren.device import Device
     from ren.driver import parse, parse_file, print_ir, run_pipeline, verify
-    from ren.dtype import dtypes
     from ren.errors import RenError
+    from ren.frontend.program import Program, compile
+    from ren.frontend.tracing import export, jit
     from ren.poly import Poly, realize
-    from ren.program import Program, compile
     from ren.ring import Domain, Residue, RingSpec, ntt_primes
-    from ren.tracing import export, jit
+    from ren.support.dtype import dtypes
 
 __all__ = [
     "Device",
@@ -41,16 +41,16 @@ __all__ = [
 _MODULES = {
     "device": ("Device",),
     "driver": ("parse", "parse_file", "print_ir", "run_pipeline", "verify"),
-    "dtype": ("dtypes",),
+    "support.dtype": ("dtypes",),
     "engine": (),
     "errors": ("RenError",),
     "ir": (),
     "loops": (),
     "poly": ("Poly", "realize"),
-    "program": ("Program", "compile"),
+    "frontend.program": ("Program", "compile"),
     "ring": ("Domain", "Residue", "RingSpec", "ntt_primes"),
     "rlwe": (),
-    "tracing": ("export", "jit"),
+    "frontend.tracing": ("export", "jit"),
 }
 
 

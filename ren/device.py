@@ -11,9 +11,9 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol
 
-from ren.dtype import DType
 from ren.errors import did_you_mean
 from ren.plugins import load_installed_plugins
+from ren.support.dtype import DType
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -10,15 +10,15 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from ren import residues
 from ren.device import Buffer, Device
 from ren.engine import realize as engine
 from ren.ir import Node, Op
 from ren.ir.op import Label
 from ren.ir.storage import is_stored
-from ren.modular import balanced, crt_basis
 from ren.ring import Domain, Residue, RingSpec
-from ren.trees import instances_in
+from ren.runtime import residues
+from ren.support.modular import balanced, crt_basis
+from ren.support.trees import instances_in
 
 __all__ = ["Poly", "realize"]
 

@@ -11,8 +11,8 @@ from threading import Lock
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
-from ren.dtype import DType, dtypes
-from ren.modular import is_prime
+from ren.support.dtype import DType, dtypes
+from ren.support.modular import is_prime
 
 __all__ = ["Domain", "Residue", "RingSpec", "ntt_primes"]
 

@@ -43,7 +43,7 @@ def _sources() -> Sources:
 
 def read_input(path: str) -> tuple[str, str]:
     """The text of a file or of `-`, and its name in diagnostics, which will show its lines."""
-    from ren.files import display_name, read_text
+    from ren.support.files import display_name, read_text
 
     text, name = read_text(path), display_name(path)
     _sources().add(name, text)
@@ -60,7 +60,7 @@ def load_module(path: str, *, allow_unregistered: bool = False) -> ModuleOp:
 
 def write_output(path: str, content: str | bytes) -> None:
     """Write to standard output for `-`, or else replace the file in one step."""
-    from ren import files
+    from ren.support import files
 
     files.write_output(path, content)
 

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
     from xdsl.ir import Operation
 
+    from ren.frontend.program import Program
     from ren.poly import Poly
-    from ren.program import Program
 
 _ARGUMENT = re.compile(r"%(?P<name>(?P<stem>[\w$.-]+?)(_\d+)?)(?![\w$.-])")
 _CHECKED = "check: the results equal the interpreter's\n"
@@ -105,10 +105,10 @@ def _run_low(module: ModuleOp, request: _Request, device: str) -> None:
 
 
 def _run_ring(module: ModuleOp, text: str, request: _Request) -> None:
-    from ren import poly_files
     from ren.driver.host_entry import read_program
+    from ren.frontend.program import Program
     from ren.poly import realize
-    from ren.program import Program
+    from ren.tools import poly_files
 
     if request.seed is not None and request.args:
         raise RenError("give --random or --arg, not both")

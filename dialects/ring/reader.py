@@ -12,12 +12,12 @@ from ren.dialects.locations import error_at
 from ren.dialects.ring.memory_ops import DenseOp
 from ren.dialects.ring.syntax import RingOp
 from ren.dialects.ring.types import BufferType, PolyType
-from ren.dtype import dtypes
 from ren.ir import Node, Op
 from ren.ir.check import memory_fault
 from ren.ir.op import Conversion, Dense, KernelInfo, Label, Monomial, Window
 from ren.ir.storage import argument, is_stored
 from ren.ring import Domain, Residue
+from ren.support.dtype import dtypes
 
 DEVICE_ATTR = "ring.device"
 CONSTANT_ATTR = "ring.constant"

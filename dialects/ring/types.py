@@ -11,9 +11,9 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import MultipleSpansParseError
 from xdsl.utils.lexer import Span
 
-from ren.dtype import DType, dtypes
 from ren.errors import did_you_mean
 from ren.ring import Domain, RingSpec, UnsuitableModulus
+from ren.support.dtype import DType, dtypes
 
 _DOMAINS = {domain.value: domain for domain in Domain}
 _WORDS = {"i32": dtypes.uint32, "i64": dtypes.uint64}

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ren.dtype import DType
 from ren.ir.plan import Launch, Limb, readers, writers
 from ren.passes.lowering.shape import Shape
 from ren.passes.lowering.widths import Vectors, Width, reach, width_for
+from ren.support.dtype import DType
 
 _SCALARS = Vectors(32, has_fma=False)
 """A thread is one lane, and many GPUs have slow doubles or none."""

@@ -27,9 +27,9 @@ from ren.ir.plan import (
     limb_rings,
 )
 from ren.ir.storage import locate
-from ren.modular import root_exponent
 from ren.passes.limb.kernel_code import Template, UnsupportedKernel, template_of
 from ren.ring import Domain, Residue, RingSpec
+from ren.support.modular import root_exponent
 
 _Term = tuple[Instr, int]
 """A read of a limb, and what to multiply it by."""

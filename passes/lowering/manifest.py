@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ren.dtype import DType
 from ren.ir.op import Label
 from ren.passes.lowering.tables import Table
 from ren.ring import Domain, RingSpec
+from ren.support.dtype import DType
 
 HEADER_WORDS = 4
 """For each launch: its kernel, where its record starts, and where the list of the launches that

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ren.modular import bit_reversal, powers, smallest_root
 from ren.passes.lowering.widths import Width
+from ren.support.modular import bit_reversal, powers, smallest_root
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -7,7 +7,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
-from ren.modular import balanced
+from ren.support.modular import balanced
 
 PIECE = 31
 

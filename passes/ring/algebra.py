@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from ren.ir import Node, Op, Rules
 from ren.ir.op import EVALUATE
-from ren.modular import balanced
+from ren.support.modular import balanced
 
 ALGEBRA = Rules("simplify")
 

@@ -16,9 +16,9 @@ from ren.ir import Node, Op
 from ren.ir.facts import needed_domain
 from ren.ir.rewrite import Observer
 from ren.ir.storage import is_pick
-from ren.modular import balanced
 from ren.passes.ring.survey import optimizing_step, rebuild, scaled, users_of, uses_limbs_once
 from ren.ring import Domain
+from ren.support.modular import balanced
 
 _Domains = frozenset[Domain]
 _BOTH: _Domains = frozenset(Domain)

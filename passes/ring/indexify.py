@@ -6,13 +6,13 @@ Leaves: a store holds integer code, or one conversion of whole buffers.
 
 from __future__ import annotations
 
-from ren.dtype import dtypes
 from ren.ir import Node, Op, Rules
 from ren.ir.storage import GIDX, is_conversion, is_stored
 from ren.ir.walk import postorder
 from ren.passes.ring.lower_constants import residue_of
 from ren.passes.ring.step import Step
 from ren.ring import Domain
+from ren.support.dtype import dtypes
 
 RULES = Rules("indexify")
 _Read = tuple[Node, int]

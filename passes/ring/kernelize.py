@@ -6,12 +6,12 @@ Leaves: no STORE outside a KERNEL. The same work on other buffers has the same b
 
 from __future__ import annotations
 
-from ren.dtype import dtypes
 from ren.ir import Node, Op, Rules
 from ren.ir.op import KernelInfo
 from ren.ir.storage import is_stored, target_of
 from ren.ir.walk import postorder
 from ren.passes.ring.step import Step
+from ren.support.dtype import dtypes
 
 RULES = Rules("kernelize")
 

@@ -4,12 +4,12 @@ Needs: reductions are placed (lower-ring has run).
 Leaves: a constant that a store reads is an expression in the element number.
 """
 
-from ren.dtype import dtypes
 from ren.ir import Node, Op, Rules
 from ren.ir.op import ARITHMETIC
 from ren.ir.storage import GIDX
 from ren.passes.ring.step import Step
 from ren.ring import Domain
+from ren.support.dtype import dtypes
 
 RULES = Rules("lower_const")
 READERS = (*ARITHMETIC, Op.MOD_REDUCE, Op.TO_RING, Op.STORE)

@@ -10,11 +10,11 @@ from ren.ir import Node, Op, Rules
 from ren.ir.op import Label
 from ren.ir.rewrite import Observer, rewrite
 from ren.ir.storage import is_pick, is_stored
-from ren.modular import balanced
 from ren.passes.ring.algebra import ALGEBRA, constant
 from ren.passes.ring.operand_order import OperandOrder
 from ren.passes.ring.step import Step
 from ren.ring import Residue
+from ren.support.modular import balanced
 
 RULES = Rules("simplify")
 

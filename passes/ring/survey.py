@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from ren.ir import Node, Op
 from ren.ir.rewrite import Observer
 from ren.ir.storage import is_pick
-from ren.modular import balanced
 from ren.passes.ring.step import Step
+from ren.support.modular import balanced
 
 _LOWERED = frozenset({Op.BUFFERIZE, Op.STORE, Op.KERNEL, Op.MOD_REDUCE})
 Optimization = Callable[[list[Node], Observer | None], Node]

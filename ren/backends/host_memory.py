@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ren.dtype import DType
 from ren.errors import RenError
+from ren.support.dtype import DType
 
 ALIGNMENT = 64
 POOL_BYTES = 256 << 20

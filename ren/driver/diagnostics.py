@@ -6,7 +6,7 @@ import os
 import unicodedata
 
 from ren.errors import Diagnostic, Location, RenError
-from ren.files import read_text
+from ren.support.files import read_text
 
 _REACH = 200
 """How many characters of a line are shown on either side of the caret."""

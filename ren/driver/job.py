@@ -18,7 +18,7 @@ from ren.driver.pipeline import MODULE, Pipeline
 from ren.driver.reproducer import Reproducer
 from ren.driver.text import parse, print_ir
 from ren.errors import Diagnostic, RenError, listening
-from ren.files import write_output
+from ren.support.files import write_output
 
 
 @dataclass

@@ -5,7 +5,6 @@ from __future__ import annotations
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from ren.collector import collector_paused
 from ren.dialects.low.sniff import is_low
 from ren.driver.context import new_context
 from ren.driver.mlir_parser import parse_mlir
@@ -14,8 +13,9 @@ from ren.driver.reproducer import without_metadata
 from ren.driver.symbols import dependencies, symbols_beside
 from ren.driver.verify import verify
 from ren.errors import RenError
-from ren.files import Path, display_name, plain_newlines, read_text
 from ren.plugins import load_installed_plugins
+from ren.support.collector import collector_paused
+from ren.support.files import Path, display_name, plain_newlines, read_text
 
 
 def parse(

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from ren.backends.job import Job, Source
-from ren.collector import collector_paused
 from ren.device import Device, Executable
 from ren.engine.schedule import OPTIMIZED_STEPS, PLAN_STEPS, TWELVE_STEPS, step_named
 from ren.errors import RenError
 from ren.ir.function import Function
 from ren.ir.plan import Plan
-from ren.progress import progress, showing_progress
+from ren.support.collector import collector_paused
+from ren.support.progress import progress, showing_progress
 
 
 def plan_for(source: Source, *, optimize: bool = True) -> Plan:

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
 
-from ren.collector import collector_paused
 from ren.ir import Node, Op
 from ren.ir.storage import bare
 from ren.passes.ring import PASSES
 from ren.passes.ring.step import Step
+from ren.support.collector import collector_paused
 
 __all__ = ["ScheduleItem", "apply_rewrites", "schedule"]
 

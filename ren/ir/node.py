@@ -9,11 +9,11 @@ from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
 from ren.device import Buffer
-from ren.dtype import DType, dtypes
 from ren.ir.facts import MIXED, Facts, infer
 from ren.ir.op import EVALUATE, Conversion, Label, Op
 from ren.ir.walk import postorder
 from ren.ring import Domain, Residue, RingSpec
+from ren.support.dtype import DType, dtypes
 
 __all__ = ["Node"]
 

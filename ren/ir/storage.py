@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ren.dtype import dtypes
 from ren.ir.node import Node
 from ren.ir.op import ARITHMETIC, RELABELLINGS, STORAGE, Argument, Label, Op, Window
+from ren.support.dtype import dtypes
 
 GIDX = Node(Op.GIDX, dtypes.integer)
 _CONVERSIONS = RELABELLINGS | {Op.NTT, Op.INTT, Op.AUTOMORPHISM, Op.RESCALE, Op.JOIN, Op.COPY}

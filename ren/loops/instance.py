@@ -9,9 +9,9 @@ from dataclasses import asdict, fields, replace
 from typing import Any
 
 from ren.errors import Diagnostic, Location, RenError, did_you_mean
-from ren.files import without_repeats
 from ren.loops.body import DepEdge, DepKind, LoopBody, OpNode
 from ren.loops.errors import InvalidBody, LoopError
+from ren.support.files import without_repeats
 
 _OP_DEFAULTS = {field.name: field.default for field in fields(OpNode)}
 _COMMA = re.compile(r"\s*,\s*")

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ren.errors import Diagnostic, Location, RenError, did_you_mean
-from ren.files import read_text
 from ren.loops.errors import LoopError
+from ren.support.files import read_text
 
 _SHIPPED = Path(__file__).with_name("machines")
 _ELEMENTS = ("i1", "i8", "i16", "i32", "i64", "f16", "f32", "f64", "ptr")

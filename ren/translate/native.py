@@ -16,7 +16,6 @@ from ren.backends.aot.header import header_text
 from ren.backends.llvm.codegen import compile_assembly, compile_object
 from ren.backends.llvm.emit import external_name
 from ren.backends.low_program import check_executable, functions_of
-from ren.collector import collector_paused
 from ren.dialects.locations import diagnostic_at, error_at
 from ren.dialects.low import ops
 from ren.driver import verify
@@ -26,6 +25,7 @@ from ren.engine.compilation import job_for
 from ren.errors import RenError, report
 from ren.passes.host.functions import is_no_inline, is_private, is_ring_function, is_ring_op
 from ren.passes.ring.inline import inline_calls
+from ren.support.collector import collector_paused
 from ren.translate import WithHeader
 
 __all__ = ["ObjectFile"]

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from ren import files
 from ren.driver import parse
 from ren.errors import RenError
+from ren.support import files
 
 TEXT = '// Größe\nfunc.func @f() attributes {a = "b"} {\n  return\n}'
 REN_OPT = Path(sys.executable).with_name("ren-opt")

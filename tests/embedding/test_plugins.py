@@ -17,7 +17,7 @@ import ren
 from ren import RingSpec
 from ren.driver.context import OWN_DIALECTS
 from ren.passes.registry import named_pipelines, passes_by_level
-from ren.xdsl_universe import UNIVERSE
+from ren.tools.xdsl_universe import UNIVERSE
 from support.exact import Exact
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -55,7 +55,7 @@ def test_everything_is_registered_and_nothing_clashes():
 
 
 def test_xdsl_opt_starts_without_our_heavy_modules():
-    script = "import sys, ren.xdsl_universe; print(*sys.modules)"
+    script = "import sys, ren.tools.xdsl_universe; print(*sys.modules)"
     loaded = set(command("python", "-c", script).split())
     assert not loaded & {"lark", "llvmlite", "ren.dialects", "ren.driver", "ren.engine", "ren.ir"}
 

@@ -7,7 +7,7 @@ import pytest
 
 from ren import Residue, RingSpec
 from ren.errors import RenError
-from ren.modular import crt_basis
+from ren.support.modular import crt_basis
 from ren.translate.heir import from_heir
 from ren.translate.heir.roots import default_root
 from support.exact import Exact

@@ -8,7 +8,7 @@ import pytest
 
 from ren import RingSpec, ntt_primes
 from ren.errors import listening
-from ren.modular import crt_basis, smallest_root
+from ren.support.modular import crt_basis, smallest_root
 from ren.translate.heir.roots import default_root
 from support.exact import Exact
 from support.heir import aliases, evaluations, heir_opt, root, run

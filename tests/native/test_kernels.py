@@ -13,7 +13,7 @@ from ren.backends.cpu.lowering import lowered_for
 from ren.backends.llvm.target import Target
 from ren.driver.entry import read_entry
 from ren.engine.compilation import job_for
-from ren.modular import smallest_root
+from ren.support.modular import smallest_root
 from support.exact import Exact
 from support.ring_programs import EDGE_BITS, RandomProgram, edge_coefficients
 

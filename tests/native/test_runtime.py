@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 import ren
-from ren import Domain, Poly, RenError, RingSpec, ntt_primes, progress, rlwe
+from ren import Domain, Poly, RenError, RingSpec, ntt_primes, rlwe
 from ren.backends import code_cache, cpu
 from ren.driver.entry import read_entry
 from ren.engine.compilation import plan_for
 from ren.passes.lowering.addresses import AddressMap, dependencies
+from ren.support import progress
 from support.ring_programs import RandomProgram
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import ren
 from ren.driver.entry import read_entry
-from ren.poly_files import random_polys
+from ren.tools.poly_files import random_polys
 from support.ring_text import after, dumps, run_plan, values
 
 SOURCE = """

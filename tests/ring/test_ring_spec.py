@@ -4,9 +4,9 @@ import pickle
 import numpy as np
 import pytest
 
-from ren.dtype import dtypes
-from ren.modular import is_prime, smallest_root
 from ren.ring import RingSpec, ntt_primes
+from ren.support.dtype import dtypes
+from ren.support.modular import is_prime, smallest_root
 from support.small_ring import BIG, RING
 
 

@@ -10,7 +10,7 @@ from ren.backends.cpu.runtime import NativeProgram
 from ren.backends.host_memory import HostMemory
 from ren.backends.job import Job, Lowered
 from ren.backends.llvm.target import Target
-from ren.progress import progress
+from ren.support.progress import progress
 
 
 class CpuBackend:

@@ -14,7 +14,7 @@ from ren.passes.lowering.emitter import Emitter
 from ren.passes.lowering.kernels import Kernels
 from ren.passes.lowering.program import lower_plan
 from ren.passes.lowering.widths import Vectors
-from ren.progress import progress
+from ren.support.progress import progress
 
 _PIPELINED_DEGREE = 2048
 _PIPELINED_CODE = 10

@@ -10,9 +10,9 @@ from ren.backends.gpu.driver import Driver
 from ren.backends.gpu.memory import DeviceMemory, Pool
 from ren.backends.gpu.program import GpuProgram
 from ren.backends.job import Job, Lowered
-from ren.dtype import DType
 from ren.passes.lowering.tables import Table
-from ren.progress import progress
+from ren.support.dtype import DType
+from ren.support.progress import progress
 
 
 class GpuBackend:

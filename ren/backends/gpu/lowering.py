@@ -13,7 +13,7 @@ from ren.passes.gpu.kernels import GpuKernels
 from ren.passes.gpu.program import lower_plan_for_gpu
 from ren.passes.lowering.emitter import Emitter
 from ren.passes.lowering.manifest import Manifest
-from ren.progress import progress
+from ren.support.progress import progress
 
 
 def kernels_for(job: Job, most_threads: int) -> tuple[list[ops.KernelOp], Manifest]:

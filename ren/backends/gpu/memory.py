@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ren.backends.gpu.driver import DeviceMemoryError, Driver, Span
-from ren.dtype import DType
+from ren.support.dtype import DType
 
 POOL_BYTES = 1 << 30
 """When more than this lies unused, the next request that finds no block gives it all back."""

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ren.modular import bit_reversal, crt_basis, powers, smallest_root
 from ren.ring import Domain, RingSpec
+from ren.support.modular import bit_reversal, crt_basis, powers, smallest_root
 
 Integers = NDArray[Any]
 

@@ -9,8 +9,8 @@ import numpy as np
 from ren.backends.python import arithmetic
 from ren.backends.python.arithmetic import Integers
 from ren.ir.plan import DenseRow, InputRow, Instr, Limb, LimbOp, MonomialRow, Plan
-from ren.modular import smallest_root
 from ren.ring import Domain, RingSpec
+from ren.support.modular import smallest_root
 
 
 def interpret_plan(plan: Plan, inputs: Sequence[Integers]) -> list[Integers]:

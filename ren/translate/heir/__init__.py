@@ -6,13 +6,13 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr, UnregisteredOp
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation
 
-from ren.collector import collector_paused
 from ren.dialects.locations import error_at
 from ren.dialects.ring.writer import function_op
 from ren.errors import Diagnostic, Location, RenError, did_you_mean
-from ren.files import plain_newlines
 from ren.ir import Node
 from ren.ir.function import Function
+from ren.support.collector import collector_paused
+from ren.support.files import plain_newlines
 from ren.translate.heir import coefficient_ops, polynomial_ops, standard_ops
 from ren.translate.heir.arguments import Arguments
 from ren.translate.heir.evaluator import Evaluator, Refused

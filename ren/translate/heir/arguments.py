@@ -11,13 +11,13 @@ from math import prod
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, SSAValue
 
-from ren.dialects.heir.types import moduli_of, polynomial_of, shape_of
 from ren.driver.symbols import dependencies
 from ren.ir import Node
 from ren.ir.op import Label
 from ren.ir.storage import argument
 from ren.ring import Domain, RingSpec
 from ren.translate.heir import values
+from ren.translate.heir.dialects.types import moduli_of, polynomial_of, shape_of
 from ren.translate.heir.evaluator import Evaluator
 from ren.translate.heir.standard_ops import RETYPING
 from ren.translate.heir.values import Refusal, Value, array_of, mapped, ring_of, ring_with

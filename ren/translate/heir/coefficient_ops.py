@@ -12,12 +12,12 @@ from typing import Any
 from xdsl.dialects.builtin import ArrayAttr, DenseIntOrFPElementsAttr, IntAttr, IntegerAttr
 from xdsl.ir import Attribute, Operation
 
-from ren.dialects.heir.attributes import ModValueAttr, RnsValueAttr
-from ren.dialects.heir.signatures import integer_property
-from ren.dialects.heir.types import ModIntType, RnsType, element_of, moduli_of, shape_of
 from ren.ir import Op
-from ren.modular import balanced
+from ren.support.modular import balanced
 from ren.translate.heir import values
+from ren.translate.heir.dialects.attributes import ModValueAttr, RnsValueAttr
+from ren.translate.heir.dialects.signatures import integer_property
+from ren.translate.heir.dialects.types import ModIntType, RnsType, element_of, moduli_of, shape_of
 from ren.translate.heir.evaluator import Evaluator, Handlers
 from ren.translate.heir.values import Refusal, Value, array_of, mapped, ring_with, wrapped
 from ren.translate.heir.words import Lifted, Words, joined

@@ -13,11 +13,11 @@ from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
 from xdsl.ir import Attribute, Dialect, Operation
 
-from ren.dialects.heir import attributes, types
-from ren.dialects.heir.ops import CASTS, OPS
-from ren.dialects.heir.syntax import unpack_hex
 from ren.driver.mlir_parser import LocatingParser, parse_mlir
 from ren.driver.verify import verify
+from ren.translate.heir.dialects import attributes, types
+from ren.translate.heir.dialects.ops import CASTS, OPS
+from ren.translate.heir.dialects.syntax import unpack_hex
 
 _ATTRIBUTES: dict[str, list[type[Attribute]]] = {
     "mod_arith": [types.ModIntType, attributes.ModValueAttr],

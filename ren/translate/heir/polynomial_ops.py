@@ -8,13 +8,13 @@ from typing import Any
 
 from xdsl.ir import Attribute, Operation
 
-from ren.dialects.heir.attributes import Literal, LiteralAttr
-from ren.dialects.heir.types import Polynomial, moduli_of, polynomial_of
 from ren.ir import Op
-from ren.modular import crt_basis
 from ren.ring import Domain, RingSpec
+from ren.support.modular import crt_basis
 from ren.translate.heir import values
 from ren.translate.heir.coefficient_ops import Coefficient, combine, switch
+from ren.translate.heir.dialects.attributes import Literal, LiteralAttr
+from ren.translate.heir.dialects.types import Polynomial, moduli_of, polynomial_of
 from ren.translate.heir.evaluator import Evaluator, Handlers, Refused
 from ren.translate.heir.roots import forward_root
 from ren.translate.heir.values import Refusal, Value, array_of, mapped, ring_of

@@ -9,9 +9,9 @@ from math import gcd
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation
 
-from ren.dialects.heir.attributes import ModValueAttr, RootAttr
-from ren.modular import is_prime
 from ren.ring import RingSpec
+from ren.support.modular import is_prime
+from ren.translate.heir.dialects.attributes import ModValueAttr, RootAttr
 from ren.translate.heir.values import Refusal, from_residues, ring_of
 
 TRANSFORMS = ("polynomial.ntt", "polynomial.intt")

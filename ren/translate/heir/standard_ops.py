@@ -12,8 +12,8 @@ from xdsl.dialects.builtin import DenseArrayBase, UnrankedMemRefType
 from xdsl.dialects.func import CallOp
 from xdsl.ir import Operation, SSAValue, Use
 
-from ren.dialects.heir.signatures import integer_property
-from ren.dialects.heir.types import element_of, polynomial_of, shape_of
+from ren.translate.heir.dialects.signatures import integer_property
+from ren.translate.heir.dialects.types import element_of, polynomial_of, shape_of
 from ren.translate.heir.evaluator import MAX_STEPS, Evaluator, Handlers
 from ren.translate.heir.values import Refusal, Value, array_of, mapped, ring_of, width_of, wrapped
 from ren.translate.heir.words import Lifted, Words

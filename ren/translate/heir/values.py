@@ -19,12 +19,12 @@ from numpy.typing import NDArray
 from xdsl.dialects.builtin import IndexType, IntegerType, UnrankedMemRefType
 from xdsl.ir import Attribute
 
-from ren.dialects.heir.syntax import spell_terms
-from ren.dialects.heir.types import Ring, element_of, moduli_of, polynomial_of, shape_of
 from ren.ir import Node, Op
 from ren.ir.function import Function
-from ren.modular import balanced, crt_basis
 from ren.ring import Domain, RingSpec
+from ren.support.modular import balanced, crt_basis
+from ren.translate.heir.dialects.syntax import spell_terms
+from ren.translate.heir.dialects.types import Ring, element_of, moduli_of, polynomial_of, shape_of
 from ren.translate.heir.words import Lifted, Words
 
 Value = NDArray[Any]

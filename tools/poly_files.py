@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 
 from ren.errors import Diagnostic, Location, RenError
-from ren.files import MAX_INPUT_BYTES, decode, display_name, read_bytes, without_repeats
 from ren.ir.op import Label
 from ren.poly import Poly
 from ren.ring import Domain
+from ren.support.files import MAX_INPUT_BYTES, decode, display_name, read_bytes, without_repeats
 
 _MAX_DIGITS = 4000
 _NUMPY_MAGIC = (b"\x93NUMPY", b"PK\x03\x04")

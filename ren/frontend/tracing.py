@@ -10,15 +10,15 @@ from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
-from ren.captures import Captures
 from ren.device import Buffer, Device, Executable
 from ren.engine import realize as engine
 from ren.engine.compilation import compile_for
+from ren.frontend.captures import Captures
 from ren.ir import Node
 from ren.ir.function import Function
 from ren.ir.storage import argument
 from ren.poly import TRACING, Poly, realize
-from ren.trees import Structure, flatten, instances_in, unflatten
+from ren.support.trees import Structure, flatten, instances_in, unflatten
 
 __all__ = ["export", "jit"]
 

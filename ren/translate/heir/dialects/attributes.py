@@ -10,7 +10,7 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from ren.dialects.heir.syntax import (
+from ren.translate.heir.dialects.syntax import (
     Spelled,
     Terms,
     parse_attribute_of,
@@ -19,7 +19,7 @@ from ren.dialects.heir.syntax import (
     parse_terms,
     spell_terms,
 )
-from ren.dialects.heir.types import ModIntType, parse_is_eval
+from ren.translate.heir.dialects.types import ModIntType, parse_is_eval
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from ren.dialects.heir.syntax import (
+from ren.translate.heir.dialects.syntax import (
     Spelled,
     Terms,
     parse_attribute_of,

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ren import residues
 from ren.backends.host_memory import ArrayMemory, HostMemory
 from ren.backends.job import Source
 from ren.device import Buffer, Device, Memory
@@ -22,6 +21,7 @@ from ren.ir.op import Label
 from ren.ir.plan import Plan
 from ren.poly import TRACING, Poly, realize
 from ren.ring import RingSpec
+from ren.runtime import residues
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp

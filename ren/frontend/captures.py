@@ -11,7 +11,7 @@ from types import CellType, CodeType, FunctionType, MemberDescriptorType, Method
 from ren.ir import Node
 from ren.ir.walk import postorder
 from ren.poly import Poly
-from ren.trees import instances_in, leaves_in
+from ren.support.trees import instances_in, leaves_in
 
 MAX_DEPTH = 4
 """How many attributes in a row are followed. Any object may lead to most of the heap."""

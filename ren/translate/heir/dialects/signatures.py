@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
-from ren.dialects.heir.types import (
+from ren.translate.heir.dialects.types import (
     ModIntType,
     Polynomial,
     PolynomialType,

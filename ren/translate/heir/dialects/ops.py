@@ -28,16 +28,21 @@ from xdsl.parser import Parser
 from xdsl.traits import IsTerminator
 from xdsl.utils.exceptions import VerifyException
 
-from ren.dialects.heir import signatures as rules
-from ren.dialects.heir.attributes import (
+from ren.translate.heir.dialects import signatures as rules
+from ren.translate.heir.dialects.attributes import (
     FloatLiteralAttr,
     IntLiteralAttr,
     LiteralAttr,
     RnsValueAttr,
     RootAttr,
 )
-from ren.dialects.heir.syntax import parse_attribute_of, parse_fields, parse_integer, unpack_hex
-from ren.dialects.heir.types import ModIntType, PolynomialType, RnsType, element_of
+from ren.translate.heir.dialects.syntax import (
+    parse_attribute_of,
+    parse_fields,
+    parse_integer,
+    unpack_hex,
+)
+from ren.translate.heir.dialects.types import ModIntType, PolynomialType, RnsType, element_of
 
 _BARE_TYPE = re.compile(r"<\s*(?:(?P<field>[a-z])|(?P<limb>!))?")
 _Parts = dict[str, Any]

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ren.modular import crt_basis
 from ren.ring import RingSpec
+from ren.support.modular import crt_basis
 
 Words = NDArray[Any]
 

@@ -1,0 +1,1 @@
+"""Whole programs from Python: `jit`, `export` and `compile`."""
