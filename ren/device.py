@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
 from importlib import import_module
+from threading import RLock
 from typing import TYPE_CHECKING, Any, Protocol
 
-from ren.errors import did_you_mean
+from ren.errors import RenError, did_you_mean
 from ren.plugins import load_installed_plugins
 from ren.support.dtype import DType
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from ren.ir.op import Label
 
 __all__ = ["Backend", "Buffer", "Device", "Executable", "Memory", "register_device"]
+
+FORK_ADVICE = "start the process with multiprocessing's 'spawn' or 'forkserver'"
 
 
 class Memory(Protocol):
@@ -57,6 +59,33 @@ _backends = {
 _scoped: ContextVar[str | None] = ContextVar("device", default=None)
 
 
+class _Opened(dict[str, Backend]):
+    """Each device is opened once, since memory from one opening means nothing to another."""
+
+    def __init__(self) -> None:
+        self._lock, self._was_cut_short = RLock(), False
+        os.register_at_fork(after_in_child=self._after_fork)
+
+    def __missing__(self, name: str) -> Backend:
+        if self._was_cut_short:
+            problem = "this process forked while another thread was opening a device"
+            raise RenError(f"cannot open '{name}': {problem}; {FORK_ADVICE}")
+        with self._lock:
+            if name not in self:
+                module, _, attribute = _backends[name.partition(":")[0]].partition(":")
+                self[name] = getattr(import_module(module), attribute)(name)
+        return self[name]
+
+    def _after_fork(self) -> None:
+        """An opening that was under way never ends here, and nor do the imports that it began."""
+        self._was_cut_short = not self._lock.acquire(blocking=False)
+        if not self._was_cut_short:
+            self._lock.release()
+
+
+_opened = _Opened()
+
+
 def register_device(name: str, target: str) -> None:
     """Add a device. `target` is `module:attribute`, a callable from its name to a `Backend`."""
     _backends[name] = target
@@ -73,7 +102,8 @@ class Device:
         if name in _backends:
             return name
         if isinstance(name, str) and re.fullmatch(r"cuda:\d+", name) and "cuda" in _backends:
-            return "cuda" if name == "cuda:0" else name
+            ordinal = int(name.partition(":")[2])
+            return f"cuda:{ordinal}" if ordinal else "cuda"
         _find_plugged_in(name)
         if name in _backends:
             return name
@@ -91,11 +121,8 @@ class Device:
             _scoped.reset(token)
 
     @staticmethod
-    @cache
     def open(name: str) -> Backend:
-        module, _, attribute = _backends[name.partition(":")[0]].partition(":")
-        backend: Backend = getattr(import_module(module), attribute)(name)
-        return backend
+        return _opened[name if name in _opened else Device.resolve(name)]
 
 
 def _find_plugged_in(name: str) -> None:

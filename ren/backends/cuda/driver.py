@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,6 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import llvmlite
 
 from ren.backends.gpu.driver import DeviceMemoryError, Span, Start, by_step
+from ren.backends.gpu.ownership import Owner, on_release
+from ren.device import FORK_ADVICE
 from ren.errors import RenError
 from ren.passes.gpu.dispatch import MAX_THREADS
 
@@ -29,7 +30,7 @@ class _Handle:
 
     def __init__(self, driver: CudaDriver, value: Any, release: str) -> None:
         self.value, self.address = value, int(value)
-        weakref.finalize(self, driver.release, release, value).atexit = False
+        on_release(self, driver.release, release, value)
 
 
 class _Kernel(NamedTuple):
@@ -41,9 +42,13 @@ class CudaDriver:
     most_threads = MAX_THREADS
 
     def __init__(self, api: Any, ordinal: int) -> None:
-        self.api, self.ordinal = api, ordinal
+        self.api, self.ordinal, self._owner = api, ordinal, Owner()
         self.code_key: object = "ptx", llvmlite.__version__
-        if (status := self._raw("cuInit", 0)[0]) != api.CUresult.CUDA_SUCCESS:
+        status = self._raw("cuInit", 0)[0]
+        if status == api.CUresult.CUDA_ERROR_NOT_INITIALIZED:
+            problem = f"CUDA does not start ({status.name}), as in a fork of a process that used it"
+            raise RenError(f"{problem}; {FORK_ADVICE}")
+        if status != api.CUresult.CUDA_SUCCESS:
             raise RenError(f"the device 'cuda' finds no GPU ({status.name}): {_INSTALL}")
         if ordinal >= (count := self._check("cuDeviceGetCount")):
             raise RenError(f"there is no device 'cuda:{ordinal}': CUDA counts {count}")
@@ -64,6 +69,7 @@ class CudaDriver:
 
     def _raw(self, name: str, *arguments: object) -> Any:
         """Every call goes through here. The binding raises if the driver lacks the function."""
+        self._owner.check()
         try:
             return getattr(self.api, name)(*arguments)
         except (RuntimeError, OSError):

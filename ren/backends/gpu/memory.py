@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from threading import Lock
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ren.backends.gpu.driver import DeviceMemoryError, Driver, Span
+from ren.backends.gpu.ownership import OwnersLock
 from ren.support.dtype import DType
 
 POOL_BYTES = 1 << 30
@@ -22,7 +22,7 @@ class Pool:
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
         self._free: defaultdict[int, list[Span]] = defaultdict(list)
-        self._lock = Lock()
+        self._lock = OwnersLock()
 
     def take(self, size: int) -> Span:
         with self._lock:

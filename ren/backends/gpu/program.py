@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from threading import Lock
 
 import numpy as np
 
 from ren.backends.code_cache import Artifact
 from ren.backends.gpu.driver import Start
 from ren.backends.gpu.memory import DeviceMemory, Pool
+from ren.backends.gpu.ownership import OwnersLock
 from ren.device import Memory
 from ren.passes.gpu.dispatch import dispatches_of
 
@@ -31,7 +31,7 @@ class GpuProgram:
         addresses = [0] * (self._polys + 1) + [memory.address for memory in self._constants]
         self._bases = DeviceMemory.holding(pool, np.array(addresses, np.uint64))
         self._bound: list[int] = []
-        self._lock = Lock()
+        self._lock = OwnersLock()
         kernels = driver.load(artifact.code, [cost.name for cost in manifest.kernels])
         dispatches = dispatches_of(manifest)
         starts = [

@@ -2,18 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cache
-from typing import TYPE_CHECKING
-
 from ren.backends.gpu.backend import GpuBackend
 from ren.errors import RenError
 
-if TYPE_CHECKING:
-    from ren.backends.vulkan.driver import VulkanDriver
 
-
-@cache
-def vulkan_driver() -> VulkanDriver:
+def open_vulkan(name: str) -> GpuBackend:
     try:
         import vulkan  # noqa: F401
     except ImportError:
@@ -24,8 +17,4 @@ def vulkan_driver() -> VulkanDriver:
         raise RenError(f"the device 'vulkan' needs the Vulkan loader: {advice}") from None
     from ren.backends.vulkan.driver import VulkanDriver
 
-    return VulkanDriver()
-
-
-def open_vulkan(name: str) -> GpuBackend:
-    return GpuBackend(vulkan_driver())
+    return GpuBackend(VulkanDriver())

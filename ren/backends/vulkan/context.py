@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import os
-import weakref
 from collections.abc import Callable
-from threading import RLock
 from typing import Any
 
 import vulkan as vk
 
 from ren.backends.gpu.driver import DeviceMemoryError
+from ren.backends.gpu.ownership import OwnersLock, on_release
 from ren.backends.spirv.numbers import PUSH_WORDS
 from ren.backends.vulkan.adapter import Adapter, checked
-from ren.errors import RenError
 
 _USAGE = (
     vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
@@ -22,16 +19,15 @@ _USAGE = (
     | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
 )
 _MAPPABLE = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
+_CACHED = vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT
 _WORK = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | vk.VK_PIPELINE_STAGE_TRANSFER_BIT
-
-
-def _on_release(owner: object, action: Callable[..., object], *arguments: object) -> None:
-    weakref.finalize(owner, action, *arguments).atexit = False
 
 
 class Context:
     def __init__(self, adapter: Adapter) -> None:
-        self.adapter, self._lock, self._process = adapter, RLock(), os.getpid()
+        self.adapter = adapter
+        self.lock = OwnersLock()
+        """Of the queue."""
         self.allocations: dict[Any, tuple[int, int]] = {}
         """The heap and the size of each that is alive."""
         features, family = adapter.feature_chain(), adapter.queue_family
@@ -39,18 +35,15 @@ class Context:
         wishes = vk.VkDeviceCreateInfo(pNext=features[0], pQueueCreateInfos=[queue])
         pushed = vk.VkPushConstantRange(vk.VK_SHADER_STAGE_COMPUTE_BIT, 0, 8 * PUSH_WORDS)
         with checked(f"opening {adapter.name}"):
-            self.device = vk.vkCreateDevice(adapter.handle, wishes, None)
+            self._device = vk.vkCreateDevice(adapter.handle, wishes, None)
             self.queue = vk.vkGetDeviceQueue(self.device, family, 0)
             layout = vk.VkPipelineLayoutCreateInfo(pPushConstantRanges=[pushed])
             self.layout = vk.vkCreatePipelineLayout(self.device, layout, None)
 
     @property
-    def lock(self) -> RLock:
-        """Of the queue. A fork has none of the driver's threads, and would wait for ever."""
-        if os.getpid() != self._process:
-            advice = "start the process with multiprocessing's 'spawn' or 'forkserver'"
-            raise RenError(f"the device 'vulkan' was opened before this process forked; {advice}")
-        return self._lock
+    def device(self) -> Any:
+        self.lock.check()
+        return self._device
 
 
 class Buffer:
@@ -62,7 +55,7 @@ class Buffer:
         with checked(f"allocating {size} bytes"):
             wishes = vk.VkBufferCreateInfo(size=size, usage=_USAGE)
             self.handle = vk.vkCreateBuffer(device, wishes, None)
-            _on_release(self, vk.vkDestroyBuffer, device, self.handle, None)
+            on_release(self, vk.vkDestroyBuffer, device, self.handle, None)
             memory = self._allocate(context, mapped)
             vk.vkBindBufferMemory(device, self.handle, memory, 0)
             self.bytes = memoryview(vk.vkMapMemory(device, memory, 0, size, 0) if mapped else b"")
@@ -75,11 +68,13 @@ class Buffer:
         needs = vk.vkGetBufferMemoryRequirements(device, self.handle)
         wanted = _MAPPABLE if mapped else vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
         kinds = adapter.memory.memoryTypes
-        kind = next(  # Vulkan promises that there is one.
+        fitting = [  # Vulkan promises that there is one.
             i
             for i in range(adapter.memory.memoryTypeCount)
             if needs.memoryTypeBits >> i & 1 and kinds[i].propertyFlags & wanted == wanted
-        )
+        ]
+        # The host reads uncached memory one word at a time.
+        kind = max(fitting, key=lambda i: mapped and kinds[i].propertyFlags & _CACHED)
         heap, alive = kinds[kind].heapIndex, list(context.allocations.values())
         left = adapter.memory.memoryHeaps[heap].size - sum(s for h, s in alive if h == heap)
         if len(alive) >= adapter.limits.maxMemoryAllocationCount:
@@ -92,8 +87,8 @@ class Buffer:
         )
         memory = vk.vkAllocateMemory(device, wishes, None)
         context.allocations[memory] = heap, needs.size
-        _on_release(self, vk.vkFreeMemory, device, memory, None)
-        _on_release(self, context.allocations.pop, memory)
+        on_release(self, vk.vkFreeMemory, device, memory, None)
+        on_release(self, context.allocations.pop, memory)
         return memory
 
 
@@ -111,7 +106,7 @@ class Pipeline:
                 self.handle = vk.vkCreateComputePipelines(device, None, 1, [wishes], None)[0]
             finally:
                 vk.vkDestroyShaderModule(device, module, None)
-        _on_release(self, vk.vkDestroyPipeline, device, self.handle, None)
+        on_release(self, vk.vkDestroyPipeline, device, self.handle, None)
 
 
 class Commands:
@@ -126,7 +121,7 @@ class Commands:
         with checked("recording commands"):
             wishes = vk.VkCommandPoolCreateInfo(queueFamilyIndex=context.adapter.queue_family)
             pool = vk.vkCreateCommandPool(device, wishes, None)
-            _on_release(self, vk.vkDestroyCommandPool, device, pool, None)
+            on_release(self, vk.vkDestroyCommandPool, device, pool, None)
             wishes = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
             self._handle = vk.vkAllocateCommandBuffers(device, wishes)[0]
             vk.vkBeginCommandBuffer(self._handle, vk.VkCommandBufferBeginInfo())

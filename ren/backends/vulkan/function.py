@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
 
+from ren.backends.gpu.backend import GpuBackend
 from ren.backends.low_program import inputs_of
 from ren.backends.spirv.emit import emit_shader
 from ren.backends.spirv.memory import Guards
-from ren.backends.vulkan import vulkan_driver
+from ren.device import Device
 from ren.dialects.low.arithmetic import Value, from_bits, to_bits
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.ops import FunctionLike
 from ren.errors import RenError
+
+if TYPE_CHECKING:
+    from ren.backends.vulkan.driver import VulkanDriver
 
 _MARGIN = 4096
 """After each buffer, so that an overrun does not land in the next."""
@@ -22,7 +27,8 @@ class VulkanCall:
     """The function's arguments may hold `addresses`, at which lie copies of `buffers`."""
 
     def __init__(self, function: FunctionLike, buffers: Sequence[bytearray]) -> None:
-        self._driver, self._function, self._buffers = vulkan_driver(), function, buffers
+        self._driver = cast("VulkanDriver", cast(GpuBackend, Device.open("vulkan")).driver)
+        self._function, self._buffers = function, buffers
         self._copies = [self._driver.mapped(len(each) + _MARGIN) for each in buffers]
         self.addresses = [copy.address for copy in self._copies]
 
