@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from ren.ir.plan import Launch, Limb, readers, writers
 from ren.passes.lowering.shape import Shape
-from ren.passes.lowering.widths import Vectors, Width, reach, width_for
+from ren.runtime.widths import Vectors, Width, reach, width_for
 from ren.support.dtype import DType
 
 _SCALARS = Vectors(32, has_fma=False)

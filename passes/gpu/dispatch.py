@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ren.passes.lowering.manifest import Manifest
+from ren.runtime.manifest import Manifest
 
 THREAD_ID, WORKGROUP_ID = "gpu.thread_id", "gpu.workgroup_id"
 """With `.x`, `.y` or `.z`, the keys of the `low.live_in` ops that tell a thread its place."""

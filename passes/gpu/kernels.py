@@ -11,9 +11,9 @@ from ren.passes.gpu.tiling import plan_tiles
 from ren.passes.gpu.transform import TransformPass
 from ren.passes.lowering.emitter import Emitter
 from ren.passes.lowering.expression import Expressions
-from ren.passes.lowering.manifest import KernelCost
 from ren.passes.lowering.record import RecordLayout
 from ren.passes.lowering.shape import Shape, Step
+from ren.runtime.manifest import KernelCost
 
 _ACCESSES_PER_THREAD = 16
 """Finding an array costs three loads, so a thread with few arrays takes several entries."""

@@ -10,7 +10,7 @@ from ren.passes.gpu.batches import Wave, plan_offsets, plan_waves
 from ren.passes.gpu.dispatch import MAX_RECORDS, Dispatch
 from ren.passes.gpu.kernels import GpuKernels
 from ren.passes.lowering.addresses import AddressMap
-from ren.passes.lowering.manifest import KernelCost, Manifest
+from ren.runtime.manifest import KernelCost, Manifest
 
 
 class _DispatchTable:

@@ -14,7 +14,7 @@ from ren.passes.lowering.butterflies import Butterflies, Sweep
 from ren.passes.lowering.emitter import FIRST_FREE_STREAM, Lanes
 from ren.passes.lowering.expression import Expressions
 from ren.passes.lowering.field import Lazy
-from ren.passes.lowering.tables import Table
+from ren.runtime.tables import Table
 
 _BANKS = 32
 _SWIZZLE_SHIFT = 3

@@ -8,7 +8,7 @@ from functools import cached_property
 from ren.ir.plan import DenseRow, InputRow, Launch, Limb, MonomialRow, Plan
 from ren.passes.limb.plan_arena import footprint
 from ren.passes.lowering.record import Address
-from ren.passes.lowering.tables import Table
+from ren.runtime.tables import Table
 
 PREFETCHED_LIMBS = 2
 _RECENT = 12

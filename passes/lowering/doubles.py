@@ -14,7 +14,7 @@ from typing import NamedTuple
 from xdsl.ir import SSAValue
 
 from ren.passes.lowering.field import Factor, Field, Lazy
-from ren.passes.lowering.widths import Reach
+from ren.runtime.widths import Reach
 
 EXACT = 1 << 53
 """Doubles hold every whole number up to here."""

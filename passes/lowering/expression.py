@@ -14,8 +14,8 @@ from ren.passes.lowering.field import Field, Lazy
 from ren.passes.lowering.integers import Narrow, Wide, WideInPieces
 from ren.passes.lowering.record import Address, Addresses, RecordLayout
 from ren.passes.lowering.shape import Shape
-from ren.passes.lowering.tables import Table
-from ren.passes.lowering.widths import Width
+from ren.runtime.tables import Table
+from ren.runtime.widths import Width
 
 _Value = Callable[[Launch], int]
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from xdsl.ir import SSAValue
 
 from ren.passes.lowering.emitter import Emitter, Lanes
-from ren.passes.lowering.widths import PrimeWords, Reach, Width
+from ren.runtime.widths import PrimeWords, Reach, Width
 
 Factor = Sequence[SSAValue]
 """The vectors of `Width.factor`."""

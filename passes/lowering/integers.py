@@ -10,7 +10,7 @@ from xdsl.ir import SSAValue
 
 from ren.passes.lowering.emitter import Lanes
 from ren.passes.lowering.field import Factor, Field, Lazy
-from ren.passes.lowering.widths import PIECE, Reach
+from ren.runtime.widths import PIECE, Reach
 
 
 class Integers(Field):

@@ -16,8 +16,8 @@ from ren.passes.lowering.expression import Expressions
 from ren.passes.lowering.interleave import interleave
 from ren.passes.lowering.record import RecordLayout
 from ren.passes.lowering.shape import Shape
-from ren.passes.lowering.tables import Table
-from ren.passes.lowering.widths import Vectors, Width
+from ren.runtime.tables import Table
+from ren.runtime.widths import Vectors, Width
 
 POINTER, INDEX = portable_type("ptr"), portable_type("i64")
 KERNEL_PARAMETERS = dict.fromkeys(("record", "bases", "scratch"), POINTER)

@@ -9,7 +9,7 @@ from xdsl.ir import SSAValue
 from ren.dialects.low.attributes import to_attribute
 from ren.passes.lowering.emitter import Emitter, Lanes
 from ren.passes.lowering.kernels import INDEX, POINTER
-from ren.passes.lowering.manifest import HEADER_WORDS
+from ren.runtime.manifest import HEADER_WORDS
 
 WAITING, CLAIMED, DONE = range(3)
 LOOKAHEAD = 48

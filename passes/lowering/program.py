@@ -7,8 +7,8 @@ from ren.passes.limb.plan_arena import footprint
 from ren.passes.lowering.addresses import AddressMap, dependencies
 from ren.passes.lowering.kernels import Kernels
 from ren.passes.lowering.launcher import Launcher
-from ren.passes.lowering.manifest import HEADER_WORDS, KernelCost, Manifest
 from ren.passes.lowering.shape import Shape, raw_limbs
+from ren.runtime.manifest import HEADER_WORDS, KernelCost, Manifest
 
 
 def _cost(name: str, shape: Shape, launch: Launch) -> KernelCost:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Protocol
 
 from ren.ir.plan import Launch, Limb
-from ren.passes.lowering.tables import Table
-from ren.passes.lowering.widths import PrimeWords, Width, prime_words
+from ren.runtime.tables import Table
+from ren.runtime.widths import PrimeWords, Width, prime_words
 
 Address = tuple[int, int]
 """A number in the array of base pointers, and bytes from there."""

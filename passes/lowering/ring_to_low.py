@@ -25,7 +25,7 @@ from ren.passes.limb.adaptor import plan_of, ring_functions
 from ren.passes.lowering.emitter import Emitter
 from ren.passes.lowering.kernels import Kernels
 from ren.passes.lowering.program import lower_plan
-from ren.passes.lowering.widths import Vectors
+from ren.runtime.widths import Vectors
 
 
 @dataclass(frozen=True)

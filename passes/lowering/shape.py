@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ren.ir.plan import LIFTS, TRANSFORMS, Launch, Limb, LimbOp, Plan
-from ren.passes.lowering.widths import Reach, Vectors, Width, reach, width_for
+from ren.runtime.widths import Reach, Vectors, Width, reach, width_for
 
 
 def raw_limbs(plan: Plan, vectors: Vectors) -> set[Limb]:

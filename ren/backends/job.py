@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ren.ir.function import Function
 from ren.ir.op import Label
 from ren.ir.plan import Plan
-from ren.passes.lowering.manifest import Manifest
+from ren.runtime.manifest import Manifest
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp

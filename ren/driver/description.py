@@ -16,8 +16,8 @@ from ren.dialects.locations import error_at
 from ren.dialects.low import ops
 from ren.dialects.low.descriptors import layout_of
 from ren.passes.gpu.dispatch import Dispatch
-from ren.passes.lowering.manifest import HEADER_WORDS, Manifest
 from ren.ring import RingSpec, ntt_primes
+from ren.runtime.manifest import HEADER_WORDS, Manifest
 
 _MAX_SIZE = 1 << 40
 _IN_ORDER = ["ptr", "ptr", "ptr", "i64", "i64"]

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
-from ren.backends.host_memory import ArrayMemory
 from ren.backends.job import Lowered, Source
 from ren.backends.low_interpreter import Interpreter
 from ren.backends.low_program import check_executable, inputs_of, reachable_functions
@@ -25,6 +24,7 @@ from ren.dialects.low.semantics import I64, POINTER, Layout
 from ren.errors import RenError
 from ren.passes.gpu.dispatch import dispatches_of
 from ren.ring import Domain, RingSpec
+from ren.runtime.memory import ArrayMemory
 
 MAX_LOWERED_WORDS = 1 << 14
 """The degree times the number of launches: about a second for each input."""

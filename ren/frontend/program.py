@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ren.backends.host_memory import ArrayMemory, HostMemory
 from ren.backends.job import Source
 from ren.device import Buffer, Device, Memory
 from ren.engine import realize as engine
@@ -22,6 +21,7 @@ from ren.ir.plan import Plan
 from ren.poly import TRACING, Poly, realize
 from ren.ring import RingSpec
 from ren.runtime import residues
+from ren.runtime.memory import ArrayMemory, HostMemory
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp

@@ -16,7 +16,7 @@ from ren.passes.lowering.doubles import Bound
 from ren.passes.lowering.emitter import Emitter
 from ren.passes.lowering.expression import field_for
 from ren.passes.lowering.field import Lazy
-from ren.passes.lowering.widths import PIECE, WIDTHS, prime_words, reach
+from ren.runtime.widths import PIECE, WIDTHS, prime_words, reach
 from support.tools import missing
 
 CLASSES = [*WIDTHS, *(w._replace(in_pieces=True) for w in WIDTHS if w.element == "i64")]

@@ -10,10 +10,11 @@ import pytest
 
 import ren
 from ren import Domain, Poly, RenError, RingSpec, ntt_primes, rlwe
-from ren.backends import code_cache, cpu
+from ren.backends import cpu
 from ren.driver.entry import read_entry
 from ren.engine.compilation import plan_for
 from ren.passes.lowering.addresses import AddressMap, dependencies
+from ren.runtime import cache as code_cache
 from ren.support import progress
 from support.ring_programs import RandomProgram
 

@@ -18,13 +18,14 @@ from ren.backends.aot.abi import (
     Status,
     is_passed_by_value,
 )
+from ren.backends.cpu.tables import contents
 from ren.backends.llvm.emit import emit_functions, external_name, module_text, trap_handler
 from ren.backends.llvm.function import call_function
 from ren.backends.llvm.target import Target
 from ren.backends.llvm.writer import FunctionWriter, ModuleWriter, Term, type_of
 from ren.dialects.low import ops
 from ren.dialects.low.semantics import I1
-from ren.passes.lowering.tables import Table
+from ren.runtime.tables import Table
 
 _WORKSPACE = Term("ptr", "%workspace")
 _SIZE = Term("i64", "%workspace_size")
@@ -85,7 +86,7 @@ class _ObjectWriter:
     def _table(self, table: Table) -> Term:
         if table not in self._tables:
             name = f"table{len(self._tables)}"
-            self._tables[table] = self._constant(name, table.contents().tobytes())
+            self._tables[table] = self._constant(name, contents(table).tobytes())
         return self._tables[table]
 
     def add_low(self, exports: Sequence[LowExport]) -> None:

@@ -14,6 +14,7 @@ from xdsl.ir import Operation
 from ren.backends.aot.abi import Export, LowExport, RingExport
 from ren.backends.aot.code import needed_functions
 from ren.backends.cpu.lowering import lowered_for
+from ren.backends.cpu.tables import contents
 from ren.backends.job import Job, Lowered
 from ren.backends.llvm.codegen import compile_object
 from ren.backends.llvm.emit import check_symbols, emit_llvm, external_name
@@ -57,7 +58,7 @@ def _run_setup(program: Lowered) -> bytes:
     host, pointer, index = Target.host(), ctypes.c_void_p, ctypes.c_int64
     code = LoadedCode(compile_object(emit_llvm(module, host), host), host, [manifest.symbol])
     lasting, scratch = np.zeros(manifest.lasting, np.uint8), np.zeros(manifest.scratch, np.uint8)
-    memories = [lasting, *(table.contents() for table in manifest.tables)]
+    memories = [lasting, *(contents(table) for table in manifest.tables)]
     unused = [0] * (len(manifest.inputs) + len(manifest.outputs) + 1)
     bases = np.array([*unused, *(memory.ctypes.data for memory in memories)], np.uint64)
     launches = np.array(manifest.launches, np.uint64)

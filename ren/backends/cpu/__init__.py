@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import llvmlite
 
-from ren.backends import code_cache
-from ren.backends.code_cache import Artifact
 from ren.backends.cpu.runtime import NativeProgram
-from ren.backends.host_memory import HostMemory
 from ren.backends.job import Job, Lowered
 from ren.backends.llvm.target import Target
+from ren.runtime import cache
+from ren.runtime.manifest import Artifact
+from ren.runtime.memory import HostMemory
 from ren.support.progress import progress
 
 
@@ -22,12 +22,13 @@ class CpuBackend:
     def compile(self, job: Job) -> NativeProgram:
         target = Target.default()
         target.check_runs_here()
-        key = job.key and code_cache.key_of(job.key, target, llvmlite.__version__)
-        artifact = code_cache.load(key) if key else None
+        key = job.key and cache.key_of(job.key, target, llvmlite.__version__)
+        stored = cache.load(key) if key else None
+        artifact = Artifact.from_bytes(stored) if stored else None
         if artifact is None:
             artifact = _build(job, target)
             if key:
-                code_cache.save(key, artifact)
+                cache.save(key, artifact.to_bytes())
         # Only `jit` holds constant arguments itself, and it never starts from `low`.
         return NativeProgram(artifact, target, keeps_setup=not isinstance(job.source, Lowered))
 

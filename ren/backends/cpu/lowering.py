@@ -13,7 +13,7 @@ from ren.ir.plan import LimbOp
 from ren.passes.lowering.emitter import Emitter
 from ren.passes.lowering.kernels import Kernels
 from ren.passes.lowering.program import lower_plan
-from ren.passes.lowering.widths import Vectors
+from ren.runtime.widths import Vectors
 from ren.support.progress import progress
 
 _PIPELINED_DEGREE = 2048

@@ -18,8 +18,8 @@ from ren.backends.llvm.target import Target
 from ren.device import Memory
 from ren.passes.lowering.emitter import Emitter, Lanes
 from ren.passes.lowering.kernels import POINTER
-from ren.passes.lowering.manifest import KernelCost
-from ren.passes.lowering.widths import Vectors, Width
+from ren.runtime.manifest import KernelCost
+from ren.runtime.widths import Vectors, Width
 
 _RUNS = 7
 _CHAINS, _ROUNDS = 12, 20_000

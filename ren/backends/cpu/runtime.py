@@ -10,14 +10,13 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ren.backends.code_cache import Artifact
-from ren.backends.cpu.threads import run_together, thread_count
-from ren.backends.host_memory import HostMemory, require_memory
 from ren.backends.llvm.loader import LoadedCode
 from ren.backends.llvm.target import Target
 from ren.device import Memory
-from ren.passes.lowering.manifest import HEADER_WORDS, KernelCost
-from ren.passes.lowering.tables import Table
+from ren.runtime.manifest import HEADER_WORDS, Artifact, KernelCost
+from ren.runtime.memory import HostMemory, require_memory
+from ren.runtime.tables import Table
+from ren.runtime.threads import run_together, thread_count
 
 BYTES_PER_THREAD = 4 << 20
 """Work below this, about 100 microseconds, does not repay waking a thread."""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from weakref import WeakValueDictionary
 
-from ren.backends import code_cache
-from ren.backends.code_cache import Artifact
+from ren.backends.cpu.tables import contents
 from ren.backends.gpu.driver import Driver
 from ren.backends.gpu.memory import DeviceMemory, Pool
 from ren.backends.gpu.program import GpuProgram
 from ren.backends.job import Job, Lowered
-from ren.passes.lowering.tables import Table
+from ren.runtime import cache
+from ren.runtime.manifest import Artifact
+from ren.runtime.tables import Table
 from ren.support.dtype import DType
 from ren.support.progress import progress
 
@@ -24,12 +25,13 @@ class GpuBackend:
         return DeviceMemory(self.pool, size, dtype)
 
     def compile(self, job: Job) -> GpuProgram:
-        key = job.key and code_cache.key_of(job.key, self.driver.code_key)
-        artifact = code_cache.load(key) if key else None
+        key = job.key and cache.key_of(job.key, self.driver.code_key)
+        stored = cache.load(key) if key else None
+        artifact = Artifact.from_bytes(stored) if stored else None
         if artifact is None:
             artifact = self._build(job)
             if key:
-                code_cache.save(key, artifact)
+                cache.save(key, artifact.to_bytes())
         tables = list(map(self._table, artifact.manifest.tables))
         keeps_setup = not isinstance(job.source, Lowered)
         return GpuProgram(self.pool, artifact, tables, keeps_setup=keeps_setup)
@@ -44,5 +46,5 @@ class GpuBackend:
     def _table(self, table: Table) -> DeviceMemory:
         """Programs share their tables."""
         if (memory := self._tables.get(table)) is None:
-            memory = self._tables[table] = DeviceMemory.holding(self.pool, table.contents())
+            memory = self._tables[table] = DeviceMemory.holding(self.pool, contents(table))
         return memory

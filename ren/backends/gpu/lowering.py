@@ -12,7 +12,7 @@ from ren.passes.gpu.dispatch import PARAMETERS, dispatches_of
 from ren.passes.gpu.kernels import GpuKernels
 from ren.passes.gpu.program import lower_plan_for_gpu
 from ren.passes.lowering.emitter import Emitter
-from ren.passes.lowering.manifest import Manifest
+from ren.runtime.manifest import Manifest
 from ren.support.progress import progress
 
 

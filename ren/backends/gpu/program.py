@@ -7,12 +7,12 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from ren.backends.code_cache import Artifact
 from ren.backends.gpu.driver import Start
 from ren.backends.gpu.memory import DeviceMemory, Pool
 from ren.backends.gpu.ownership import OwnersLock
 from ren.device import Memory
 from ren.passes.gpu.dispatch import dispatches_of
+from ren.runtime.manifest import Artifact
 
 
 class GpuProgram:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ren.backends.llvm.target import Target, llvm
+from ren.runtime.target import Target, llvm
 
 
 def compile_object(ir: str, target: Target) -> bytes:

@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from ren.backends.llvm.target import Target, llvm
 from ren.errors import RenError
+from ren.runtime.target import Target, llvm
 
 
 @cache

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ren.backends.host_memory import HostMemory, require_memory
 from ren.backends.job import Job, Source
 from ren.backends.python.arithmetic import integers
 from ren.backends.python.graph import interpret, output_domains
@@ -13,6 +12,7 @@ from ren.device import Memory
 from ren.ir.function import Function
 from ren.ir.op import Label
 from ren.ir.plan import Plan
+from ren.runtime.memory import HostMemory, require_memory
 
 
 class PythonBackend:

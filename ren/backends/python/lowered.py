@@ -6,6 +6,7 @@ import sys
 from array import array
 from collections.abc import Sequence
 
+from ren.backends.cpu.tables import contents
 from ren.backends.gpu.interpreted import interpret_dispatches
 from ren.backends.job import Lowered
 from ren.backends.low_interpreter import Interpreter
@@ -24,7 +25,7 @@ def interpret_lowered(
         *(memory.read() for memory in outputs),
         bytearray(manifest.workspace),
         bytearray(manifest.lasting),
-        *(table.contents() for table in manifest.tables),
+        *(contents(table) for table in manifest.tables),
     ]
     if program.is_for_gpu:
         interpret_dispatches(program, bases, step_limit)

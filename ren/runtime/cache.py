@@ -2,34 +2,22 @@
 
 from __future__ import annotations
 
-import json
 import os
 import tempfile
-from array import array
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
-
-from ren.passes.lowering.manifest import Manifest
 
 MAX_BYTES = 256 << 20
 _SUFFIX = ".ren"
 
 
-class Artifact(NamedTuple):
-    manifest: Manifest
-    code: bytes
-
-
 @cache
 def _compiler_stamp() -> str:
     """Changes whenever a file of Ren does, since any of them may affect the code."""
-    import ren.dialects
-    import ren.passes
-
-    roots = {os.path.realpath(package.__path__[0]) for package in (ren, ren.dialects, ren.passes)}
+    home = Path(__file__).parents[1]
+    roots = {os.path.realpath(home / folder) for folder in ("", "dialects", "passes")}
     files = [
         os.path.join(folder, name)
         for root in sorted(roots)
@@ -59,7 +47,7 @@ def _checksum(key: str, payload: bytes) -> bytes:
     return sha256(key.encode() + payload).digest()
 
 
-def load(key: str) -> Artifact | None:
+def load(key: str) -> bytes | None:
     try:
         path = _directory() / f"{key}{_SUFFIX}"
         with path.open("rb") as file:
@@ -71,16 +59,10 @@ def load(key: str) -> Artifact | None:
         return None
     with suppress(OSError):
         os.utime(path)
-    header, _, rest = payload.partition(b"\n")
-    data = json.loads(header)
-    size = 8 * data["launches"]
-    return Artifact(Manifest.from_data(data | {"launches": array("Q", rest[:size])}), rest[size:])
+    return payload
 
 
-def save(key: str, artifact: Artifact) -> None:
-    manifest = artifact.manifest
-    header = json.dumps(manifest.to_data() | {"launches": len(manifest.launches)})
-    payload = f"{header}\n".encode() + array("Q", manifest.launches).tobytes() + artifact.code
+def save(key: str, payload: bytes) -> None:
     with suppress(OSError):
         directory = _directory()
         # A leftover from a killed writer has the suffix too, so it is trimmed in its turn.

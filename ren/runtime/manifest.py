@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
+from array import array
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ren.ir.op import Label
-from ren.passes.lowering.tables import Table
 from ren.ring import Domain, RingSpec
+from ren.runtime.tables import Table
 from ren.support.dtype import DType
 
 HEADER_WORDS = 4
@@ -88,3 +90,22 @@ def _label_data(label: Label) -> dict[str, Any]:
 
 def _label(data: Mapping[str, Any]) -> Label:
     return Label(RingSpec(data["n"], data["moduli"], DType(data["dtype"])), Domain(data["domain"]))
+
+
+class Artifact(NamedTuple):
+    manifest: Manifest
+    code: bytes
+
+    def to_bytes(self) -> bytes:
+        manifest = self.manifest
+        header = json.dumps(manifest.to_data() | {"launches": len(manifest.launches)})
+        return f"{header}\n".encode() + array("Q", manifest.launches).tobytes() + self.code
+
+    @staticmethod
+    def from_bytes(payload: bytes) -> Artifact:
+        header, _, rest = payload.partition(b"\n")
+        data = json.loads(header)
+        size = 8 * data["launches"]
+        return Artifact(
+            Manifest.from_data(data | {"launches": array("Q", rest[:size])}), rest[size:]
+        )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ren.passes.lowering.widths import Width
+from ren.runtime.widths import Width
 from ren.support.modular import bit_reversal, powers, smallest_root
 
 if TYPE_CHECKING:
