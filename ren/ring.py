@@ -7,11 +7,12 @@ from enum import Enum
 from itertools import islice
 from math import prod
 from operator import index
-from threading import Lock
+from threading import RLock
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
 from ren.support.dtype import DType, dtypes
+from ren.support.forks import fork_safe
 from ren.support.modular import is_prime
 
 __all__ = ["Domain", "Residue", "RingSpec", "ntt_primes"]
@@ -51,7 +52,7 @@ class UnsuitableModulus(ValueError):
 
 
 _interned: WeakValueDictionary[tuple[int, tuple[int, ...], DType], RingSpec] = WeakValueDictionary()
-_interning = Lock()
+_interning = fork_safe(RLock())
 
 
 class RingSpec:

@@ -14,11 +14,12 @@ from ren.ir.op import EVALUATE, Conversion, Label, Op
 from ren.ir.walk import postorder
 from ren.ring import Domain, Residue, RingSpec
 from ren.support.dtype import DType, dtypes
+from ren.support.forks import fork_safe
 
 __all__ = ["Node"]
 
 _interned: WeakValueDictionary[tuple[object, ...], Node] = WeakValueDictionary()
-_interning = RLock()
+_interning = fork_safe(RLock())
 _sources = attrgetter("src")
 _set = object.__setattr__
 _WRAPPERS = frozenset({Op.AS_RING, Op.AFTER})
