@@ -13,12 +13,14 @@ import click
 from fuzz.inputs import INPUTS
 from fuzz.programs import LowPrograms, RingPrograms
 from fuzz.shrinking import shrink
+from fuzz.traps import TrappingPrograms
 from fuzz.worker import Worker
 
 # A kind has `make(seed)`, `check(case)`, which raises on a fault, `show(case)` and `reductions`.
 KINDS = {
     **{f"ring-{way}": RingPrograms(way) for way in ("plan", "lowered", "cpu", "vulkan", "cuda")},
     **{f"low-{device}": LowPrograms(device) for device in ("python", "cpu", "vulkan")},
+    **{f"traps-{device}": TrappingPrograms(device) for device in ("python", "cpu")},
     **INPUTS,
 }
 _WITHOUT_A_GPU = [name for name in KINDS if not name.endswith(("vulkan", "cuda"))]

@@ -1,7 +1,8 @@
-"""The `LoopBody` of a `low` loop: its SSA, carried and memory dependences, timed for a machine."""
+"""The `LoopBody` of a `low` loop: its SSA, memory and trap dependences, timed for a machine."""
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations
@@ -16,6 +17,7 @@ from ren.loops import DepEdge, DepKind, LoopBody, OpNode, Tag
 from ren.loops.machine import Cost, Machine, load_machine
 from ren.passes.loop.addresses import Addresses, nearest_overlap
 from ren.passes.loop.iteration import Iteration
+from ren.passes.low.effects import nested_effects
 
 DEFAULT_MACHINE = "zen2"
 
@@ -41,7 +43,7 @@ class LoopModel:
         read = {iteration.origin(value)[0] for inputs in iteration.inputs for value in inputs}
         self.reserved = sum(self._width(value) for value in read if value not in iteration.producer)
         """Registers that the counter and loop-invariant values take all the time."""
-        edges = [*self._register_edges(), *self._memory_edges()]
+        edges = [*self._register_edges(), *self._memory_edges(), *self._trap_edges()]
         self.body = LoopBody(list(self._nodes()), edges, dict(machine.resources), _title(iteration))
         self.body.edges += self._control_edges()
 
@@ -84,7 +86,7 @@ class LoopModel:
         trips = iteration.loop.trip_count
         touches = []
         for index, op in enumerate(iteration.ops):
-            if (effects := ops.effects_of(op)) & (BARRIER | Effect.TRAPS):
+            if (effects := ops.effects_of(op)) & BARRIER:
                 flags = Effect.WRITES in effects, Effect.READS in effects, Effect.ORDERED in effects
                 touches.append((index, *flags, addresses.footprint(op)))
         for first, second in combinations(touches, 2):
@@ -102,6 +104,23 @@ class LoopModel:
                 else:
                     kind = DepKind.OUTPUT if wrote else DepKind.ANTI
                     yield DepEdge(producer, consumer, kind, distance, latency=int(wrote))
+
+    def _trap_edges(self) -> Iterator[DepEdge]:
+        """A trap comes after each earlier write and trap, and before each later access and trap.
+
+        So the same op traps, memory then holds the same, and an assertion guards what follows it.
+        """
+        effects = list(map(nested_effects, self._iteration.ops))
+        traps = [op for op, each in enumerate(effects) if Effect.TRAPS in each]
+        for op, own in enumerate(effects) if traps else ():
+            if not own & (BARRIER | Effect.TRAPS):
+                continue
+            # The traps form a chain, so the nearest on each side stands for all.
+            if (previous := traps[bisect_left(traps, op) - 1]) != op:
+                yield DepEdge(previous, op, DepKind.ANTI, int(previous > op), latency=0)
+            if own & (Effect.WRITES | Effect.ORDERED) and Effect.TRAPS not in own:
+                following = traps[bisect_left(traps, op) % len(traps)]
+                yield DepEdge(op, following, DepKind.ANTI, int(following < op), latency=0)
 
     def _control_edges(self) -> list[DepEdge]:
         """No op of a `while` loop starts until it is known that its iteration runs."""

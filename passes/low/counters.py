@@ -56,8 +56,28 @@ class Counter:
     @property
     def can_order(self) -> bool:
         """Whether there is `fits_between` as well, and a `less` that needs no loop."""
-        ordering = self._find(Opcode.CMP, "slt") or self._find(Opcode.CMP, "ult")
-        return bool(self.can_count and self._find(Opcode.SUB) and ordering)
+        return bool(self.can_count and self._find(Opcode.SUB) and self._ordering)
+
+    @property
+    def can_require(self) -> bool:
+        """Whether there is `require_positive` as well."""
+        return self.can_order and self._assertion is not None
+
+    def require_positive(self, value: SSAValue, before: Operation) -> None:
+        """Trap unless 0 < value."""
+        assert self._assertion is not None
+        is_positive = self.less(self.constant(0, before), value, before)
+        self.editor.insert(instruction(self._assertion, [is_positive]), before)
+
+    @property
+    def _ordering(self) -> Descriptor | None:
+        return self._find(Opcode.CMP, "slt") or self._find(Opcode.CMP, "ult")
+
+    @property
+    def _assertion(self) -> Descriptor | None:
+        """The instruction that traps unless the result of `less` is true."""
+        truth = self._ordering and self._ordering.infer_types([self.type] * 2)[0]
+        return self.editor.descriptor_set.find(Opcode.ASSERT, [truth]) if truth else None
 
     def constant(self, value: int, before: Operation) -> SSAValue:
         return self.editor.insert_constant(self.type, value, before)

@@ -1,8 +1,9 @@
 """for-to-while: spell out the counter of each `low.scf.for`.
 
-Needs: valid IR, in which steps are positive: the new loop does not check that.
-Leaves: `low.scf.while` loops whose counters never wrap either. A loop stays, with a warning, if
-its descriptor set has no instructions to count with.
+Needs: valid IR.
+Leaves: `low.scf.while` loops whose counters never wrap either, after an assertion that the step is
+positive unless it is a constant. A loop stays, with a warning, if its descriptor set has no
+instructions for that.
 """
 
 from __future__ import annotations
@@ -46,6 +47,12 @@ def to_while(loop: LoopLike, editor: Editor) -> None:
         reason = f"{editor.descriptor_set.name} has no instructions that can count it"
         leave_alone(loop, "stays as it is", reason)
         return
+    if known_step is None:
+        if not counter.can_require:
+            reason = f"{editor.descriptor_set.name} has no assertion to check its step with"
+            leave_alone(loop, "stays as it is", reason)
+            return
+        counter.require_positive(step, loop)
 
     inits, body, back_edge = [lower, *loop.inits], loop.body, loop.back_edge
     if index in editor.consumed:

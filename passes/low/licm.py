@@ -1,6 +1,6 @@
 """licm: move what a loop computes alike each time to before the loop.
 
-Needs: valid IR. Ops of other dialects than `low` get xdsl's pass.
+Needs: valid IR. Ops of other dialects than `low` leave an `scf.for` if they cannot trap.
 Leaves: no pure op in a loop whose operands all come from outside it. A load or a division moves
 only if the loop was sure to reach it, and a load only if the loop cannot write what it reads.
 Loops with a scheduling marker, and functions with `schedule(locked)`, stay as they are.
@@ -36,9 +36,9 @@ class Licm(FunctionPass):
             _hoist_from(loop, consumed)
 
     def run_on_others(self, context: Context, module: ModuleOp) -> None:
-        from xdsl.transforms.loop_invariant_code_motion import LoopInvariantCodeMotionPass
+        from ren.passes.low.speculation import hoist_invariants
 
-        LoopInvariantCodeMotionPass().apply(context, module)
+        hoist_invariants(module)
 
 
 def _hoist_from(loop: LoopLike, consumed: set[SSAValue]) -> None:

@@ -1,6 +1,6 @@
 """scf-to-cf: turn `low.scf.if`, `for` and `while` into blocks and branches.
 
-Needs: valid IR, in which steps are positive, as for-to-while does.
+Needs: valid IR.
 Leaves: no structured op, except with a warning: on a target that forbids branches, or for a loop
 that for-to-while cannot convert.
 """

@@ -1,4 +1,4 @@
-"""`ren-opt --check-each`: interpret each function around each pass, and compare the results."""
+"""`ren-opt --check-each`: interpret each function around each pass, and compare what it does."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ren.backends.low_program import find_entry, is_gpu_program
-from ren.dialects.locations import diagnostic_at, error_at
+from ren.dialects.locations import diagnostic_at, error_at, location_of
 from ren.dialects.low import ops
 from ren.driver.entry import is_generated_entry
 from ren.driver.host_entry import HostSource, read_program, taken_out
@@ -21,7 +21,7 @@ from ren.driver.pipeline import Pass
 from ren.driver.symbols import dependencies, symbol_name, symbols_beside
 from ren.driver.text import print_ir
 from ren.driver.trials import LowTrials, Results, RingTrials
-from ren.errors import Diagnostic, RenError, report
+from ren.errors import Diagnostic, Location, RenError, report
 from ren.passes.host.functions import is_private
 
 _PATIENCE = 50
@@ -33,7 +33,9 @@ class _Behaviour:
     text: str
     signature: object
     results: dict[int, Results]
-    """By trial. An input on which the function traps, or runs long, says nothing about a pass."""
+    """By trial. An input that leads to a bad access, or runs long, says nothing about a pass."""
+    places: set[Location | None]
+    """The source locations of its ops."""
 
 
 class CheckEach(Instrumentation):
@@ -62,7 +64,10 @@ class CheckEach(Instrumentation):
 
     def _skip(self, function: Operation, reason: str) -> None:
         name = symbol_name(function)
-        message = f"--check-each skips {'this fragment' if name is None else f'@{name}'}: {reason}"
+        self._remark(function, f"skips {'this fragment' if name is None else f'@{name}'}: {reason}")
+
+    def _remark(self, function: Operation, words: str) -> None:
+        message = f"--check-each {words}"
         if (remark := diagnostic_at(function, message, "remark")) not in self._remarks:
             self._remarks.add(remark)
             report(remark)
@@ -86,7 +91,10 @@ class CheckEach(Instrumentation):
                 fault = error.diagnostics[0].message
         if not results:
             self._skip(function, f"it fails on every input that was tried: {fault}")
-        return _Behaviour(text, trials.signature, results)
+        elif all(each.trap for each in results.values()):
+            reason = "it returns on no input that was tried"
+            self._remark(function, f"compares only traps of @{symbol_name(function)}: {reason}")
+        return _Behaviour(text, trials.signature, results, _places(module))
 
     def _compare(self, function: Operation, old: _Behaviour, step: Pass) -> _Behaviour | None:
         text = print_ir(module := taken_out(function))
@@ -97,12 +105,16 @@ class CheckEach(Instrumentation):
         if trials.signature != old.signature:
             self._skip(function, f"pass '{step.name}' changed its signature")
             return self._observe(function)
+        new = _Behaviour(text, old.signature, {}, _places(module))
+        kept = old.places & new.places - {None}
         for trial, expected in old.results.items():
             try:
-                notes = list(islice(_differences(expected, trials.run(trial, _PATIENCE)), 1))
+                found = new.results[trial] = trials.run(trial, _PATIENCE)
+                notes = _other_ending(expected.trap, found.trap, kept)
+                notes = notes or list(islice(_differences(expected, found), 1))
             except RenError as error:
-                first = error.diagnostics[0]
-                notes = [replace(first, message=f"now it fails: {first.message}", severity="note")]
+                notes = _notes("it trapped", expected.trap)
+                notes += _notes("now it fails", error.diagnostics[0])
             if notes:
                 raise error_at(
                     function,
@@ -110,7 +122,7 @@ class CheckEach(Instrumentation):
                     Diagnostic(f"the input was: {trials.describe(trial)}", severity="note"),
                     *notes,
                 )
-        return replace(old, text=text)
+        return new
 
 
 def _functions(op: Operation) -> dict[str, Operation]:
@@ -160,9 +172,32 @@ def _trials_of(function: Operation, module: ModuleOp) -> RingTrials | LowTrials:
     return RingTrials(source)
 
 
+def _places(module: ModuleOp) -> set[Location | None]:
+    return set(map(location_of, module.walk()))
+
+
+def _notes(words: str, stop: Diagnostic | None) -> list[Diagnostic]:
+    return [replace(stop, message=f"{words}: {stop.message}", severity="note")] if stop else []
+
+
+def _other_ending(
+    was: Diagnostic | None, now: Diagnostic | None, kept: set[Location | None]
+) -> list[Diagnostic]:
+    """A pass may rewrite the op that traps, so traps are told apart by locations that it `kept`."""
+    if was and now:
+        is_alike = was.location == now.location or not {was.location, now.location} <= kept
+    else:
+        is_alike = was is now
+    if is_alike:
+        return []
+    ending = _notes("now it traps", now) or [Diagnostic("now it returns", severity="note")]
+    return _notes("it trapped", was) + ending
+
+
 def _differences(old: Results, new: Results) -> Iterator[Diagnostic]:
     for name, was, now in zip(old.names, old.values, new.values, strict=True):
         for position, pair in enumerate(zip(was, now, strict=True)):
             if pair[0] != pair[1]:
                 place = f"entry {position} of {name}" if len(was) > 1 else name
+                place = f"at the trap, {place}" if old.trap else place
                 yield Diagnostic(f"{place} was {pair[0]}, and is now {pair[1]}", severity="note")

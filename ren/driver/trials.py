@@ -11,7 +11,7 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
 from ren.backends.job import Lowered, Source
-from ren.backends.low_interpreter import Interpreter
+from ren.backends.low_interpreter import Interpreter, Trapped
 from ren.backends.low_program import check_executable, inputs_of, reachable_functions
 from ren.backends.python import Interpreted
 from ren.backends.python.arithmetic import integers, to_residues
@@ -21,7 +21,7 @@ from ren.dialects.low import arithmetic, ops
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.names import name_of
 from ren.dialects.low.semantics import I64, POINTER, Layout
-from ren.errors import RenError
+from ren.errors import Diagnostic, RenError
 from ren.passes.gpu.dispatch import dispatches_of
 from ren.ring import Domain, RingSpec
 from ren.runtime.memory import ArrayMemory
@@ -46,6 +46,8 @@ class Results(NamedTuple):
 
     names: Sequence[str]
     values: Sequence[Sequence[object]]
+    trap: Diagnostic | None = None
+    """If the function stopped at one, the lists hold only its memory."""
 
 
 class RingTrials:
@@ -145,12 +147,17 @@ class LowTrials:
     def run(self, trial: int, patience: int) -> Results:
         arguments = list(self._arguments(trial))
         interpreter = Interpreter(self._module, patience * _LOW_STEPS)
-        results = interpreter.call(self._name, *(value for _, value in arguments))
+        results, trap = [], None
+        try:
+            results = interpreter.call(self._name, *(value for _, value in arguments))
+        except Trapped as error:
+            trap = error.diagnostics[0]
         buffers = [(name, value) for name, value in arguments if isinstance(value, np.ndarray)]
         # As text, NaN equals NaN, and 0.0 differs from -0.0.
         return Results(
             [*(f"result {position}" for position in range(len(results))), *(n for n, _ in buffers)],
             [*([repr(result)] for result in results), *(words.tolist() for _, words in buffers)],
+            trap,
         )
 
 

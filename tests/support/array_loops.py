@@ -25,12 +25,14 @@ class ArrayLoop(NamedTuple):
     """Given if it is a constant, in which case the argument is ignored."""
 
 
-def array_loop(seed):
-    return _Writer(Random(seed), is_while=seed % 2).write()
+def array_loop(seed, traps=False):
+    """With `traps`, it has assertions, and accesses that are in bounds only because of one."""
+    return _Writer(Random(seed), is_while=seed % 2, traps=traps).write()
 
 
 class _Writer:
-    def __init__(self, random, is_while):
+    def __init__(self, random, is_while, traps):
+        self.traps = traps
         self.random, self.is_while, self.b = random, is_while, Builder()
         self.counter = random.choice(("i64", "i64", "i32"))
         self.signed = random.random() < 0.5
@@ -43,6 +45,10 @@ class _Writer:
             old = b.emit("load.i64", pointer, b.const("i64", 1))
             b.perform("store.i64", b.emit("add.i64", old, old), pointer, b.const("i64", 1))
             b.return_(old)
+        if self.traps:
+            with b.function("require", {"holds": portable_type("i1")}, []) as (holds,):
+                b.perform("assert.i1", holds)
+                b.return_()
         parameters = dict.fromkeys("xyz", POINTER)
         parameters |= dict.fromkeys(("lower", "upper", "step"), portable_type(self.counter))
         carried = random.randint(0, 4)
@@ -108,6 +114,31 @@ class _Writer:
         operands, immediates = self.place(i, cursor)
         return self.b.emit("load.i64", *operands, **immediates)
 
+    def guard(self, i, cursor, value):
+        """Fails one time in a few. What it tests is ready early, or only after a long chain."""
+        b, random = self.b, self.random
+        tested = random.choice((self.position(i), value, self.load(i, cursor)))
+        for _ in range(random.choice((0, 0, 3))):
+            tested = b.emit("mul.i64", tested, b.const("i64", 0x9E3779B1))
+        low_bits = b.emit("and.i64", tested, b.const("i64", 7))
+        bad = b.const("i64", random.randint(1, 7))
+        holds = b.emit("cmp.ne.i64", low_bits, bad)
+        kind = random.choices(("assert", "if", "call"), (6, 1, 1))[0]
+        if kind == "assert":
+            b.perform("assert.i1", holds)
+        elif kind == "if":
+            with b.if_(b.emit("cmp.eq.i64", low_bits, bad)):
+                b.perform("assert.i1", b.const("i1", 0))
+        else:
+            b.call("require", holds)
+        pointer, stream = random.choice(self.arrays)
+        index = b.emit("select.i64", holds, low_bits, b.const("i64", 1 << 20))
+        if random.random() < 0.4:
+            return [b.emit("load.i64", pointer, index, stream=stream)]
+        if random.random() < 0.5:
+            b.perform("store.i64", value, pointer, index, stream=stream)
+        return []
+
     def statements(self, i, state, cursor, count):
         b, random = self.b, self.random
         values = [self.invariant, *state]
@@ -120,7 +151,9 @@ class _Writer:
                 ("load", "store", "compute", "vector", "scatter", "if", "call"),
                 (10, 6, 8, 3, 0.5, 1, 0.3),
             )[0]
-            if kind == "load":
+            if self.traps and random.random() < 0.3:
+                values += self.guard(i, cursor, pick())
+            elif kind == "load":
                 values.append(self.load(i, cursor))
             elif kind == "store":
                 operands, immediates = self.place(i, cursor)

@@ -41,12 +41,12 @@ _TYPES = {
 }
 SETS = tuple(_TYPES)
 MAX_TRIPS = 7
-_BUFFER_BYTES = 64
+BUFFER_BYTES = 64
 
 
 def program(seed, set_name=None):
     """A module. Unless one is named, the set depends on the seed."""
-    return _Writer(random.Random(seed), set_name or [*SETS[:4], *SETS][seed % 10]).module()
+    return ProgramWriter(random.Random(seed), set_name or [*SETS[:4], *SETS][seed % 10]).module()
 
 
 def arguments(seed):
@@ -72,7 +72,7 @@ def _instructions(set_name):
     return list(table.values())
 
 
-class _Writer:
+class ProgramWriter:
     def __init__(self, rng, set_name):
         self.rng = rng
         self.builder = Builder(set_name)
@@ -244,7 +244,7 @@ class _Writer:
 
     def buffer(self, stream):
         """Its storage, its address, and its stream with the indices that may be used."""
-        entries = to_attribute({"byte_alignment": 64, "byte_length": _BUFFER_BYTES})
+        entries = to_attribute({"byte_alignment": 64, "byte_length": BUFFER_BYTES})
         (storage,) = self.insert(ops.ReserveOp([], [StorageType("stack")], {"entries": entries}))
         (pointer,) = self.insert(ops.AddressOp([storage], [self.pointer]))
         portable = self.set.name == "ren.portable"
@@ -349,7 +349,7 @@ class _Writer:
             return stride > 0 and high - low <= MAX_TRIPS * stride
 
         starts, limits, stride = self.bounds(bits, ends)
-        steps = [stride, stride + 1][: rng.choice([1, 1, 1, 2])]
+        steps = self.steps(stride, signed)
         lower, upper, step = (self.one_of(type_, each) for each in (starts, limits, steps))
         inits = [self.pick(each) for each in self.some_types()]
         factor = self.constant(type_, rng.choice([2, 3])) if rng.random() < 0.25 else None
@@ -366,6 +366,9 @@ class _Writer:
             loop = loop_block.parent_op()
             loop.operands = [*loop.operands, factor]
             loop.properties["unroll_by"] = ops.base.UNIT
+
+    def steps(self, stride, signed):
+        return [stride, stride + 1][: self.rng.choice([1, 1, 1, 2])]
 
     def while_(self, depth):
         """Only its counter is in both tuples for sure, and that at different places."""

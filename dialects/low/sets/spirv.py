@@ -129,6 +129,7 @@ def _descriptors() -> Iterator[Descriptor]:
     for suffixes, opcodes in _BINARY:
         for suffix, (name, binary) in product(suffixes, opcodes.items()):
             yield _row(name, suffix, Opcode(binary), [suffix] * 2, suffix)
+    yield _row("Assert", "bool", Opcode.ASSERT, ["bool"], None)  # Ren's own: SPIR-V has no traps.
     yield _row("IMulAdd", "i32", Opcode.MUL_ADD, ["i32"] * 3, "i32")
     for name, suffix, predicate in _comparisons():
         yield _row(name, suffix, Opcode.CMP, [suffix] * 2, "bool", predicate)

@@ -16,6 +16,7 @@ from ren.dialects.low.descriptors import (
     signed_range,
 )
 from ren.dialects.low.semantics import (
+    I1,
     I32,
     I64,
     INTEGER_PREDICATES,
@@ -45,7 +46,7 @@ def _slot(layout: Layout) -> Slot:
 def _row(
     mnemonic: str, semantic: Semantic, *immediates: Immediate, at: Addressing | None = None
 ) -> Descriptor:
-    in_place = semantic.opcode not in (Opcode.CMP, Opcode.LOAD, Opcode.STORE)
+    in_place = semantic.opcode not in (Opcode.CMP, Opcode.LOAD, Opcode.STORE, Opcode.ASSERT)
     return Descriptor(
         f"x86.scalar.{mnemonic}",
         mnemonic,
@@ -82,7 +83,7 @@ def _moves(width: str, layout: Layout) -> Iterator[Descriptor]:
 
 @cache
 def _descriptors() -> list[Descriptor]:
-    rows: list[Descriptor] = []
+    rows = [_row("assert.gpr32", Semantic(Opcode.ASSERT, I1, (I1,), None))]
     for width, layout in _SCALAR.items():
         shift = Immediate("shift", range(layout.bits))
         for name, opcode in _BINARY.items():

@@ -9,7 +9,7 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 
-from ren.backends.low_interpreter.memory import Memory
+from ren.backends.low_interpreter.memory import BadAccess, Memory
 from ren.backends.low_program import (
     check_executable,
     find_entry,
@@ -45,8 +45,12 @@ Run = Callable[[Registers, Sequence[Value]], Sequence[Value]]
 """From a block's arguments to its terminator's operands, or an op's operands to its results."""
 
 
+class Trapped(RenError):
+    """The program stopped where every device stops it, and every pass must keep that."""
+
+
 class Interpreter:
-    """Of a verified module. It raises `RenError` at the op that traps."""
+    """Of a verified module. It raises `Trapped` at a trap, and `RenError` at any other fault."""
 
     def __init__(
         self, module: ModuleOp, step_limit: int = STEP_LIMIT, *, remark_after: int | None = None
@@ -182,8 +186,10 @@ class _Routine:
             try:
                 for step in steps:
                     step(registers)
+            except BadAccess as fault:
+                raise trap_error(steps[step], str(fault)) from None
             except Trap as trap:
-                raise trap_error(steps[step], str(trap)) from None
+                raise Trapped(*trap_error(steps[step], str(trap)).diagnostics) from None
             return outgoing(registers)
 
         return run

@@ -17,6 +17,10 @@ _MASK = 2**64 - 1
 _CODES = {"i8": "B", "i16": "H", "i32": "I", "i64": "Q", "ptr": "Q", "f64": "d"}
 
 
+class BadAccess(Trap):
+    """Machine code would not notice it, so the program has no meaning from here on."""
+
+
 @cache
 def _packing(layout: Layout) -> struct.Struct | None:
     """None for masks, and for narrow floats, whose NaNs `struct` would change."""
@@ -50,10 +54,11 @@ class Memory:
         number = address + (1 << _SPACING - 1) >> _SPACING
         buffer, offset = self._buffers.get(number), address - (number << _SPACING)
         if buffer is None:
-            raise Trap(f"{verb} {size} bytes at {address:#x}, which is out of bounds of any buffer")
+            where = f"at {address:#x}, which is out of bounds of any buffer"
+            raise BadAccess(f"{verb} {size} bytes {where}")
         if not 0 <= offset <= len(buffer) - size:
             where = f"at offset {offset} of a buffer of {len(buffer)} bytes"
-            raise Trap(f"{verb} {size} bytes out of bounds, {where}")
+            raise BadAccess(f"{verb} {size} bytes out of bounds, {where}")
         return buffer, offset
 
     def load(self, address: int, layout: Layout) -> Value:
@@ -68,7 +73,7 @@ class Memory:
         packing, size = _packing(layout), layout.bytes
         buffer, offset = self._find(address, size, "writes")
         if buffer.readonly:
-            raise Trap("writes to a read-only buffer")
+            raise BadAccess("writes to a read-only buffer")
         if packing is None:
             buffer[offset : offset + size] = to_bits(value, layout).to_bytes(size, "little")
         else:
@@ -79,7 +84,7 @@ class Memory:
         for address in elements:
             owner, written = self.streams.get(address, (stream, False))
             if owner != stream and (written or writes):
-                raise Trap(f"is in stream {stream}, but overlaps an access of another stream")
+                raise BadAccess(f"is in stream {stream}, but overlaps an access of another stream")
             self.streams[address] = (stream if owner == stream else -1, written or writes)
 
     def accessor(self, op: InstructionOp) -> Function:
@@ -129,7 +134,7 @@ class Memory:
         def aligned(action: Callable[..., Value]) -> Function:
             def checked(address: int, *values: Value) -> Value:
                 if address % layout.bytes:
-                    raise Trap(f"needs an address that is a multiple of {layout.bytes}")
+                    raise BadAccess(f"needs an address that is a multiple of {layout.bytes}")
                 return action(address, *values)
 
             return checked
