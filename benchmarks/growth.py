@@ -11,6 +11,7 @@ import click
 import psutil
 
 import ren
+from ren import driver
 from ren.translate.native import ObjectFile
 
 MIB = 2**20
@@ -31,6 +32,23 @@ def program(ops=200, limbs=4, functions=1, n=1024, first_constant=3):
             lines.append(f"  %v{k} = ring.{op} : !p")
         lines.append(f"  func.return %v{ops + 1} : !p\n}}")
     return "\n".join(lines)
+
+
+def chain_of_calls(functions):
+    lines = ["func.func private @f0(i32) -> i32"]
+    lines += (
+        f"""func.func @f{k}(%a: i32) -> i32 {{
+          %b = func.call @f{k - 1}(%a) : (i32) -> i32
+          %c = arith.addi %a, %b : i32
+          func.return %c : i32
+        }}"""
+        for k in range(1, functions + 1)
+    )
+    return "\n".join(lines)
+
+
+def per_function_passes(text):
+    driver.run_pipeline(driver.parse(text), "func.func(cse,canonicalize)")
 
 
 def compile_and_run(text):
@@ -70,9 +88,9 @@ def compilations():
     return f"1,000 compilations: {resident_after_each_quarter(compile_one, 1000)}"
 
 
-def cost(work, text):
+def cost(work, small, text):
     """Seconds, and MiB above what the process held after a small job of the same kind."""
-    work(program(ops=8, limbs=1))
+    work(small)
     held, start = psutil.Process().memory_info().rss, time.perf_counter()
     work(text)
     seconds = time.perf_counter() - start
@@ -90,9 +108,10 @@ def in_a_new_process(function, *arguments):
             return pool.apply(function, arguments)
 
 
-def scaling(what, usual, work, **fixed):
+def scaling(what, usual, work, make=program, **fixed):
     sizes = usual, 10 * usual
-    costs = [in_a_new_process(cost, work, program(**fixed, **{what: size})) for size in sizes]
+    small = program(ops=8, limbs=1) if make is program else make(2)
+    costs = [in_a_new_process(cost, work, small, make(**fixed, **{what: size})) for size in sizes]
     shown = (f"{size} in {s:.2f} s, {m:.1f} MiB" for size, (s, m) in zip(sizes, costs, strict=True))
     return f"{what}: {'; '.join(shown)}; time x{costs[1][0] / costs[0][0]:.1f}"
 
@@ -103,6 +122,7 @@ PARTS = {
     "ops": lambda: scaling("ops", 200, compile_and_run),
     "limbs": lambda: scaling("limbs", 16, compile_and_run, ops=40),
     "functions": lambda: scaling("functions", 5, to_object, ops=8),
+    "passes": lambda: scaling("functions", 200, per_function_passes, chain_of_calls),
 }
 
 

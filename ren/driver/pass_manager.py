@@ -13,9 +13,10 @@ from xdsl.traits import IsolatedFromAbove
 from xdsl.utils.exceptions import DiagnosticException
 
 from ren.dialects.locations import InvalidOp, diagnostic_at, error_at
+from ren.dialects.symbols import announce_symbol, symbol_name
 from ren.driver.context import new_context
 from ren.driver.pipeline import ANY_OP, MODULE, Pass, Pipeline, parse_pipeline
-from ren.driver.symbols import dependencies, symbol_name, symbols_beside
+from ren.driver.symbols import surroundings
 from ren.driver.verify import verify
 from ren.errors import Diagnostic, RenError
 from ren.passes.registry import PassInfo
@@ -83,8 +84,8 @@ class _Function(_Module):
     the pass leaves of it moves back.
     """
 
-    def __init__(self, function: Operation, home: Operation, needed: Sequence[Operation]) -> None:
-        super().__init__(ModuleOp([op.clone() for op in needed], home.attributes))
+    def __init__(self, function: Operation, home: Operation, needed: list[Operation]) -> None:
+        super().__init__(ModuleOp(needed, home.attributes))
         self.module.location = home.location
         self._home = home
         self._borrowed = {symbol_name(op) for op in needed}
@@ -97,6 +98,9 @@ class _Function(_Module):
     def apply(self, step: Pass, context: Context) -> None:
         if not self._ops:
             return
+        if getattr(step.configured, "needs_whole_module", False):
+            problem = f"pass '{step.name}' needs the whole module, so it cannot be nested"
+            raise error_at(self.op, f"{problem} in '{self.op.name}(...)'")
         block, following = self._ops[-1].parent, self._ops[-1].next_op
         assert block is not None
         self.module.body.block.add_ops([block.detach_op(op) for op in self._ops])
@@ -110,6 +114,8 @@ class _Function(_Module):
                 block.add_ops(self._ops)
             else:
                 block.insert_ops_before(self._ops, following)
+            for op in self._ops:
+                announce_symbol(op)
 
 
 @dataclass
@@ -160,7 +166,6 @@ def _anchored(pipeline: Pipeline, parent: Operation) -> list[_Module]:
     """The ops directly in `parent` that a nested pipeline runs on."""
     children = [op for region in parent.regions for block in region.blocks for op in block.ops]
     local = all(getattr(step.configured, "function_local", False) for _, step in pipeline.passes())
-    symbols = symbols_beside(children[0]) if children and not local else {}
     anchor = pipeline.anchor
     subjects: list[_Module] = []
     for op in children:
@@ -169,7 +174,7 @@ def _anchored(pipeline: Pipeline, parent: Operation) -> list[_Module]:
         if isinstance(op, ModuleOp):
             subjects.append(_Module(op))
         elif op.has_trait(IsolatedFromAbove) and not op.operands:
-            subjects.append(_Function(op, parent, dependencies(op, symbols)))
+            subjects.append(_Function(op, parent, [] if local else surroundings(op)))
         else:
             message = f"'{op.name}' op cannot anchor a pass pipeline: it is not isolated from above"
             raise RenError(diagnostic_at(op, message))

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr
 from xdsl.ir import Operation
 
-
-def symbol_name(op: Operation) -> str | None:
-    name = op.get_attr_or_prop("sym_name")
-    return name.data if isinstance(name, StringAttr) else None
+from ren.dialects.symbols import find_symbol, symbols_in
+from ren.dialects.symbols import symbol_name as symbol_name
 
 
-def symbols_beside(op: Operation) -> dict[str, Operation]:
+def symbols_beside(op: Operation) -> Mapping[str, Operation]:
     """The symbols that are defined in the block of `op`."""
-    ops = op.parent.ops if op.parent else ()
-    return {name: sibling for sibling in ops if (name := symbol_name(sibling)) is not None}
+    return symbols_in(op.parent) if op.parent else {}
 
 
 def dependencies(op: Operation, symbols: Mapping[str, Operation]) -> list[Operation]:
@@ -29,6 +26,52 @@ def dependencies(op: Operation, symbols: Mapping[str, Operation]) -> list[Operat
                 seen.add(symbols[name])
                 found.append(symbols[name])
     return found[1:]
+
+
+def referred_to(op: Operation) -> list[Operation]:
+    """The ops beside `op` that it names."""
+    if (block := op.parent) is None:
+        return []
+    return [found for name in dict.fromkeys(_references(op)) if (found := find_symbol(block, name))]
+
+
+def surroundings(function: Operation) -> list[Operation]:
+    """Copies of what `function` refers to, and declarations of what these refer to.
+
+    To follow every call would take quadratic time on a chain. Only functions over polys are
+    copied at any distance, since the ring passes inline them.
+    """
+    copies: dict[Operation, Operation] = {}
+    whole = [function]
+    for user in whole:
+        for used in referred_to(user):
+            if used is function or used in copies:
+                continue
+            if user is function or not used.regions or _takes_polys(used):
+                copies[used] = used.clone()
+                whole.append(used)
+            else:
+                copies[used] = _declaration(used)
+    return list(copies.values())
+
+
+def _takes_polys(op: Operation) -> bool:
+    signature = op.properties.get("function_type")
+    return isinstance(signature, FunctionType) and any(
+        type_.name.startswith("ring.") for type_ in (*signature.inputs, *signature.outputs)
+    )
+
+
+def _declaration(op: Operation) -> Operation:
+    if op.dialect_name() == "low":
+        from ren.dialects.low.ops import DeclOp
+
+        kept = DeclOp.PROPERTIES.keys() & (op.properties.keys() - {"target", "target_omits_set"})
+        return DeclOp.create(properties={key: op.properties[key] for key in kept})
+    declaration = op.clone_without_regions()
+    if op.name == "func.func":
+        declaration.properties["sym_visibility"] = StringAttr("private")
+    return declaration
 
 
 def _references(root: Operation) -> Iterator[str]:

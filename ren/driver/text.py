@@ -10,7 +10,7 @@ from ren.driver.context import new_context
 from ren.driver.mlir_parser import parse_mlir
 from ren.driver.mlir_printer import print_mlir
 from ren.driver.reproducer import without_metadata
-from ren.driver.symbols import dependencies, symbols_beside
+from ren.driver.symbols import referred_to
 from ren.driver.verify import verify
 from ren.errors import RenError
 from ren.plugins import load_installed_plugins
@@ -79,6 +79,6 @@ def _as_low_module(op: Operation) -> ModuleOp | None:
     from ren.dialects.low.printer import holds_only_low
 
     if not isinstance(op, ModuleOp):
-        targets = [used for used in dependencies(op, symbols_beside(op)) if not used.regions]
+        targets = [used for used in referred_to(op) if not used.regions]
         op = ModuleOp([part.clone() for part in (*targets, op)])
     return op if holds_only_low(op) else None

@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from xdsl.dialects.builtin import FunctionType, SymbolRefAttr, UnregisteredOp
+from xdsl.dialects.builtin import FunctionType, ModuleOp, SymbolRefAttr, UnregisteredOp
 from xdsl.ir import Block, ErasedSSAValue, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolTable
 from xdsl.utils.exceptions import VerifyException
 
 from ren.dialects.dominance import dominator_walk
 from ren.dialects.locations import InvalidOp, diagnostic_at, location_of, note_at
-from ren.driver.symbols import symbol_name, symbols_beside
+from ren.dialects.symbols import find_symbol, symbol_name
 from ren.errors import Diagnostic, RenError
 
 
@@ -43,12 +43,11 @@ def _diagnostic(fault: InvalidOp) -> Diagnostic:
 
 def _faults(root: Operation) -> Iterator[InvalidOp]:
     units = _units(root)
-    calls = _Calls()
     sound = True
     for unit in units:
         try:
             _Scopes().check_regions(unit)
-            _check_rules(unit, calls)
+            _check_rules(unit)
         except InvalidOp as fault:
             sound = False
             yield fault
@@ -68,7 +67,7 @@ def _units(root: Operation) -> list[Operation]:
     return [root]
 
 
-def _check_rules(unit: Operation, calls: _Calls) -> None:
+def _check_rules(unit: Operation) -> None:
     """Check ops in the order of the text, and the ends of blocks after that."""
     crash: Exception | None = None
     owners = []
@@ -76,7 +75,7 @@ def _check_rules(unit: Operation, calls: _Calls) -> None:
     while pending:
         op = pending.pop()
         try:
-            if op.name != "func.call" or not calls.is_plainly_valid(op):
+            if op.name not in ("func.call", "llvm.call") or not _is_valid_call(op):
                 _check_op(op)
         except InvalidOp:
             raise
@@ -132,28 +131,32 @@ def _check_terminators(owner: Operation, region: Region) -> None:
             raise InvalidOp(last, f"ends a block of '{name_of(owner)}' but is not a terminator")
 
 
-class _Calls:
+def _callee(call: Operation) -> Operation | None:
+    table = call.parent_op()
+    while table is not None and not table.has_trait(SymbolTable):
+        table = table.parent_op()
+    name = call.properties.get("callee")
+    if table is None or not isinstance(name, SymbolRefAttr) or name.nested_references:
+        return None
+    block = table.regions[0].first_block
+    return None if block is None else find_symbol(block, name.root_reference.data)
+
+
+def _is_valid_call(call: Operation) -> bool:
     """xdsl searches the module for each callee, which is quadratic; so it sees only odd calls."""
-
-    def __init__(self) -> None:
-        self._symbols: dict[Operation, dict[str, Operation]] = {}
-
-    def is_plainly_valid(self, call: Operation) -> bool:
-        member = call
-        while (table := member.parent_op()) is not None and not table.has_trait(SymbolTable):
-            member = table
-        name = call.properties.get("callee")
-        if table is None or not isinstance(name, SymbolRefAttr) or name.nested_references:
-            return False
-        if table not in self._symbols:
-            self._symbols[table] = symbols_beside(member)
-        callee = self._symbols[table].get(name.root_reference.data)
+    if call.regions or call.successors or (callee := _callee(call)) is None:
+        return False
+    if (call.name, callee.name) == ("func.call", "func.func"):
         signature = FunctionType.from_lists(call.operand_types, call.result_types)
-        return (
-            callee is not None
-            and (callee.name, callee.properties.get("function_type")) == ("func.func", signature)
-            and not (len(call.properties) > 1 or call.regions or call.successors)
-        )
+        return callee.properties.get("function_type") == signature and len(call.properties) == 1
+    values = Block(arg_types=call.operand_types).args
+    copy = call.clone(dict(zip(call.operands, values, strict=True)))
+    ModuleOp([callee.clone_without_regions(), copy])
+    try:
+        copy.verify_()
+    except VerifyException:
+        return False
+    return True
 
 
 class _Scopes:

@@ -19,16 +19,8 @@ from ren.dialects.low import descriptors
 from ren.dialects.low.attributes import WORD
 from ren.dialects.low.ops.base import LowOp, low_traits, optional
 from ren.dialects.low.semantics import BARRIER
+from ren.dialects.symbols import find_symbol, symbols_in
 from ren.errors import did_you_mean
-
-
-def _symbols(block: Block, refresh: bool = False) -> dict[str, Operation]:
-    """Kept on the block, or verifying a file would take time quadratic in its functions."""
-    if refresh or "_low_symbols" not in vars(block):
-        named = ((op.get_attr_or_prop("sym_name"), op) for op in reversed(block.ops))
-        vars(block)["_low_symbols"] = {n.data: op for n, op in named if isinstance(n, StringAttr)}
-    table: dict[str, Operation] = vars(block)["_low_symbols"]
-    return table
 
 
 def _module_block(op: Operation) -> Block | None:
@@ -42,19 +34,15 @@ def _module_block(op: Operation) -> Block | None:
 def lookup_symbol(near: Operation, name: str) -> Operation | None:
     """The op called `@name` in the module that is, or holds, `near`."""
     block = _module_block(near)
-    if block is None:
-        return None
-    found = _symbols(block).get(name)
-    if found and found.parent is block and found.get_attr_or_prop("sym_name") == StringAttr(name):
-        return found
-    return _symbols(block, refresh=True).get(name)
+    return None if block is None else find_symbol(block, name)
 
 
 def resolve_symbol(user: LowOp, name: str) -> Operation:
     found = lookup_symbol(user, name)
     if found is None:
         block = _module_block(user)
-        hint = did_you_mean(f"@{name}", (f"@{each}" for each in _symbols(block))) if block else ""
+        known = symbols_in(block) if block else ()
+        hint = did_you_mean(f"@{name}", (f"@{each}" for each in known))
         raise user.invalid(f"refers to @{name}, which is not declared{hint}")
     return found
 
@@ -78,7 +66,7 @@ class SymbolOp(TopLevelOp):
         if not re.fullmatch(WORD, name):
             raise self.invalid(f"is called '{name}', but a symbol must be a word, with no dots")
         if self.parent is not None and lookup_symbol(self, name) is not self:
-            first = _symbols(self.parent, refresh=True)[name]
+            first = symbols_in(self.parent)[name]
             if first is not self:
                 raise self.invalid(f"redefines @{name}", note_at(first, "it is first defined here"))
 
