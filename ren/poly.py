@@ -23,6 +23,7 @@ from ren.support.trees import instances_in
 __all__ = ["Poly", "realize"]
 
 TRACING: ContextVar[bool] = ContextVar("tracing", default=False)
+_PICKLE_VERSION = 1
 
 
 class Poly:
@@ -298,16 +299,29 @@ class Poly:
         return iter(self.tolist())
 
     def equals(self, other: Poly) -> bool:
-        """Whether ring and coefficients are the same. `==` is only identity."""
+        """Whether ring and coefficients are the same."""
         if not isinstance(other, Poly) or other.ring is not self.ring:
             return False
         realize(self, other)
         domain = self.domain or Domain.COEFF
         return bool(np.array_equal(self.residues(domain), other.residues(domain)))
 
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, int | np.integer):
+            other = Poly.const(index(other), self.ring)
+        return self.equals(other) if isinstance(other, Poly) else NotImplemented
+
+    def __hash__(self) -> int:
+        if TRACING.get():
+            raise TypeError("a traced function cannot hash a poly; put its polys in a tuple")
+        return hash(self.tobytes())
+
+    def __bool__(self) -> bool:
+        return bool(self.residues(self.realize().domain or Domain.COEFF).any())
+
     def __reduce__(self) -> tuple[Any, ...]:
         domain = self.realize().domain or Domain.COEFF
-        return _unpickle, (self.tobytes(domain), self.ring, domain)
+        return _unpickle, (self.tobytes(domain), self.ring, domain, _PICKLE_VERSION)
 
     def __copy__(self) -> Poly:
         return self
@@ -316,8 +330,13 @@ class Poly:
         return self
 
 
-def _unpickle(data: bytes, ring: RingSpec, domain: Domain) -> Poly:
+def _unpickle(data: bytes, ring: RingSpec, domain: Domain, version: int = 1, *_: object) -> Poly:
     """Stored pickles name this function, so it keeps its name and its arguments."""
+    if version != _PICKLE_VERSION:
+        raise ValueError(
+            f"this pickled poly is of version {version}, but this Ren reads only version "
+            f"{_PICKLE_VERSION}; upgrade Ren"
+        )
     return Poly.frombytes(data, ring=ring, domain=domain)
 
 

@@ -40,13 +40,13 @@ class _Trace(NamedTuple):
 
 def _trace(fn: Callable[..., Any], structure: Structure, leaves: list[Any]) -> _Trace:
     """Each distinct poly among `leaves` that has a device becomes an argument."""
-    stand_ins: dict[Poly, Poly] = {}
+    stand_ins: dict[int, Poly] = {}
     trace = object()  # Or a poly left over from another trace would read this one's arguments.
     for leaf in leaves:
-        if isinstance(leaf, Poly) and leaf.device and leaf not in stand_ins:
+        if isinstance(leaf, Poly) and leaf.device and id(leaf) not in stand_ins:
             label = leaf._storage()[1]
-            stand_ins[leaf] = Poly(argument(len(stand_ins), label, leaf.device, trace=trace))
-    given = (stand_ins.get(leaf, leaf) if isinstance(leaf, Poly) else leaf for leaf in leaves)
+            stand_ins[id(leaf)] = Poly(argument(len(stand_ins), label, leaf.device, trace=trace))
+    given = (stand_ins.get(id(leaf), leaf) for leaf in leaves)
     args, kwargs = unflatten(structure, given)
     token = TRACING.set(True)
     try:
@@ -130,20 +130,20 @@ class Jitted(Generic[P, R]):
         # Keywords are rare, and flattening even none of them is a good part of a short call.
         shapes = flatten(args, leaves), flatten(kwargs, leaves) if kwargs else None
         signature: list[Hashable] = [shapes]
-        positions: dict[Poly, int] = {}
+        positions: dict[int, int] = {}
         inputs: list[Buffer] = []
         for leaf in leaves:
             if not isinstance(leaf, Poly):
                 signature.append(_static_key(leaf))
-            elif leaf in positions:
-                signature.append(positions[leaf])
+            elif id(leaf) in positions:
+                signature.append(positions[id(leaf)])
             elif leaf._stored is None and leaf.device is None:
                 signature.append(leaf._graph)
             else:
                 if leaf._stored is None:
                     realize(leaves)
                 buffer, label = leaf._stored or leaf._storage()
-                positions[leaf] = len(inputs)
+                positions[id(leaf)] = len(inputs)
                 inputs.append(buffer)
                 signature.append((label, buffer.device))
         key = tuple(signature)

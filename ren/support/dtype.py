@@ -13,6 +13,7 @@ class DType(Enum):
     """Exact and unbounded: constants, indices, and residues inside a kernel."""
     void = "void"
 
+    __module__ = "ren.dtype"  # The name that stored pickles use.
     __hash__ = object.__hash__  # Enum's own is slow, and every node is hashed.
 
     @cached_property

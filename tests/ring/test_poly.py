@@ -171,7 +171,7 @@ def test_realize_finds_polys_in_any_container(programs):
     a, b, c, d, e = lazy = [x + k for k in range(1, 6)]
     cycle = [e]
     cycle.append(cycle)
-    ren.realize([(a, 1)], {"b": Box(b)}, {c}, deque([d, a]), cycle, "text")
+    ren.realize([(a, 1)], {"b": Box(b)}, {"c": c}.values(), deque([d, a]), cycle, "text")
     assert programs == [5]
     assert all(each.is_realized for each in lazy)
 
@@ -217,9 +217,33 @@ def test_storage_and_devices():
 
 def test_equality():
     x = poly(X)
-    assert x.equals(poly(X, NTT)) and x != poly(X)
+    assert x.equals(poly(X, NTT)) and x == poly(X, NTT) == poly(X, device="cpu")
+    assert x != poly(Y) and x != poly(X, ring=BIG) and x != X
     assert not x.equals(poly(Y)) and not x.equals(poly(X, ring=BIG))
     assert (x - x).equals(Poly.zero(RING))
+    assert x - x == 0 == x * RING.q and x - x + 1 == np.int64(1) and x != 1
+
+
+def test_only_zero_is_false():
+    x = poly(X)
+    assert not x - x and not poly([0] * 8, NTT) and not Poly.zero(RING)
+    assert x and x * x and Poly.const(17, RING)
+
+
+def test_equal_polys_are_one_key():
+    assert len({poly(X), poly(X, NTT), poly(X) + 0, poly(Y)}) == 2
+    assert {poly(X): "x"}[poly(X, NTT)] == "x"
+
+
+def test_a_traced_function_cannot_branch_on_a_value():
+    with pytest.raises(RuntimeError, match="no value while a function is traced"):
+        ren.jit(lambda a, b: a if a == b else b)(poly(X), poly(X))
+
+
+def test_equal_arguments_stay_apart_in_a_trace():
+    difference = ren.jit(lambda a, b: a - b)
+    assert not difference(poly(X), poly(X))
+    assert difference(poly(X), poly(Y)).to_centered_list() == [-3, -1, 1, 3, 0, 0, 0, 0]
 
 
 def test_a_pickle_holds_no_graph():
