@@ -89,7 +89,7 @@ class GraphReader:
         info = KernelInfo(output.device, output.known_ring, output.domain or Domain.COEFF)
         return Node(Op.KERNEL, dtypes.void, buffers, body.replace(arg=info))
 
-    def output(self, value: SSAValue, domain: Domain | None) -> Node:
+    def output(self, value: SSAValue, domain: Domain) -> Node:
         """The node for a value that leaves the graph, where its type's domain is a demand."""
         return pinned(self.node_of(value), domain)
 
@@ -99,8 +99,8 @@ class GraphReader:
         return root
 
 
-def pinned(node: Node, domain: Domain | None) -> Node:
-    return node if domain in (None, node.facts.decided) else node.to_domain(domain)
+def pinned(node: Node, domain: Domain) -> Node:
+    return node if node.facts.decided is domain else node.to_domain(domain)
 
 
 def _poly(op: RingOp) -> PolyType:

@@ -102,12 +102,13 @@ class Run:
         results = (value for op in self.ops for value in op.results if value not in listed)
         return exits + [value for value in results if self._outside_users(value)]
 
-    def _demand(self, value: SSAValue) -> Domain | None:
+    def _demand(self, value: SSAValue) -> Domain:
+        """A result that names no domain is coefficients, as such an argument is."""
         users = [user for user in self._outside_users(value) if not isinstance(user, ReturnOp)]
         if not isinstance(value.type, PolyType):
             raise error_at(users[0] if users else self.end, "only polys can leave a ring graph")
         if value.type.domain or not users:
-            return value.type.domain
+            return value.type.domain or Domain.COEFF
         for user in users:
             if not isinstance(user, RingOp):
                 raise error_at(user, f"a poly that {user.name} takes needs a domain in its type")
@@ -117,7 +118,7 @@ class Run:
         """Each declared domain as a transform, even one that changes nothing as yet."""
         return Node.sink(
             *[
-                output.to_domain(domain) if domain and _is_free(output) else output
+                output.to_domain(domain) if _is_free(output) else output
                 for output, domain in zip(self.root.src, self._demands, strict=True)
             ]
         )

@@ -10,7 +10,8 @@
 // CHECK-NEXT:    %[[X:.+]] = ring.scale %x, 3 : !coeff
 // CHECK-NEXT:    %[[C:.+]] = ring.add %[[X]], %y : !coeff
 // CHECK-NEXT:    %[[R:.+]] = ring.add %[[E]], %[[C]] :
-// CHECK-NEXT:    func.return %[[R]] :
+// CHECK-NEXT:    %[[B:.+]] = ring.intt %[[R]] :
+// CHECK-NEXT:    func.return %[[B]] :
 func.func @by_domain(%x: !c, %y: !c, %u: !e, %v: !e) -> !p {
   %a = ring.add %x, %u : !c, !e -> !p
   %s = ring.scale %a, 3 : !p
@@ -22,8 +23,9 @@ func.func @by_domain(%x: !c, %y: !c, %u: !e, %v: !e) -> !p {
 // A sum that is needed elsewhere is not taken apart.
 // CHECK-LABEL: func.func @shared
 // CHECK-NEXT:    %[[A:.+]] = ring.add %u, %x :
+// CHECK-NEXT:    ring.intt %[[A]] :
 // CHECK-NEXT:    %[[R:.+]] = ring.add %[[A]], %y :
-// CHECK-NEXT:    func.return %[[A]], %[[R]] :
+// CHECK-NEXT:    ring.intt %[[R]] :
 func.func @shared(%x: !c, %y: !c, %u: !e) -> (!p, !p) {
   %a = ring.add %u, %x : !e, !c -> !p
   %r = ring.add %a, %y : !p, !c -> !p

@@ -5,15 +5,16 @@
 !hi_e = !ring.poly<8, [97], ntt>
 !big = !ring.poly<8, [17, 97, 113], coeff>
 
-// Even a constant factor is transformed. The result is not transformed back.
+// Even a constant factor is transformed. A result that names no domain is coefficients.
 // CHECK-LABEL: func.func @product
-// CHECK-SAME:    -> !ntt
+// CHECK-SAME:    -> !coeff
 // CHECK-NEXT:    %[[S:.+]] = ring.add %x, %y : !coeff
 // CHECK-NEXT:    %[[E:.+]] = ring.ntt %[[S]] :
 // CHECK-NEXT:    %[[C:.+]] = ring.constant 2 : !coeff
 // CHECK-NEXT:    %[[F:.+]] = ring.ntt %[[C]] :
 // CHECK-NEXT:    %[[M:.+]] = ring.mul %[[E]], %[[F]] : !ntt
-// CHECK-NEXT:    func.return %[[M]] :
+// CHECK-NEXT:    %[[B:.+]] = ring.intt %[[M]] :
+// CHECK-NEXT:    func.return %[[B]] :
 func.func @product(%x: !c, %y: !c) -> !p {
   %s = ring.add %x, %y : !c
   %two = ring.constant 2 : !c
@@ -21,13 +22,14 @@ func.func @product(%x: !c, %y: !c) -> !p {
   func.return %m : !p
 }
 
-// CHECK-LABEL: func.func @mixed_sum_with_a_declared_domain
+// CHECK-LABEL: func.func @mixed_sum
 // CHECK-NEXT:    %[[E:.+]] = ring.ntt %x :
 // CHECK-NEXT:    %[[S:.+]] = ring.sub %[[E]], %u : !ntt
+// CHECK-NEXT:    %[[D:.+]] = ring.intt %[[S]] :
 // CHECK-NEXT:    %[[M:.+]] = ring.mul %[[E]], %[[E]] : !ntt
 // CHECK-NEXT:    %[[B:.+]] = ring.intt %[[M]] :
-// CHECK-NEXT:    func.return %[[S]], %[[B]] : !ntt, !coeff
-func.func @mixed_sum_with_a_declared_domain(%x: !c, %u: !e) -> (!p, !c) {
+// CHECK-NEXT:    func.return %[[D]], %[[B]] : !coeff, !coeff
+func.func @mixed_sum(%x: !c, %u: !e) -> (!p, !c) {
   %s = ring.sub %x, %u : !c, !e -> !p
   %m = ring.mul %x, %x : !c
   func.return %s, %m : !p, !c

@@ -9,7 +9,8 @@
 // CHECK-LABEL: func.func @constants_gather
 // CHECK-NEXT:    %[[C:.+]] = ring.constant 15 :
 // CHECK-NEXT:    %[[R:.+]] = ring.mul %x, %[[C]] :
-// CHECK-NEXT:    func.return %[[R]] :
+// CHECK-NEXT:    %[[B:.+]] = ring.intt %[[R]] :
+// CHECK-NEXT:    func.return %[[B]] :
 func.func @constants_gather(%x: !c) -> !p {
   %zero = ring.constant 0 : !c
   %three = ring.constant 3 : !c
