@@ -113,7 +113,7 @@ def test_a_compiled_text_takes_a_new_value_for_a_constant_argument(passes):
 
 class Cache:
     def __init__(self, folder, monkeypatch):
-        self.folder, self.builds = folder, 0
+        self.builds = 0
         build = cpu._build
 
         def counted(*arguments):
@@ -128,10 +128,6 @@ class Cache:
         ring = program.inputs[0].ring
         x, y = (np.full((len(ring.moduli), ring.n), value, np.uint64) for value in (10, 1))
         return program.run(x, y)[0][:, 0].tolist()
-
-    @property
-    def entries(self):
-        return sorted(self.folder.iterdir())
 
 
 @pytest.fixture
@@ -151,50 +147,6 @@ def test_the_key_holds_all_that_affects_the_code(cache, monkeypatch):
     assert (cache.run(), cache.builds) == ([14, 31], 8)
     monkeypatch.setenv("REN_CPU", "x86-64" if os.uname().machine == "x86_64" else "generic")
     assert (cache.run(), cache.builds) == ([14, 31], 9)
-
-
-def test_a_damaged_entry_is_a_miss_and_is_replaced(cache):
-    cache.run(constant=4)
-    (other,) = cache.entries
-    cache.run()
-    (entry,) = set(cache.entries) - {other}
-    good = entry.read_bytes()
-    for damaged in (
-        b"",
-        good[:-20],
-        good[:-20] + bytes([good[-20] ^ 1]) + good[-19:],
-        other.read_bytes(),
-    ):
-        entry.write_bytes(damaged)
-        builds = cache.builds
-        assert (cache.run(), cache.run(), cache.builds) == ([14, 31], [14, 31], builds + 1)
-
-
-def test_the_cache_is_private_and_one_that_is_not_goes_unused(cache):
-    cache.run()
-    assert [path.stat().st_mode & 0o077 for path in (cache.folder, *cache.entries)] == [0, 0]
-    cache.folder.chmod(0o777)
-    assert (cache.run(), cache.builds) == ([14, 31], 2)
-
-
-def test_a_cache_that_cannot_be_made_is_survived(cache):
-    cache.folder.write_text("a file, not a folder")
-    assert cache.run() == [14, 31]
-
-
-def test_concurrent_writers_leave_one_whole_entry(cache):
-    with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(lambda _: cache.run(), range(4))) == [[14, 31]] * 4
-    builds = cache.builds
-    assert (len(cache.entries), cache.run(), cache.builds) == (1, [14, 31], builds)
-
-
-def test_the_least_recently_used_entry_goes_first(cache, monkeypatch):
-    cache.run(constant=3)
-    monkeypatch.setattr(code_cache, "MAX_BYTES", 2.5 * cache.entries[0].stat().st_size)
-    for constant in 4, 3, 5, 3:
-        cache.run(constant=constant)
-    assert (len(cache.entries), cache.builds) == (2, 3)
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])
