@@ -6,11 +6,16 @@ import ctypes
 import weakref
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
+from itertools import count
 from typing import Any
 
 from ren.errors import RenError
 from ren.runtime.target import Target, llvm
+
+_LOADS_PER_JIT = 32
+"""A JIT takes 1 ms and 130 KB to make, but keeps a little of every library that it ever loaded."""
+_loads = count()
 
 
 @cache
@@ -21,9 +26,16 @@ def _load_runtimes() -> None:
             ctypes.CDLL(runtime, ctypes.RTLD_GLOBAL)
 
 
+@lru_cache(maxsize=1)
+def _jit(generation: int) -> Any:
+    # LLVM's older linker maps each section by itself, and aborts if two lie over 2 GiB apart.
+    machine = Target.host().machine()
+    return llvm().create_lljit_compiler(machine, use_jit_link=True, suppress_errors=True)
+
+
 def _unload(tracker: Any, jit: Any) -> None:
+    """The JIT is held until now, and goes with the last of its libraries."""
     tracker.close()
-    jit.close()
 
 
 class LoadedCode:
@@ -33,13 +45,13 @@ class LoadedCode:
         """`symbols` are the public functions whose addresses will be asked for."""
         target.check_runs_here()
         _load_runtimes()
-        # One of its own, because a JIT keeps 9 KB of every library that it has ever loaded.
-        jit = llvm().create_lljit_compiler(Target.host().machine(), suppress_errors=True)
+        number = next(_loads)
+        jit = _jit(number // _LOADS_PER_JIT)
         library = llvm().JITLibraryBuilder().add_object_img(code).add_current_process()
         for symbol in symbols:
             library.export_symbol(symbol)
         try:
-            self._tracker = library.link(jit, "ren")
+            self._tracker = library.link(jit, f"ren{number}")
         except RuntimeError as error:
             raise RenError(f"cannot load the compiled code: {error!s:.200}") from None
         # The collector would free the two in any order.
