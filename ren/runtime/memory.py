@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ren.errors import RenError
+from ren.runtime.cgroups import memory_limit
 from ren.support.dtype import DType
 
 ALIGNMENT = 64
@@ -18,20 +19,31 @@ _PAGE = 4096
 _Block = tuple[NDArray[np.uint8], int]
 
 
+def _usable_memory() -> tuple[int, str]:
+    """The bytes, and what sets them."""
+    machine, limit = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), memory_limit()
+    if limit is None or limit >= machine:
+        return machine, "this machine has"
+    return limit, "this process's container (cgroup) is limited to"
+
+
+def _amount(size: int) -> str:
+    return f"{size / 2**30:.1f} GiB" if size >> 30 else f"{size >> 20} MiB"
+
+
 def require_memory(size: int) -> None:
     """The system may grant more than it has, and then kill the process that uses it."""
-    if size > (most := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
-        raise RenError(
-            f"a call needs {size / 2**30:.1f} GiB of memory, "
-            f"but this machine has {most / 2**30:.1f} GiB"
-        )
+    most, reason = _usable_memory()
+    if size > most:
+        raise RenError(f"a call needs {_amount(size)} of memory, but {reason} {_amount(most)}")
 
 
 class _Pool:
     def __init__(self) -> None:
         self._free: dict[int, list[_Block]] = {}
         self._bytes = 0
-        self._capacity = POOL_BYTES  # At exit, a `__del__` may run after the module's names go.
+        # Idle blocks must not fill a small container.
+        self._capacity = min(POOL_BYTES, _usable_memory()[0] // 8)
         self._serial = count()
 
     def take(self, size: int) -> _Block:

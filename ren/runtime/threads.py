@@ -9,6 +9,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from ren.errors import RenError
+from ren.runtime.cgroups import core_limit
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
@@ -17,22 +18,25 @@ MAX_THREADS = 256
 
 
 def thread_count() -> int:
-    """`REN_THREADS`, or else the cores that this process may use."""
+    """`REN_THREADS`, or else the cores that this process may use and has the quota for."""
     setting = os.environ.get("REN_THREADS", "").strip()
     if not setting:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return min(cores or 1, MAX_THREADS)
+        return min(cores or 1, core_limit() or MAX_THREADS, MAX_THREADS)
     if not (setting.isdecimal() and 1 <= int(setting) <= MAX_THREADS):
         raise RenError(f"REN_THREADS must be a number from 1 to {MAX_THREADS}, not '{setting}'")
     return int(setting)
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """A child of `fork` has none of its parent's threads, so it gets a pool of its own."""
+def _pool() -> ThreadPoolExecutor:
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(MAX_THREADS - 1, "ren")
+
+
+# A child has none of its parent's threads, so it gets a pool of its own.
+os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def run_together(work: Callable[[], None], threads: int) -> None:
@@ -40,7 +44,7 @@ def run_together(work: Callable[[], None], threads: int) -> None:
     helpers = []
     with suppress(RuntimeError):  # No thread can be had; the caller can do all the work.
         for _ in range(threads - 1):
-            helpers.append(_pool(os.getpid()).submit(work))
+            helpers.append(_pool().submit(work))
     try:
         work()
     finally:
