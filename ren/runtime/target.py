@@ -7,10 +7,14 @@ import re
 import tempfile
 from dataclasses import dataclass
 from functools import cache, cached_property
+from threading import RLock
 from typing import Any
 
 from ren.errors import RenError, did_you_mean
 from ren.runtime.x86_cpus import X86_CPUS
+from ren.support.forks import fork_safe
+
+_redirecting = fork_safe(RLock())
 
 
 @cache
@@ -18,6 +22,7 @@ def llvm() -> Any:
     """`llvmlite.binding`, which is slow to import, with every target ready."""
     from llvmlite import binding
 
+    fork_safe(binding.ffi.lib._lock._lock)  # Every call into LLVM holds it.
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     return binding
@@ -137,7 +142,7 @@ class Target:
 
     def _warnings(self) -> str:
         """LLVM says that it does not know a name only on standard error."""
-        with tempfile.TemporaryFile() as log:
+        with _redirecting, tempfile.TemporaryFile() as log:
             saved = os.dup(2)
             os.dup2(log.fileno(), 2)
             try:

@@ -12,6 +12,7 @@ import os
 import sys
 import time
 from contextlib import ExitStack
+from functools import cached_property
 from importlib import _bootstrap
 from threading import RLock, get_ident
 from weakref import WeakSet
@@ -71,4 +72,16 @@ def _after_fork() -> None:
         held.close()
 
 
+def _renew_property_locks() -> None:
+    """Before Python 3.12, a `cached_property` holds a lock while it computes any object's value."""
+    modules = (module for name, module in list(sys.modules.items()) if name.startswith("ren."))
+    values = (value for module in modules if module for value in vars(module).values())
+    classes = {value for value in values if isinstance(value, type)}
+    for member in (member for each in classes for member in vars(each).values()):
+        if type(member) is cached_property:
+            vars(member)["lock"] = RLock()
+
+
 os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)
+if sys.version_info < (3, 12):
+    os.register_at_fork(after_in_child=_renew_property_locks)
