@@ -114,7 +114,7 @@ class RingSpec:
 
 def ntt_primes(n: int, bits: Iterable[int]) -> tuple[int, ...]:
     """Distinct primes that suit degree `n`: for each width, the largest not yet taken."""
-    _check_degree(n := index(n))
+    check_degree(n := index(n))
     primes: list[int] = []
     for width in map(index, bits):
         if not 2 <= width <= 62:
@@ -135,13 +135,13 @@ def _suitable_primes(n: int, start: int, stop: int) -> Iterable[int]:
     return filter(is_prime, range(below + 2 * n, stop, 2 * n))
 
 
-def _check_degree(n: int) -> None:
+def check_degree(n: int) -> None:
     if not 2 <= n <= MAX_DEGREE or n & (n - 1):
         raise ValueError(f"the degree must be a power of two from 2 to {MAX_DEGREE}, not {n}")
 
 
 def _check(n: int, moduli: tuple[int, ...], dtype: DType) -> None:
-    _check_degree(n)
+    check_degree(n)
     if dtype not in _MODULUS_BITS:
         raise ValueError(f"a ring's words are dtypes.uint32 or dtypes.uint64, not {dtype!r}")
     if not 1 <= len(moduli) <= MAX_LIMBS:

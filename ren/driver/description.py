@@ -16,7 +16,6 @@ from ren.dialects.locations import error_at
 from ren.dialects.low import ops
 from ren.dialects.low.descriptors import layout_of
 from ren.passes.gpu.dispatch import Dispatch
-from ren.ring import RingSpec, ntt_primes
 from ren.runtime.manifest import HEADER_WORDS, Manifest
 
 _MAX_SIZE = 1 << 40
@@ -66,8 +65,4 @@ def _check(manifest: Manifest, on_gpu: bool) -> None:
         for count in counts:
             require(f"a cost of {name}", count, _MAX_SIZE)
     for table in manifest.tables:
-        # Filling one takes time and memory, and ends only if its prime has roots.
-        needs_roots = table.kind in ("ntt", "intt", "monomial")
-        RingSpec(table.n, [table.prime] if needs_roots else ntt_primes(table.n, [31]))
-        require("a table's lanes", table.lanes, table.n + 1)
-        table.contents()
+        table.check()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from enum import Enum
 from functools import lru_cache
+from math import ldexp
 from typing import NamedTuple
 
 from ren.support.modular import balanced
@@ -83,6 +84,12 @@ def _bits(value: float) -> int:
     return int.from_bytes(struct.pack("<d", value), "little")
 
 
+def _reciprocal(prime: int) -> float:
+    """The nearest double, which `1 / prime` is not if the caller has set another rounding mode."""
+    shift = 52 + prime.bit_length()
+    return ldexp(((1 << shift) + prime // 2) // prime, -shift)
+
+
 class PrimeWords(NamedTuple):
     """What every kernel is told of its prime, as the bits of lanes."""
 
@@ -99,7 +106,8 @@ class PrimeWords(NamedTuple):
 @lru_cache(maxsize=1024)
 def prime_words(width: Width, prime: int) -> PrimeWords:
     if width.element == "f64":
-        return PrimeWords(_bits(prime), _bits(1 / prime), 0, 0, width.residue(1 << 32, prime), 0)
+        radix = width.residue(1 << 32, prime)
+        return PrimeWords(_bits(prime), _bits(_reciprocal(prime)), 0, 0, radix, 0)
     radix = 1 << (32 if width.element == "i32" else width.bits)
     reciprocal = pow(-prime, -1, 1 << PIECE)
     return PrimeWords(prime, reciprocal, *width.factor(1, prime), *width.factor(radix, prime))

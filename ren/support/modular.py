@@ -41,17 +41,37 @@ def powers(base: int, length: int, modulus: int, first: int = 1) -> list[int]:
 
 @lru_cache(maxsize=1024)
 def smallest_root(n: int, prime: int) -> int:
-    """The least `psi` with `psi^n = -1`. The others are its odd powers."""
+    """The least `psi` with `psi^n = -1`. The others are its odd powers.
+
+    Up to sign, each is a row's number times a column's. Wrapping words estimate every such product
+    as a fraction of the prime, to within `2^-32`, and only the nearest to zero are made exactly.
+    """
+    import numpy as np
+
     candidates = (pow(base, (prime - 1) // (2 * n), prime) for base in count(2))
     root = next(c for c in candidates if pow(c, n, prime) == prime - 1)
-    return min(powers(root * root % prime, n, prime, first=root))
+    width = 1 << n.bit_length() // 2
+    rows = powers(root * root % prime, width, prime, first=root)
+    columns = powers(pow(root, 2 * width, prime), max(n // (2 * width), 1), prime)
+    halves = np.array([divmod(row, 1 << 31) for row in rows], np.uint64)
+    fractions = [[((c << shift) % prime << 64) // prime for c in columns] for shift in (31, 0)]
+    distances = np.abs((halves @ np.array(fractions, np.uint64)).view(np.int64)).view(np.uint64)
+    nearest = np.flatnonzero(distances <= distances.min() + (1 << 33)).tolist()
+    places = (divmod(place, len(columns)) for place in nearest)
+    return min(abs(balanced(rows[row] * columns[column], prime)) for row, column in places)
 
 
 @lru_cache(maxsize=1024)
 def root_exponent(root: int, n: int, prime: int) -> int:
-    """The odd `k` for which `smallest_root(n, prime)^k` is `root`."""
-    psi = smallest_root(n, prime)
-    return 2 * powers(psi * psi % prime, n, prime, first=psi).index(root % prime) + 1
+    """The odd `k` for which `smallest_root(n, prime)^k` is `root`, found bit by bit."""
+    if pow(root, n, prime) != prime - 1:
+        raise ValueError(f"{root} is not a root of X^{n} + 1 modulo {prime}")
+    exponent, inverse = 0, pow(smallest_root(n, prime), -1, prime)
+    for bit in range(n.bit_length()):
+        if pow(root, n >> bit, prime) != 1:
+            exponent, root = exponent | 1 << bit, root * inverse % prime
+        inverse = inverse * inverse % prime
+    return exponent
 
 
 @lru_cache(maxsize=32)

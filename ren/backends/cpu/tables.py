@@ -1,13 +1,154 @@
-"""The contents of tables."""
+"""The contents of tables, for every device. Native code on this processor fills them."""
 
 from __future__ import annotations
 
+import ctypes
+from functools import cache
+from threading import RLock
 from typing import Any
+from weakref import WeakValueDictionary
 
+import llvmlite
+import numpy as np
 from numpy.typing import NDArray
 
-from ren.runtime.tables import Table
+from ren.backends.llvm.loader import LoadedCode
+from ren.runtime import cache as disk
+from ren.runtime.memory import HostMemory
+from ren.runtime.tables import ENCODINGS, GATHERS, TWIDDLES, Table
+from ren.runtime.target import Target
+from ren.runtime.widths import PIECE
+from ren.support.dtype import DType
+from ren.support.forks import fork_safe
+from ren.support.modular import smallest_root
+
+_shared: WeakValueDictionary[Table, HostMemory] = WeakValueDictionary()
+_filling = fork_safe(RLock())
 
 
 def contents(table: Table) -> NDArray[Any]:
-    return table.contents()
+    """In an array of the caller's own."""
+    table.check()
+    words = np.empty(table.size, table.dtype.value)
+    _fill(table, words)
+    return words
+
+
+def table_memory(table: Table) -> HostMemory:
+    """Programs share their tables: one is filled once, for as long as anything holds it."""
+    with _filling:
+        if (memory := _shared.get(table)) is None:
+            table.check()
+            memory = HostMemory(table.size, table.dtype)
+            _fill(table, memory.read())
+            _shared[table] = memory
+    return memory
+
+
+@cache
+def _fillers() -> LoadedCode:
+    host = Target.host()
+    key = disk.key_of("table fillers", host, llvmlite.__version__)
+    if (code := disk.load(key)) is None:
+        from ren.backends.llvm.codegen import compile_object
+        from ren.backends.llvm.emit import emit_llvm
+        from ren.passes.lowering.fillers import filler_module
+
+        code = compile_object(emit_llvm(filler_module(), host), host)
+        disk.save(key, code)
+    return LoadedCode(code, host, ENCODINGS + GATHERS)
+
+
+def _call(name: str, *words: int) -> None:
+    _filler(name, len(words))(*words)
+
+
+@cache
+def _filler(name: str, parameters: int) -> Any:
+    return _fillers().function(name, None, *[ctypes.c_uint64] * parameters)
+
+
+def _fill(table: Table, words: NDArray[Any]) -> None:
+    n, exponent, out = table.n, table.exponent % (2 * table.n), words.ctypes.data
+    if table.kind == "dense":
+        words[:] = np.frombuffer(bytes.fromhex(table.words), words.dtype)
+    elif table.kind in GATHERS:
+        if table.kind in ("interpolate", "substitute"):
+            exponent = pow(exponent, -1, 2 * n)
+        _call(table.kind, out, n, 33 - n.bit_length(), exponent)
+    elif table.kind in TWIDDLES:
+        _fill_twiddles(table, out)
+    else:
+        # Slot i holds the monomial's value at psi^(2 * reversed(i) + 1).
+        first = pow(smallest_root(n, table.prime), exponent, table.prime)
+        _Powers(first * first, n, table.prime).write(f"residue_{table.element}", out, first, n)
+
+
+class _Powers:
+    """The first `n` powers of `base`, in bit-reversed order."""
+
+    def __init__(self, base: int, n: int, prime: int) -> None:
+        self._prime, self._inverse = prime, pow(-prime, -1, 1 << 64)
+        self._memory = HostMemory(n, DType.uint64)
+        self._memory.read()[0] = 1
+        self.address = self._memory.address
+        for known in (1 << bit for bit in range(n.bit_length() - 1)):
+            factor = pow(base, n // (2 * known), prime)
+            self.write("residue_i64", self.address + 8 * known, factor, known)
+
+    def write(
+        self,
+        encoding: str,
+        out: int,
+        factor: int,
+        length: int,
+        *,
+        rows: int = 1,
+        pitch: int = 0,
+        start: int = 0,
+        step: int = 1,
+    ) -> None:
+        """Rows, `pitch` words apart, of `factor` times every `step`th power from `start` on."""
+        prime, source = self._prime, self.address + 8 * start
+        multiplier = factor % prime, (factor % prime << 64) // prime
+        _call(encoding, out, source, rows, length, pitch, step, *multiplier, prime, self._inverse)
+
+
+def _factor_words(table: Table) -> list[tuple[str, int]]:
+    """The words of `Width.factor`, each as an encoding of some multiple of the value."""
+    if table.element == "f64":
+        return [("balanced_f64", 1)]
+    if table.in_pieces:
+        return [("pieces_i64", 1 << PIECE), ("pieces_i64", 1 << PIECE + 32)]
+    return [(f"residue_{table.element}", 1), (f"quotient_{table.element}", 1 << table.dtype.bits)]
+
+
+def _fill_twiddles(table: Table, out: int) -> None:
+    """Factor `2^s + b` serves block `b` of stage `s`.
+
+    The last `log2(lanes)` stages run on transposed groups of `lanes` vectors, where every lane is
+    in another block. Their factors follow, as vectors, in the order of their use.
+    """
+    n, prime, lanes, size = table.n, table.prime, table.lanes, table.dtype.itemsize
+    root = pow(smallest_root(n, prime), -1 if table.kind == "intt" else 1, prime)
+    roots = _Powers(root, n, prime)
+    if table.kind == "intt":
+        # The last stage also divides by n: its sums use factor 0, its differences factor 1.
+        roots.write("residue_i64", roots.address, pow(n, -1, prime), 2)
+    blocks, columns = n // lanes, _factor_words(table)
+    words = len(columns)
+    for word, (encoding, factor) in enumerate(columns):
+        roots.write(encoding, out + size * word, factor, 1, rows=blocks, pitch=words)
+        # A group has `lanes - 1` factors: one for the first of these stages, two for the next...
+        for number in range(1, lanes):
+            step = 1 << number.bit_length() - 1
+            roots.write(
+                encoding,
+                out + size * (blocks * words + ((number - 1) * words + word) * lanes),
+                factor,
+                lanes,
+                rows=blocks // lanes,
+                pitch=(lanes - 1) * words * lanes,
+                start=blocks * step + number - step,
+                step=step,
+            )
