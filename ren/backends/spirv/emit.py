@@ -10,9 +10,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ren.backends.gpu.kernel_facts import builtin_of, workgroup_size
+from ren.backends.gpu.kernel_facts import builtin_of, thread_count, workgroup_size
 from ren.backends.low_program import check_executable, inputs_of, reachable_functions, trap_error
 from ren.backends.spirv import numbers
+from ren.backends.spirv.barriers import Ballot
 from ren.backends.spirv.function import BodyEmitter
 from ren.backends.spirv.memory import EntryMemory, Guards
 from ren.backends.spirv.numbers import PUSH_WORDS, Capability, Decoration, Space
@@ -67,6 +68,8 @@ class _Entry:
         self._memory = EntryMemory(w, guards, as_kernel=as_kernel)
         self._push_constants = self._memory.variable(Space.PUSH_CONSTANT, self._block_type())
         self._id_variables: dict[str, int] = {}
+        ballot = Ballot(self._memory, function, thread_count(function) if as_kernel else 1)
+        self._body = BodyEmitter(self._memory, ballot)
 
     def emit(self, name: str) -> EntryMemory:
         w = self._w
@@ -79,8 +82,6 @@ class _Entry:
         size = workgroup_size(self._function) if self._as_kernel else (1, 1, 1)
         w.do("EntryPoint", numbers.COMPUTE_MODEL, self._id, name, *self._memory.variables)
         w.do("ExecutionMode", self._id, numbers.LOCAL_SIZE_MODE, *size)
-        for bits in sorted(w.float_widths):  # Or the driver may fold `x * 0.0` and drop NaNs.
-            w.do("ExecutionMode", self._id, numbers.KEEP_SPECIAL_FLOATS_MODE, bits)
         w.do("Name", self._id, name)
         return self._memory
 
@@ -121,16 +122,10 @@ class _Entry:
             builtin = builtin_of(value)
             arguments.append(self._builtin(*builtin) if builtin else self._pushed(pushed))
             pushed += not builtin
-        BodyEmitter(memory).call(function, arguments)
+        self._body.call(function, arguments)
         if memory.traps:
-            status, report, done = memory.status(), w.fresh(), w.fresh()
-            has_trapped = w.compare("INotEqual", status, 0)
-            w.do("SelectionMerge", done, 0)
-            w.do("BranchConditional", has_trapped, report, done)
-            w.start_block(report)
-            memory.store(function, None, self._pushed(pushed), status)
-            w.do("Branch", done)
-            w.start_block(done)
+            with w.only_if(memory.has_trapped()):
+                memory.store(function, None, self._pushed(pushed), memory.status())
 
     def _one_thread(self) -> None:
         w, memory, function = self._w, self._memory, self._function
@@ -138,7 +133,7 @@ class _Entry:
         count = 1 + len(inputs) + len(function.return_types)
         slots = [w.binary("IAdd", frame, 8 * slot) for slot in range(count)]
         arguments = [memory.load(function, None, slot, I64) for slot in slots[1 : 1 + len(inputs)]]
-        results = BodyEmitter(memory).call(function, arguments)
+        results = self._body.call(function, arguments)
         written = zip([frame, *slots[1 + len(inputs) :]], [memory.status(), *results], strict=True)
         for slot, value in written:
             memory.store(function, None, slot, w.reinterpret(value, "i64"))

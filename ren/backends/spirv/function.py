@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import Block, Operation, SSAValue
 
 from ren.backends.low_program import inputs_of
-from ren.backends.spirv import numbers
+from ren.backends.spirv.barriers import Ballot, write_barrier
 from ren.backends.spirv.instructions import compute
 from ren.backends.spirv.memory import EntryMemory
 from ren.backends.spirv.writer import Term
@@ -33,8 +33,8 @@ def _element_of(value: SSAValue) -> str:
 
 
 class BodyEmitter:
-    def __init__(self, memory: EntryMemory) -> None:
-        self.w, self.memory = memory.w, memory
+    def __init__(self, memory: EntryMemory, ballot: Ballot) -> None:
+        self.w, self.memory, self._ballot = memory.w, memory, ballot
         self._terms: dict[SSAValue, Term] = {}
         self._callers: list[ops.FunctionLike] = []
         self._iterations = memory.counter() if memory.guards.iterations else None
@@ -81,6 +81,7 @@ class BodyEmitter:
             case ops.ForOp():
                 return self._for(op, operands)
             case ops.WhileOp():
+                self.memory.expect_traps()  # Its first region runs once more after one.
                 return self._loop(
                     op,
                     operands,
@@ -99,9 +100,7 @@ class BodyEmitter:
         w, (opcode, layout, wanted, *_) = self.w, op.semantic
         operands = [w.reinterpret(a, each.element) for a, each in zip(held, wanted, strict=True)]
         if opcode is Opcode.BARRIER:
-            scope = w.constant("i32", numbers.WORKGROUP_SCOPE)
-            order = w.constant("i32", numbers.ACQUIRE_RELEASE_WORKGROUP_MEMORY)
-            w.do("ControlBarrier", scope, scope, order)
+            write_barrier(w)
         if opcode is Opcode.ASSERT:
             self.memory.trap_if(w.value("i1", "LogicalNot", operands[0]), op, ASSERTION_FAILS)
         if opcode in (Opcode.ASSERT, Opcode.BARRIER, Opcode.PREFETCH, Opcode.YIELD):
@@ -136,7 +135,7 @@ class BodyEmitter:
         return []
 
     def _if(self, op: ops.IfOp, condition: Term) -> Terms:
-        w, condition = self.w, self.w.reinterpret(condition, "i1")
+        w, condition = self.w, self._ballot.decide(op, self.w.reinterpret(condition, "i1"))
         done, labels, edges = w.fresh(), (w.fresh(), w.fresh()), []
         w.do("SelectionMerge", done, 0)
         w.do("BranchConditional", condition, *labels)
@@ -183,9 +182,8 @@ class BodyEmitter:
         w.start_block(test)
         self._count_iteration(op)
         condition, *forwarded = before(state)
-        healthy = w.compare("IEqual", self.memory.status(), 0)
-        condition = w.binary("LogicalAnd", w.reinterpret(condition, "i1"), healthy)
-        w.do("BranchConditional", condition, body, done)
+        condition = w.select(self.memory.has_trapped(), 0, w.reinterpret(condition, "i1"))
+        w.do("BranchConditional", self._ballot.decide(op, condition), body, done)
         w.start_block(body)
         for phi, following in zip(phis, after(forwarded), strict=True):
             phi.extend((following.id, latch))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ren.backends.spirv import numbers
-from ren.backends.spirv.numbers import Decoration
+from ren.backends.spirv.floats import Floats
+from ren.backends.spirv.words import Word
 from ren.backends.spirv.writer import Term, Writer
 from ren.dialects.locations import error_at
 from ren.dialects.low import arithmetic
@@ -17,11 +17,17 @@ TrapIf = Callable[[Term, InstructionOp, str], None]
 _INTEGER = {"add": "IAdd", "ptr_add": "IAdd", "sub": "ISub", "mul": "IMul"}
 _INTEGER |= {"and": "BitwiseAnd", "or": "BitwiseOr", "xor": "BitwiseXor"}
 _LOGICAL = {"and": "LogicalAnd", "or": "LogicalOr", "xor": "LogicalNotEqual"}
-_FLOAT = {"fadd": "FAdd", "fsub": "FSub", "fmul": "FMul", "fdiv": "FDiv", "frem": "FRem"}
+_FLOAT: dict[str, Callable[..., Word]] = {
+    "fadd": Floats.add,
+    "fsub": Floats.subtract,
+    "fmul": Floats.multiply,
+    "fdiv": Floats.divide,
+    "frem": Floats.remainder,
+    "fneg": Floats.negate,
+    "round": Floats.round,
+}
 _SHIFTS = {"shl": "ShiftLeftLogical", "shr_u": "ShiftRightLogical", "shr_s": "ShiftRightArithmetic"}
 _DIVISIONS = {"div_s": "SDiv", "rem_s": "SRem", "div_u": "UDiv", "rem_u": "UMod"}
-_UNARY = {"sext": "SConvert", "fconvert": "FConvert", "fneg": "FNegate"}
-_UNARY |= {"sitofp": "ConvertSToF", "uitofp": "ConvertUToF"}
 _RELATIONS = {"eq": "Equal", "ne": "NotEqual", "lt": "LessThan", "gt": "GreaterThan"}
 _RELATIONS |= {"le": "LessThanEqual", "ge": "GreaterThanEqual"}
 
@@ -37,24 +43,25 @@ def compute(w: Writer, op: InstructionOp, operands: Sequence[Term], trap_if: Tra
     if opcode in _INTEGER:
         return w.binary((_LOGICAL if a.element == "i1" else _INTEGER)[opcode], a, b)
     if opcode in _FLOAT:
-        exact = w.binary(_FLOAT[opcode], a, b)
-        w.do("Decorate", exact, Decoration.NO_CONTRACTION)
-        return exact
+        words = (Word.of(w, each) for each in operands)
+        return w.reinterpret(_FLOAT[opcode](Floats(a.bits), *words).term, a.element)
     if opcode in _SHIFTS:
         count = w.binary("BitwiseAnd", b, a.bits - 1) if operands[1:] else op.immediates["shift"]
         return w.binary(_SHIFTS[opcode], a, count)
     if opcode in _DIVISIONS:
         return _divide(w, op, a, b, trap_if)
-    if opcode in _UNARY:
-        return w.value(result.element, _UNARY[opcode], a)
     match opcode:
         case Opcode.BITCAST | Opcode.ZEXT | Opcode.TRUNC | Opcode.SPLAT:
             return w.reinterpret(a, result.element)
+        case Opcode.SEXT:
+            return w.value(result.element, "SConvert", a)
         case Opcode.SHUFFLE:
             return operands[op.immediates["lanes"][0]]  # type: ignore[no-any-return]
+        case Opcode.CMP if layout.is_float:
+            return _compare_floats(w, predicate, a, b)
         case Opcode.CMP:
-            kinds = {"o": "FOrd", "u": "FUnord"} if layout.is_float else {"s": "S", "u": "U"}
-            return w.compare(kinds.get(predicate[0], "I") + _RELATIONS[predicate[-2:]], a, b)
+            kind = {"s": "S", "u": "U"}.get(predicate[0], "I")
+            return w.compare(kind + _RELATIONS[predicate[-2:]], a, b)
         case Opcode.SELECT:
             return w.select(*operands)
         case Opcode.MIN_U:
@@ -62,37 +69,42 @@ def compute(w: Writer, op: InstructionOp, operands: Sequence[Term], trap_if: Tra
         case Opcode.MUL_ADD:
             return w.binary("IAdd", w.binary("IMul", a, operands[1]), b)
         case Opcode.MULHI_U:
-            return _product(w, a, b)[1]
+            x, y = Word.of(w, a), Word.of(w, b)
+            high = x.high_product(y) if a.bits == 64 else x * y >> a.bits
+            return w.reinterpret(high.term, a.element)
         case Opcode.MUL_LO32:
-            return _joined(w, *_product(w, w.reinterpret(a, "i32"), w.reinterpret(b, "i32")))
+            x, y = (Word.of(w, w.reinterpret(each, "i32")) for each in (a, b))
+            return (x * y).term
         case Opcode.BITREVERSE:
             return _reversed(w, a)
-        case Opcode.ROUND:
-            library = w.declare("ExtInstImport", "GLSL.std.450")
-            return w.value(a.element, "ExtInst", library, numbers.ROUND_EVEN, a)
-        case Opcode.FPTOSI | Opcode.FPTOUI:
-            return _saturated(w, a, result.bits, signed=opcode is Opcode.FPTOSI)
+        case Opcode.FCONVERT | Opcode.SITOFP | Opcode.UITOFP | Opcode.FPTOSI | Opcode.FPTOUI:
+            converted = _converted(opcode, Word.of(w, a), a.bits, result.bits)
+            return w.reinterpret(converted.term, result.element)
     raise error_at(op, f"'{op.descriptor.mnemonic}' has no exact counterpart in Vulkan's SPIR-V")
 
 
-def _product(w: Writer, a: Term, b: Term) -> list[Term]:
-    """Its low and its high word."""
-    word = w.type(a.element)
-    both = w.typed(w.declare("TypeStruct", word, word), "UMulExtended", a, b)
-    return [w.value(a.element, "CompositeExtract", both, half) for half in (0, 1)]
+def _compare_floats(w: Writer, predicate: str, a: Term, b: Term) -> Term:
+    floats, x, y = Floats(a.bits), Word.of(w, a), Word.of(w, b)
+    name = ("I" if predicate[-2:] in ("eq", "ne") else "S") + _RELATIONS[predicate[-2:]]
+    holds = w.compare(name, floats.rank(x).term, floats.rank(y).term)
+    return w.select((floats.is_nan(x) | floats.is_nan(y)).term, int(predicate[0] == "u"), holds)
 
 
-def _joined(w: Writer, low: Term, high: Term) -> Term:
-    above = w.binary("ShiftLeftLogical", w.reinterpret(high, "i64"), 32)
-    return w.binary("BitwiseOr", above, w.reinterpret(low, "i64"))
+def _converted(opcode: Opcode, a: Word, source: int, result: int) -> Word:
+    if opcode is Opcode.FCONVERT:
+        return Floats(result).from_float(a, Floats(source))
+    if opcode in (Opcode.SITOFP, Opcode.UITOFP):
+        return Floats(result).from_integer(a, source, signed=opcode is Opcode.SITOFP)
+    return Floats(source).to_integer(a, result, signed=opcode is Opcode.FPTOSI)
 
 
 def _reversed(w: Writer, a: Term) -> Term:
     """Vulkan reverses only 32 bits."""
     if a.bits == 32:
         return w.value("i32", "BitReverse", a)
-    halves = w.binary("ShiftRightLogical", a, 32), a
-    return _joined(w, *(_reversed(w, w.reinterpret(half, "i32")) for half in halves))
+    halves = (w.reinterpret(half.term, "i32") for half in Word(w, a).halves())
+    low, high = (Word.of(w, _reversed(w, half)) for half in halves)
+    return (high << 32 | low).term
 
 
 def _divide(w: Writer, op: InstructionOp, a: Term, b: Term, trap_if: TrapIf) -> Term:
@@ -109,12 +121,3 @@ def _divide(w: Writer, op: InstructionOp, a: Term, b: Term, trap_if: TrapIf) -> 
     if opcode is Opcode.REM_S:  # Vulkan leaves OpSRem undefined on negative numbers.
         return w.binary("ISub", a, w.binary("IMul", w.binary("SDiv", a, b), b))
     return w.binary(_DIVISIONS[opcode], a, b)
-
-
-def _saturated(w: Writer, a: Term, bits: int, *, signed: bool) -> Term:
-    low, end = (-(1 << bits - 1), 1 << bits - 1) if signed else (0, 1 << bits)
-    result = w.value(f"i{bits}", "ConvertFToS" if signed else "ConvertFToU", a)
-    for relation, bound, clamped in (("Less", low, low), ("Greater", end, end - 1)):
-        pattern = arithmetic.float_to_bits(arithmetic.narrow(float(bound), a.bits), a.bits)
-        result = w.select(w.compare(f"FOrd{relation}ThanEqual", a, pattern), clamped, result)
-    return w.select(w.value("i1", "IsNan", a), 0, result)

@@ -7,7 +7,7 @@ into a variable that is known when compiling, and any other is a buffer device a
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from contextlib import AbstractContextManager, nullcontext
 from math import gcd
 from typing import NamedTuple
 
@@ -35,8 +35,6 @@ class Guards(NamedTuple):
     """How often a thread may test the conditions of loops, all loops together."""
     buffers: Sequence[range] | None = None
     """The only addresses that may be accessed. Storage is then checked too."""
-    spare: int = 0
-    """Eight bytes to which a stray access goes instead."""
 
 
 class _Local(NamedTuple):
@@ -54,7 +52,7 @@ class EntryMemory:
         self.traps: list[tuple[Operation, str]] = []
         self.shared_bytes = 0
         self._locals: dict[SSAValue, _Local] = {}
-        self._status = self.counter()
+        self._status, self._may_have_trapped = self.counter(), False
 
     def variable(self, space: Space, type_: int) -> int:
         self.variables.append(self.w.variable(space, type_))
@@ -69,9 +67,17 @@ class EntryMemory:
         """0, or the place in `traps`, from 1, of the first that the thread has met."""
         return self.w.value("i32", "Load", self._status)
 
+    def has_trapped(self) -> Term:
+        return self.w.compare("INotEqual", self.status(), 0)
+
+    def expect_traps(self) -> None:
+        """A thread may come to the code from here on after it has trapped."""
+        self._may_have_trapped = True
+
     def trap_if(self, condition: Term, op: Operation, message: str) -> None:
-        """A thread cannot be stopped. It runs on, but leaves every loop."""
+        """A thread cannot be stopped. It runs on, but leaves every loop and accesses no memory."""
         self.traps.append((op, message))
+        self.expect_traps()
         w, status = self.w, self.status()
         is_first = w.binary("LogicalAnd", condition, w.compare("IEqual", status, 0))
         w.do("Store", self._status, w.select(is_first, len(self.traps), status))
@@ -96,47 +102,53 @@ class EntryMemory:
             w.do("Store", variable, w.typed(self._array_type(length, grain), "ConstantNull"))
 
     def _array_type(self, length: int, grain: int) -> int:
-        """With room for a stray access, which goes to the start."""
-        w, count = self.w, -(-max(length, 8) // grain)
+        w, count = self.w, -(-max(length, 8) // grain)  # SPIR-V has no empty array.
         return w.declare("TypeArray", w.type(f"i{8 * grain}"), w.constant("i32", count))
 
     def load(self, op: Operation, base: SSAValue | None, address: Term, layout: Layout) -> Term:
         """`address` is derived from `base`, which only the entry's own accesses lack."""
         w, whole = self.w, f"i{8 * layout.bytes}"
-        element, pointers, flags = self._pieces(op, base, address, layout.bytes)
-        pieces = [w.reinterpret(w.value(element, "Load", at, *flags), whole) for at in pointers]
-        bits = 8 * layout.bytes // len(pieces)
-        joined = reduce(
-            lambda high, low: w.binary("BitwiseOr", w.binary("ShiftLeftLogical", high, bits), low),
-            reversed(pieces),
-        )
+        self._check(op, base, address, layout.bytes)
+        before = w.block
+        with self._unless_trapped(base):
+            element, pointers, flags = self._pieces(op, base, address, layout.bytes)
+            pieces = [w.reinterpret(w.value(element, "Load", at, *flags), whole) for at in pointers]
+            joined, inside = pieces.pop(), w.block
+            for piece in reversed(pieces):
+                above = w.binary("ShiftLeftLogical", joined, Layout(element).bits)
+                joined = w.binary("BitwiseOr", above, piece)
+        if inside != before:
+            joined = w.value(whole, "Phi", joined, inside, w.constant(whole, 0), before)
         return w.reinterpret(joined, layout.element)
 
     def store(self, op: Operation, base: SSAValue | None, address: Term, value: Term) -> None:
         w, size = self.w, Layout(value.element).bytes
-        element, pointers, flags = self._pieces(op, base, address, size)
-        rest = w.reinterpret(value, f"i{8 * size}")
-        for number, pointer in enumerate(pointers):
-            if number:
-                rest = w.binary("ShiftRightLogical", rest, Layout(element).bits)
-            w.do("Store", pointer, w.reinterpret(rest, element), *flags)
+        self._check(op, base, address, size)
+        with self._unless_trapped(base):
+            element, pointers, flags = self._pieces(op, base, address, size)
+            rest = w.reinterpret(value, f"i{8 * size}")
+            for number, pointer in enumerate(pointers):
+                if number:
+                    rest = w.binary("ShiftRightLogical", rest, Layout(element).bits)
+                w.do("Store", pointer, w.reinterpret(rest, element), *flags)
+
+    def _unless_trapped(self, base: SSAValue | None) -> AbstractContextManager[None]:
+        if base is None or not self._may_have_trapped:
+            return nullcontext()
+        return self.w.only_if(self.w.compare("IEqual", self.status(), 0))
 
     def _pieces(
         self, op: Operation, base: SSAValue | None, address: Term, size: int
     ) -> tuple[str, list[int], tuple[int, ...]]:
         """The type of an access's pieces, their pointers from the lowest, and its flags."""
-        w, (_, buffers, spare) = self.w, self.guards
+        w = self.w
         if base in self._locals:
-            variable, space, length, grain = self._locals[base]
-            if buffers is not None:
-                address = self._checked(op, address, size, grain, [range(length)], 0)
+            variable, space, _, grain = self._locals[base]
             first = w.reinterpret(address, "i32")
             first = w.binary("ShiftRightLogical", first, grain.bit_length() - 1)
             indices = [first, *(w.binary("IAdd", first, i) for i in range(1, size // grain))]
             type_ = w.pointer_type(space, w.type(element := f"i{8 * grain}"))
             return element, [w.typed(type_, "AccessChain", variable, i) for i in indices], ()
-        if base is not None and buffers is not None:
-            address = self._checked(op, address, size, size, buffers, spare)
         if size in _NARROW_ACCESS:
             w.capabilities.add(_NARROW_ACCESS[size])
         type_ = w.pointer_type(Space.BUFFER, w.type(element := f"i{8 * size}"))
@@ -144,17 +156,18 @@ class EntryMemory:
         flags = numbers.ALIGNED | volatile, size
         return element, [w.typed(type_, "ConvertUToPtr", address)], flags
 
-    def _checked(
-        self, op: Operation, at: Term, size: int, grain: int, spans: Sequence[range], spare: int
-    ) -> Term:
-        w = self.w
+    def _check(self, op: Operation, base: SSAValue | None, at: Term, size: int) -> None:
+        w, spans, grain = self.w, self.guards.buffers, size
+        if base is None or spans is None:
+            return
+        if local := self._locals.get(base):
+            spans, grain = [range(local.length)], local.grain
         stray = w.constant("i1", 1)
         for span in (span for span in spans if len(span) >= size):
             outside = w.compare("UGreaterThan", w.binary("ISub", at, span.start), len(span) - size)
             stray = w.binary("LogicalAnd", stray, outside)
         crooked = w.compare("INotEqual", w.binary("BitwiseAnd", at, grain - 1), 0)
-        self.trap_if(stray := w.binary("LogicalOr", stray, crooked), op, _STRAY)
-        return w.select(stray, spare, at)
+        self.trap_if(w.binary("LogicalOr", stray, crooked), op, _STRAY)
 
 
 def _accessed(op: Transfer | ops.InstructionOp) -> Layout:

@@ -17,21 +17,17 @@ _RUNS = {
     65: "AccessChain",
     71: "Decorate MemberDecorate",
     81: "CompositeExtract",
-    109: "ConvertFToU ConvertFToS ConvertSToF ConvertUToF UConvert SConvert FConvert",
+    113: "UConvert SConvert",
     120: "ConvertUToPtr",
-    124: "Bitcast",
-    127: "FNegate IAdd FAdd ISub FSub IMul FMul UDiv SDiv FDiv UMod SRem SMod FRem",
-    151: "UMulExtended",
-    156: "IsNan",
+    128: "IAdd FAdd ISub FSub IMul FMul UDiv SDiv FDiv UMod",
     165: "LogicalNotEqual LogicalOr LogicalAnd LogicalNot Select IEqual INotEqual",
     172: "UGreaterThan SGreaterThan UGreaterThanEqual SGreaterThanEqual",
     176: "ULessThan SLessThan ULessThanEqual SLessThanEqual",
-    180: "FOrdEqual FUnordEqual FOrdNotEqual FUnordNotEqual",
-    184: "FOrdLessThan FUnordLessThan FOrdGreaterThan FUnordGreaterThan",
-    188: "FOrdLessThanEqual FUnordLessThanEqual FOrdGreaterThanEqual FUnordGreaterThanEqual",
     194: "ShiftRightLogical ShiftRightArithmetic ShiftLeftLogical BitwiseOr BitwiseXor BitwiseAnd",
     204: "BitReverse",
     224: "ControlBarrier",
+    228: "AtomicStore",
+    234: "AtomicIAdd",
     245: "Phi LoopMerge SelectionMerge Label Branch BranchConditional",
     253: "Return",
 }
@@ -39,17 +35,14 @@ OPCODES = {name: first + i for first, run in _RUNS.items() for i, name in enumer
 
 
 class Capability(IntEnum):
-    """Each but the first has the name of the Vulkan feature or property that allows it."""
+    """Each but the first has the name of the Vulkan feature that allows it."""
 
     shader = 1
-    shaderFloat16 = 9
-    shaderFloat64 = 10
     shaderInt64 = 11
     shaderInt16 = 22
     shaderInt8 = 39
     storageBuffer16BitAccess = 4433
     storageBuffer8BitAccess = 4448
-    shaderSignedZeroInfNanPreserve = 4466
     bufferDeviceAddress = 5347
 
 
@@ -65,14 +58,13 @@ class Decoration(IntEnum):
     BLOCK = 2
     BUILT_IN = 11
     OFFSET = 35
-    NO_CONTRACTION = 42
 
 
 PHYSICAL_ADDRESSING, GLSL_MEMORY_MODEL = 5348, 1
-COMPUTE_MODEL, LOCAL_SIZE_MODE, KEEP_SPECIAL_FLOATS_MODE = 5, 17, 4461
+COMPUTE_MODEL, LOCAL_SIZE_MODE = 5, 17
 WORKGROUP_ID_BUILT_IN, THREAD_ID_BUILT_IN = 26, 27
 VOLATILE, ALIGNED = 1, 2
 WORKGROUP_SCOPE, ACQUIRE_RELEASE_WORKGROUP_MEMORY = 2, 0x108
-ROUND_EVEN = 2
+TOP_BIT = 75
 PUSH_WORDS = 16
 """Push constants of 8 bytes. Every Vulkan device has this many."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from typing import NamedTuple
 
@@ -15,8 +16,6 @@ _TYPE_CAPABILITIES = {
     "i8": Capability.shaderInt8,
     "i16": Capability.shaderInt16,
     "i64": Capability.shaderInt64,
-    "f16": Capability.shaderFloat16,
-    "f64": Capability.shaderFloat64,
 }
 _SECTIONS = {
     "Capability": 0,
@@ -33,7 +32,7 @@ _CODE = 8
 
 
 class Term(NamedTuple):
-    """A scalar. Integers have no sign, and a pointer is an `i64`."""
+    """A scalar. Integers have no sign, and a pointer or a float is the integer of its bits."""
 
     id: int
     element: str
@@ -57,7 +56,6 @@ def _words(operand: Operand) -> tuple[int, ...]:
 class Writer:
     def __init__(self) -> None:
         self.capabilities = {Capability.shader, Capability.bufferDeviceAddress}
-        self.float_widths: set[int] = set()
         self.block = 0
         """The label of the block that is being written."""
         self._ids = count(1)
@@ -96,6 +94,16 @@ class Writer:
         self.block = label
         self.do("Label", label)
 
+    @contextmanager
+    def only_if(self, condition: Term) -> Iterator[None]:
+        inside, done = self.fresh(), self.fresh()
+        self.do("SelectionMerge", done, 0)
+        self.do("BranchConditional", condition, inside, done)
+        self.start_block(inside)
+        yield
+        self.do("Branch", done)
+        self.start_block(done)
+
     def declare(self, name: str, *operands: Operand) -> int:
         """A type or an import, made once."""
         if (name, operands) not in self._declared:
@@ -108,12 +116,7 @@ class Writer:
             return self.declare("TypeBool")
         if element in _TYPE_CAPABILITIES:
             self.capabilities.add(_TYPE_CAPABILITIES[element])
-        bits = ELEMENT_BITS[element]
-        if element[0] != "f":
-            return self.declare("TypeInt", bits, 0)
-        self.float_widths.add(bits)
-        self.capabilities.add(Capability.shaderSignedZeroInfNanPreserve)
-        return self.declare("TypeFloat", bits)
+        return self.declare("TypeInt", ELEMENT_BITS[element], 0)
 
     def pointer_type(self, space: Space, pointee: int) -> int:
         return self.declare("TypePointer", space, pointee)
@@ -123,6 +126,7 @@ class Writer:
 
     def constant(self, element: str, pattern: int) -> Term:
         bits = ELEMENT_BITS[element]
+        element = f"i{bits}"
         key = element, (pattern := pattern % (1 << bits))
         if key not in self._declared:
             words = [pattern >> shift & 0xFFFFFFFF for shift in range(0, bits, 32)]
@@ -135,13 +139,9 @@ class Writer:
 
     def reinterpret(self, a: Term, element: str) -> Term:
         """As `arithmetic.reinterpret`."""
-        element = element.replace("ptr", "i64")
+        element = f"i{ELEMENT_BITS[element]}"
         if a.element == element:
             return a
-        if a.element[0] == "f":
-            return self.reinterpret(self.value(f"i{a.bits}", "Bitcast", a), element)
-        if element[0] == "f":
-            return self.value(element, "Bitcast", self.reinterpret(a, f"i{element[1:]}"))
         if element == "i1":
             return self.compare("INotEqual", a, 0)
         if a.element == "i1":

@@ -66,17 +66,12 @@ class Adapter:
         vk.lib.vkGetPhysicalDeviceFeatures2(self.handle, vk.ffi.addressof(chain[0]))
         holders, names = (chain[0].features, *chain[1:]), Capability.__members__
         self.features = {name for name in names for each in holders if getattr(each, name, 0)}
-        first, core, driver, floats = _chain(
+        first, core, driver = _chain(
             vk.VkPhysicalDeviceProperties2(),
             vk.VkPhysicalDeviceVulkan11Properties(),
             vk.VkPhysicalDeviceDriverProperties(),
-            vk.VkPhysicalDeviceFloatControlsProperties(),
         )
         vk.lib.vkGetPhysicalDeviceProperties2(self.handle, vk.ffi.addressof(first))
-        keeps = Capability.shaderSignedZeroInfNanPreserve.name
-        widths = [32, *(bits for bits in (16, 64) if f"shaderFloat{bits}" in self.features)]
-        if all(getattr(floats, f"{keeps}Float{bits}") for bits in widths):
-            self.features.add(keeps)
         self.largest_allocation: int = core.maxMemoryAllocationSize
         self.subgroup_size: int = core.subgroupSize
         self.cuts_loops: bool = driver.driverID == vk.VK_DRIVER_ID_MESA_LLVMPIPE

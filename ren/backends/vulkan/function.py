@@ -35,10 +35,10 @@ class VulkanCall:
     def __call__(self, arguments: Sequence[Value]) -> list[Value]:
         driver, function = self._driver, self._function
         slots = struct.Struct(f"<{1 + len(arguments) + len(function.return_types)}Q")
-        frame = driver.mapped(slots.size + 8)
+        frame = driver.mapped(slots.size)
         pairs = list(zip(self._buffers, self._copies, strict=True))
         spans = [range(copy.address, copy.address + len(buffer)) for buffer, copy in pairs]
-        guards = Guards(driver.iterations(1), spans, spare=frame.address + slots.size)
+        guards = Guards(driver.iterations(1), spans)
         shader = emit_shader(function, guards, as_kernel=False)
         driver.check_fits(function, shader, (1, 1, 1))
         patterns = map(to_bits, arguments, (layout_of(each.type) for each in inputs_of(function)))
@@ -47,8 +47,8 @@ class VulkanCall:
             copy.bytes[: len(buffer)] = buffer
         driver.run_once(shader, frame.address)
         status, *words = slots.unpack_from(frame.bytes)
-        if status:
-            raise RenError(shader.traps[status - 1])
         for buffer, copy in pairs:
             buffer[:] = copy.bytes[: len(buffer)]
+        if status:
+            raise RenError(shader.traps[status - 1])
         return list(map(from_bits, words[len(arguments) :], map(layout_of, function.return_types)))
