@@ -97,11 +97,11 @@ class Poly:
     def from_cuda_array(
         array: object, ring: RingSpec, domain: Domain = Domain.COEFF, device: str = "cuda"
     ) -> Poly:
-        """Shares the `(L, n)` words of another library, which must be in `[0, p)` and stay so."""
-        from ren.backends.cuda.sharing import borrow
+        """From a copy of another library's `(L, n)` words, once its work on them is done."""
+        from ren.backends.cuda.sharing import copy_of
 
         label = Label(_a_ring(ring), Domain(domain))
-        return Poly._of_buffer(borrow(array, ring, Device.resolve(device)), label)
+        return Poly._of_buffer(copy_of(array, ring, Device.resolve(device)), label)
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import signal
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -64,6 +63,9 @@ def test_a_missing_cuda_device_says_what_to_install(api):
     api.failures["cuInit"] = api.CUresult.CUDA_ERROR_NO_DEVICE
     with pytest.raises(RenError, match=r"CUDA_ERROR_NO_DEVICE\): install NVIDIA's driver"):
         CudaDriver(api, 0)
+    api.failures["cuInit"] = api.CUresult.CUDA_ERROR_NOT_INITIALIZED
+    with pytest.raises(RenError, match=r"a fork of a process that used it; .* 'spawn'"):
+        CudaDriver(api, 0)
 
 
 def test_a_cuda_driver_that_lacks_a_function_says_what_to_install(mock_cuda, api, monkeypatch):
@@ -96,19 +98,27 @@ def test_vulkans_heap_is_not_overdrawn_and_is_given_back(vulkan):
     assert backend.allocate(2 * size, dtypes.uint64).address
 
 
-def test_a_forked_process_gets_an_error_and_does_not_hang(vulkan):
-    poly = Poly(list(range(8)), RING, vulkan).realize()
-    if not (child := os.fork()):
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.alarm(20)
-        try:
-            poly.tolist()
-        except RenError as error:
-            os._exit("'spawn'" not in str(error))
-        finally:
-            os._exit(1)
-    assert os.waitpid(child, 0)[1] == 0
-    assert poly.tolist() == list(range(8))
+def test_mapped_memory_is_cached_if_the_device_has_that_kind(vulkan, monkeypatch):
+    """The kinds are in the order in which discrete GPUs list them."""
+    import vulkan as vk
+
+    driver, chosen = Device.open(vulkan).driver, []
+    kinds = [SimpleNamespace(propertyFlags=flags, heapIndex=0) for flags in (1, 2 | 4, 2 | 4 | 8)]
+    heaps = driver.adapter.memory.memoryHeaps
+    memory = SimpleNamespace(memoryTypes=kinds, memoryTypeCount=3, memoryHeaps=heaps)
+    needs = SimpleNamespace(size=64, memoryTypeBits=0b111)
+
+    def refuse(device, wishes, allocator):
+        chosen.append(wishes.memoryTypeIndex)
+        raise vk.VkErrorOutOfDeviceMemory
+
+    monkeypatch.setattr(driver.adapter, "memory", memory)
+    monkeypatch.setattr(vk, "vkGetBufferMemoryRequirements", lambda *_: needs)
+    monkeypatch.setattr(vk, "vkAllocateMemory", refuse)
+    for allocate in driver.allocate, driver.mapped:
+        with pytest.raises(MemoryError):
+            allocate(64)
+    assert chosen == [0, 2]
 
 
 def test_a_transfer_may_be_larger_than_the_staging_buffer(vulkan):
@@ -166,7 +176,7 @@ def test_every_status_is_checked(mock_cuda, api, name):
 
 
 @pytest.mark.parametrize("gpu", ["mock_cuda"], indirect=True)
-def test_arrays_are_shared_without_a_copy(gpu):
+def test_arrays_go_to_and_from_other_libraries(gpu):
     if gpu == "vulkan":
         pytest.skip("only CUDA shares arrays")
     poly = Poly(list(range(8)), RING, gpu) * 2
@@ -174,10 +184,50 @@ def test_arrays_are_shared_without_a_copy(gpu):
     assert (interface["shape"], interface["typestr"], interface["version"]) == ((2, 8), "<u8", 3)
     shared = Poly.from_cuda_array(poly, RING, poly.domain, gpu)
     del poly
-    Poly([9] * 8, RING, gpu)  # This would take the memory, had it been freed.
-    assert shared.__cuda_array_interface__["data"] == interface["data"]
+    Poly([9] * 8, RING, gpu)
     assert (shared + 1).tolist() == [1, *range(2, 16, 2)]
     assert not hasattr(Poly.const(1, RING, "cpu"), "__cuda_array_interface__")
+
+
+def foreign_array(api, **entries):
+    """Zeros that another library holds, and a view of their words."""
+    address = int(api._cuMemAlloc(128))
+    (words := api.bytes_at(address, 128).view(np.int64).reshape(2, 8)).fill(0)
+    interface = {"shape": (2, 8), "typestr": "<i8", "data": (address, False), "version": 2}
+    return SimpleNamespace(__cuda_array_interface__=interface | entries), words
+
+
+@pytest.mark.parametrize("entries", [{}, {"stream": None}, {"version": 3, "stream": 7}])
+def test_an_import_waits_for_the_work_of_other_libraries(mock_cuda, api, entries):
+    array, words = foreign_array(api, **entries)
+    api.queued.append(lambda: words.fill(5))
+    assert Poly.from_cuda_array(array, RING, device=mock_cuda).tolist() == [5] * 8
+
+
+def test_an_imported_poly_keeps_its_value_when_the_array_changes(mock_cuda, api):
+    array, words = foreign_array(api)
+    later = Poly.from_cuda_array(array, RING, device=mock_cuda) + 1
+    words.fill(5)
+    assert later.tolist() == [1, *[0] * 7]
+
+
+@pytest.mark.parametrize("word", [97, -1])
+def test_an_imported_word_must_be_a_residue(mock_cuda, api, word):
+    array, words = foreign_array(api)
+    words[1, 3] = word
+    with pytest.raises(ValueError, match=rf"\[1, 3\] is {word}, outside \[0, 97\)"):
+        Poly.from_cuda_array(array, RING, device=mock_cuda)
+
+
+def test_an_exported_block_is_not_reused_while_another_library_may_read_it(mock_cuda, api):
+    poly, seen = Poly([3] * 8, RING, mock_cuda), []
+    address, _ = poly.__cuda_array_interface__["data"]
+    api.queued.append(lambda: seen.extend(api.bytes_at(address, 128).view(np.uint64)))
+    del poly
+    gc.collect()
+    others = [Poly([9] * 8, RING, mock_cuda) for _ in range(1000)]
+    assert seen == [3] * 16
+    assert address in [each.__cuda_array_interface__["data"][0] for each in others]
 
 
 @pytest.mark.parametrize(

@@ -5,47 +5,26 @@ import re
 import subprocess
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import ren
 from ren import Device, RenError
 from ren.backends.gpu.driver import Start
-from ren.backends.gpu.memory import DeviceMemory
 from ren.backends.run_low import run_low
 from ren.dialects.low import descriptors, ops
 from ren.dialects.low.builder import Builder
 from ren.dialects.low.semantics import Opcode
 from ren.translate.gpu import to_ptx, to_spirv
 from support import low_programs
+from support.gpu_kernels import I32, I64, PTR, SPIRV_HEAD, function, kernel, launch, storage
 from support.tools import require
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 COUNT = ren.parse_file(EXAMPLES / "low" / "count.loom")
-I32, I64, PTR = "reg<ren.s : i32>", "reg<ren.s : i64>", "reg<ren.ptr>"
 
 
-def function(body, parameters=f"%a: {I64}", results="", head="low.func.def target<ren.portable>"):
-    return ren.parse(f"{head} @f({parameters}) {results} asm {{\n{body}\n}}")
-
-
-def kernel(body, threads=64):
-    head = f"low.kernel.def target<ren.portable> workgroup_size({threads}, 1, 1)"
-    return function(f"{body}\nreturn", f"%data: {PTR}, %count: {I64}", head=head)
-
-
-def storage(space, length):
-    kind = f"low.storage<{space}>"
-    return f"""%s = storage {{byte_alignment = 8, byte_length = {length}}} : {kind}
-    %p = storage_address %s : {kind} -> {PTR}"""
-
-
-def launch(module, words, count, threads=64):
-    backend = Device.open("vulkan")
-    driver, memory = backend.driver, DeviceMemory.holding(backend.pool, np.array(words, np.uint64))
-    (loaded,) = driver.load(driver.translate(list(module.ops)), ["f"])
-    driver.record([Start(0, loaded, threads, (1, 1), (memory.address, count))])()
-    return memory.read().tolist()
+def sized(clause):
+    return function("return", head=f"low.kernel.def target<ren.portable> {clause}")
 
 
 def outcome(module, arguments, device):
@@ -87,12 +66,13 @@ def test_a_long_loop_is_right_or_an_error(vulkan, outer, inner):
         assert run_low(module, None, [str(outer), str(inner)], vulkan) == [str(outer * (inner + 1))]
 
 
-def test_a_module_asks_the_driver_to_keep_signed_zeros_and_nans():
-    double = "reg<ren.s : f64>"
-    module = function("%r = fmul.f64 %a, %a\nreturn %r", f"%a: {double}", f"-> ({double})")
-    command = [require("spirv-dis"), "-"]
-    text = subprocess.run(command, input=to_spirv(module), capture_output=True).stdout.decode()
-    assert re.findall(r"OpExecutionMode \S+ SignedZeroInfNanPreserve (\d+)", text) == ["64"]
+def test_no_module_relies_on_an_instruction_that_drivers_get_wrong():
+    """Some NVIDIA drivers give 0 as the high word of a 64-bit OpUMulExtended."""
+    by_hand = function("%h = mulhi_u.i64 %a, %a\nreturn %h", results=f"-> ({I64})")
+    for module in by_hand, ren.parse_file(EXAMPLES / "c" / "multiply.mlir"):
+        command = [require("spirv-dis"), "-"]
+        text = subprocess.run(command, input=to_spirv(module), capture_output=True).stdout.decode()
+        assert "OpIMul" in text and "MulExtended" not in text
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -104,7 +84,7 @@ def test_random_functions_agree_with_the_interpreter(vulkan, seed):
 
 @pytest.mark.parametrize("name", [descriptors.SPIRV, descriptors.PORTABLE])
 def test_every_scalar_integer_instruction_agrees_with_the_interpreter(vulkan, name):
-    """Those that take or give floats are validated, since their precision is the device's."""
+    """Those that take or give floats are only validated here."""
     rng, b = random.Random(name), Builder(name)
     rows = [
         row
@@ -161,11 +141,8 @@ def test_a_float_saturates_as_an_integer(vulkan):
 )
 def test_a_trap_is_an_error_at_its_op(vulkan, line, bad, message):
     if "Op" in line:
-        body, head = (
-            f"%lowest = OpConstant.i32 {-(2**31)}",
-            "low.func.def target<spirv.logical.core>",
-        )
-        module = function(f"{body}\n{line}\nreturn", "%a: reg<spirv.id : i32>", head=head)
+        body = f"%lowest = OpConstant.i32 {-(2**31)}"
+        module = function(f"{body}\n{line}\nreturn", "%a: reg<spirv.id : i32>", head=SPIRV_HEAD)
     else:
         module = function(f"{line}\nreturn", "%positive: reg<ren.s : i1>")
     assert run_low(module, None, ["1"], vulkan) == []
@@ -263,9 +240,11 @@ def test_the_devices_limits_are_respected(vulkan, monkeypatch):
     with pytest.raises(RenError, match="needs 1048576 bytes of workgroup memory, which"):
         launch(kernel(storage("workgroup", 2**20)), [0], 0)
     adapter = Device.open(vulkan).driver.adapter
-    monkeypatch.setattr(adapter, "features", adapter.features - {"shaderFloat64"})
-    with pytest.raises(RenError, match="@f needs shaderFloat64, which"):
-        run_low(function("%x = sitofp.i64.f64 %a\nreturn"), None, ["1"], vulkan)
+    monkeypatch.setattr(adapter, "features", adapter.features - {"shaderInt8"})
+    with pytest.raises(RenError, match="@f needs shaderInt8, which"):
+        run_low(function("return", "%a: reg<spirv.id : i8>", head=SPIRV_HEAD), None, ["1"], vulkan)
+    with pytest.raises(RenError, match="cannot start 1 by 4294967295 workgroups"):
+        Device.open(vulkan).driver.record([Start(0, None, 1, (1, 2**32 - 1), ())])
 
 
 @pytest.mark.parametrize(
@@ -281,6 +260,10 @@ def test_the_devices_limits_are_respected(vulkan, monkeypatch):
         (to_spirv, kernel(f"%t = live_in<gpu.thread_id.w> : {I32}"), "did you mean 'gpu.thread_id"),
         (to_ptx, kernel(f"%t = live_in<gpu.thread_id.x> : {I64}"), "is an i32, not an i64"),
         (to_ptx, kernel(storage("workgroup", 2**16)), "at most 49152 bytes"),
+        (to_ptx, kernel("", 1025), r"at most workgroup_size\(1024, 1024, 64\), not \(1025,"),
+        (to_ptx, sized("workgroup_size(1, 1, 65)"), r"1024, 64\), not \(1, 1, 65\)"),
+        (to_ptx, sized("workgroup_size(64, 32, 1)"), "1024 threads in a workgroup, not 2048"),
+        (to_ptx, sized("workgroup_count(1, 65536, 1)"), "at most workgroup_count"),
         (to_ptx, ren.parse("spirv.target<vulkan1_3> @gpu"), "no function to translate"),
         (lambda module: to_ptx(module, cpu="znver2"), COUNT, "such as sm_90, not for 'znver2'"),
         (lambda module: to_ptx(module, cpu="sm_99"), COUNT, "unknown CPU 'sm_99'"),

@@ -34,6 +34,8 @@ class MockCuda:
         """The status that a function is to give instead of working."""
         self.capacity = 1 << 30
         self.memory, self.objects = {}, {}
+        self.queued = []
+        """Another library's work on a stream of its own, which is put off as long as it may be."""
         self._numbers, self._thread = count(1), threading.local()
         self._checks_arguments = not has_real_driver()
 
@@ -43,7 +45,7 @@ class MockCuda:
 
         def call(*arguments):
             if self._checks_arguments and not self.calls[name]:
-                with pytest.raises(RuntimeError, match=r"(?i)driver|libcuda"):
+                with pytest.raises(RuntimeError, match=r"(?i)driver|libcuda|not found"):
                     getattr(real, name)(*arguments)
             self.calls[name] += 1
             if not name.startswith(("cuInit", "cuDevice", "cuCtxPush")):
@@ -70,6 +72,10 @@ class MockCuda:
         return None
 
     _cuInit = _cuStreamSynchronize = _nothing
+
+    def _cuCtxSynchronize(self):
+        while self.queued:
+            self.queued.pop(0)()
 
     def _cuDeviceGetCount(self):
         return ORDINAL + 1

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _STREAM = 0
 _OLDEST = 75
-_INSTALL = "install NVIDIA's driver (on Debian, apt install nvidia-driver)"
+_INSTALL = "install NVIDIA's driver: 580 or later, or 525 or later with cuda-bindings 12"
 
 
 class _Handle:
@@ -104,6 +104,9 @@ class CudaDriver:
 
     def _finish(self) -> None:
         self.call("cuStreamSynchronize", _STREAM)
+
+    def wait_for_others(self) -> None:
+        self.call("cuCtxSynchronize")
 
     def allocate(self, size: int) -> _Handle:
         return _Handle(self, self.call("cuMemAlloc", size), "cuMemFree")

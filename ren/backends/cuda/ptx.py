@@ -15,6 +15,7 @@ from ren.backends.gpu.kernel_facts import (
     is_shared,
     parameters_of,
     storage_uses,
+    thread_count,
     workgroup_size,
 )
 from ren.backends.llvm.codegen import compile_assembly
@@ -25,6 +26,7 @@ from ren.backends.llvm.writer import FunctionWriter, ModuleWriter, Term
 from ren.backends.low_program import check_executable, inputs_of, reachable_functions
 from ren.dialects.locations import error_at
 from ren.dialects.low import ops
+from ren.dialects.low.ops.header import clause_arguments
 from ren.dialects.low.semantics import Effect, Layout, Opcode
 from ren.errors import RenError
 from ren.passes.gpu.dispatch import THREAD_ID
@@ -32,6 +34,8 @@ from ren.passes.gpu.dispatch import THREAD_ID
 DEFAULT_CPU = "sm_75"
 """The oldest that CUDA 13 supports. A driver compiles it for any newer GPU."""
 MAX_SHARED_BYTES = 48 << 10
+_MAX_THREADS = 1024
+_MAX_SIZES = {"workgroup_size": (1024, 1024, 64), "workgroup_count": (2**31 - 1, 65535, 65535)}
 
 
 def emit_ptx(entries: Sequence[ops.FunctionLike], cpu: str = DEFAULT_CPU) -> str:
@@ -42,6 +46,7 @@ def emit_ptx(entries: Sequence[ops.FunctionLike], cpu: str = DEFAULT_CPU) -> str
     symbols: dict[str, str] = {}
     for function in functions:
         check_executable(function)
+        _check_launch(function)
         name = external_name(function).replace("-", "$_")
         if not re.fullmatch(r"[A-Za-z][\w$]*|[_$][\w$]+", name, re.ASCII):
             raise error_at(function, f"'{name}' cannot be a symbol in PTX")
@@ -54,6 +59,18 @@ def emit_ptx(entries: Sequence[ops.FunctionLike], cpu: str = DEFAULT_CPU) -> str
     ]
     definitions += trap_handler(writer)
     return compile_assembly(module_text(writer, definitions), target)
+
+
+def _check_launch(function: ops.FunctionLike) -> None:
+    """ptxas accepts kernels that no CUDA device can start."""
+    for clause, most in _MAX_SIZES.items():
+        sizes = clause_arguments(function, clause)
+        if any(size > limit for size, limit in zip(sizes, most, strict=False)):
+            raise error_at(function, f"CUDA allows at most {clause}{most}, not {tuple(sizes)}")
+    if (threads := thread_count(function)) > _MAX_THREADS:
+        raise error_at(
+            function, f"CUDA allows at most {_MAX_THREADS} threads in a workgroup, not {threads}"
+        )
 
 
 class _Writer(FunctionWriter):

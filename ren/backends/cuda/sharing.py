@@ -10,16 +10,17 @@ from ren.backends.gpu.driver import Span
 from ren.backends.gpu.memory import DeviceMemory
 from ren.device import Buffer, Device
 from ren.ring import RingSpec
+from ren.runtime import residues
 
 
-class _Borrowed(NamedTuple):
+class _Foreign(NamedTuple):
     address: int
-    owner: object
 
 
 def describe(buffer: Buffer, ring: RingSpec) -> dict[str, Any]:
     """There is no stream to wait for. PyTorch refuses arrays that are marked as read-only."""
-    assert buffer.memory is not None
+    assert isinstance(buffer.memory, DeviceMemory)
+    buffer.memory.is_exported = True
     return {
         "shape": (len(ring.moduli), ring.n),
         "typestr": f"<u{ring.dtype.itemsize}",
@@ -28,7 +29,8 @@ def describe(buffer: Buffer, ring: RingSpec) -> dict[str, Any]:
     }
 
 
-def borrow(array: object, ring: RingSpec, device: str) -> Buffer:
+def copy_of(array: object, ring: RingSpec, device: str) -> Buffer:
+    """A copy, since a lazy graph may read the words long after their owner has changed them."""
     interface = getattr(array, "__cuda_array_interface__", None)
     if interface is None:
         raise TypeError(f"a {type(array).__name__} has no __cuda_array_interface__")
@@ -51,6 +53,8 @@ def borrow(array: object, ring: RingSpec, device: str) -> Buffer:
         raise ValueError(f"the array is on 'cuda:{ordinal}', not on '{device}'")
     if stream := interface.get("stream"):
         driver.call("cuStreamSynchronize", stream)
-    span = Span(_Borrowed(address, array))
-    memory = DeviceMemory(backend.pool, ring.storage_size, ring.dtype, span)
+    driver.wait_for_others()  # PyTorch names no stream, though its work may be under way.
+    memory = backend.allocate(ring.storage_size, ring.dtype)
+    driver.copy(memory.span, Span(_Foreign(address)), size * ring.storage_size, 1)
+    residues.checked(memory.read().view(found[1]).reshape(shape), ring)
     return Buffer(device, ring.storage_size, ring.dtype, memory)

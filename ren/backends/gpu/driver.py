@@ -60,6 +60,9 @@ class Driver(Protocol):
 
     def copy(self, target: Span, source: Span, size: int, times: int) -> None: ...
 
+    def wait_for_others(self) -> None:
+        """Until the device has done all that other libraries gave it, on any stream."""
+
     def translate(self, kernels: Sequence[KernelOp]) -> bytes: ...
 
     def load(self, code: bytes, names: Sequence[str]) -> Sequence[Any]:

@@ -22,17 +22,31 @@ class Pool:
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
         self._free: defaultdict[int, list[Span]] = defaultdict(list)
+        self._exported: list[tuple[int, Span]] = []
         self._lock = OwnersLock()
 
     def take(self, size: int) -> Span:
         with self._lock:
+            if not self._free[size] and self._exported:
+                self._reclaim()
             if not self._free[size]:
                 self._grow(size)
             return self._free[size].pop()
 
-    def give_back(self, size: int, block: Span) -> None:
+    def give_back(self, size: int, block: Span, *, is_exported: bool) -> None:
         """Called by the collector, so it takes no lock."""
-        self._free[size].append(block)
+        if is_exported:
+            self._exported.append((size, block))
+        else:
+            self._free[size].append(block)
+
+    def _reclaim(self) -> None:
+        """Another library drops its array once its work is queued, not once that is done."""
+        dropped = self._exported[:]
+        self.driver.wait_for_others()
+        del self._exported[: len(dropped)]
+        for size, block in dropped:
+            self._free[size].append(block)
 
     def _grow(self, size: int) -> None:
         """Small blocks are cut from a slab, which goes when none of them is referred to."""
@@ -48,15 +62,17 @@ class Pool:
 
 
 class DeviceMemory:
-    """`size` words at `span`, which is pooled unless it is given."""
+    """`size` words from the pool."""
 
-    def __init__(self, pool: Pool, size: int, dtype: DType, span: Span | None = None) -> None:
+    is_exported = False
+    """Whether another library has been given the address."""
+
+    def __init__(self, pool: Pool, size: int, dtype: DType) -> None:
         self.driver, self._size, self._dtype = pool.driver, size, dtype
         rounded = -(-max(size * dtype.itemsize, 1) // _ALIGNMENT) * _ALIGNMENT
-        self.span = span or pool.take(rounded)
+        self.span = pool.take(rounded)
         self.address = self.span.address
-        if span is None:
-            self._loan = pool, rounded
+        self._loan = pool, rounded
 
     @staticmethod
     def of_bytes(pool: Pool, size: int) -> DeviceMemory:
@@ -71,7 +87,7 @@ class DeviceMemory:
     def __del__(self) -> None:
         if hasattr(self, "_loan"):
             pool, size = self._loan
-            pool.give_back(size, self.span)
+            pool.give_back(size, self.span, is_exported=self.is_exported)
 
     def read(self) -> NDArray[Any]:
         words = np.empty(self._size, self._dtype.value)

@@ -76,6 +76,9 @@ class VulkanDriver:
 
         Commands(self.context, write).run()
 
+    def wait_for_others(self) -> None:
+        """No other library can reach this device."""
+
     def iterations(self, threads: int) -> int | None:
         """That one thread may run. The threads of a subgroup may each loop at another time."""
         if not self.adapter.cuts_loops:
@@ -122,6 +125,11 @@ class VulkanDriver:
         ]
 
     def record(self, starts: Sequence[Start]) -> Callable[[], None]:
+        most = self.adapter.limits.maxComputeWorkGroupCount
+        for columns, rows in (start.grid for start in starts):
+            if columns > most[0] or rows > most[1]:  # A driver need not notice.
+                raise RenError(f"{self.description} cannot start {columns} by {rows} workgroups")
+
         def write(commands: Commands) -> None:
             for step in by_step(starts):
                 commands.barrier()
