@@ -158,7 +158,7 @@ class LowPrograms:
         module = ren.parse(case.text)
         calls = case.calls if self.device == "python" else case.calls[:1]
         expected = [_printed(module, call, "python") for call in calls]
-        outcome = "right" if any(expected) else "traps alike"
+        outcome = "right" if any(isinstance(each, list) for each in expected) else "traps alike"
         ren.run_pipeline(module, case.pipeline, verify_each=False)
         try:
             ren.verify(module)
@@ -176,10 +176,10 @@ class LowPrograms:
 
 
 def _printed(module, arguments, device):
-    """None if it traps."""
+    """If it traps, where."""
     try:
         return run_low(module, "main", arguments, device, step_limit=10**6)
     except ren.RenError as error:
         if not error.diagnostics[0].message.startswith("'"):
             raise
-        return None
+        return str(error.diagnostics[0].location)

@@ -15,6 +15,7 @@ from ren.backends.python import plan
 from ren.ir.plan import LimbOp
 
 QUICK = {"ring-plan": 40, "ring-lowered": 1, "ring-cpu": 3, "low-python": 2, "low-cpu": 2}
+QUICK |= {"traps-python": 30, "traps-cpu": 9}
 QUICK |= dict.fromkeys(INPUTS, 60) | {"lowered-text": 8, "kernel-text": 8}
 
 

@@ -62,6 +62,8 @@ def _hoist_from(loop: LoopLike, consumed: set[SSAValue]) -> None:
             elif effects is Effect.READS and not op.regions:
                 stream = stream_of(op)
                 free = written.isdisjoint({0, stream}) if stream else not written
+            elif effects == Effect.READS | Effect.TRAPS:
+                free = not written
             else:
                 free = effects is Effect.TRAPS and not clobbers_memory(earlier)
             if free and _is_invariant(op, blocks) and consumed.isdisjoint(op.results):

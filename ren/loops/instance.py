@@ -9,21 +9,23 @@ from dataclasses import asdict, fields, replace
 from typing import Any
 
 from ren.errors import Diagnostic, Location, RenError, did_you_mean
-from ren.loops.body import DepEdge, DepKind, LoopBody, OpNode
+from ren.loops.body import K_OFFSETS, DepEdge, DepKind, LoopBody, OpNode, Tag
 from ren.loops.errors import InvalidBody, LoopError
+from ren.loops.stored import VERSION, version_fault, whole_as_integer
 from ren.support.files import without_repeats
 
 _OP_DEFAULTS = {field.name: field.default for field in fields(OpNode)}
 _COMMA = re.compile(r"\s*,\s*")
 _OP_NAMES = ("name", "tag", "resource")
+_KEYWORDS = {"tag": tuple(Tag), "kind": tuple(DepKind), "k_offset": K_OFFSETS}
 _ALWAYS_WRITTEN = ("latency", "vgpr_def", "vgpr_kill")
 
 
 def read_instance(text: str, file: str = "<json>") -> LoopBody:
     """The validated body. `about` and `expect` are for people and tests, and are skipped."""
-    start = Location(file, 1, 1)
+    start, text = Location(file, 1, 1), text.removeprefix("\N{BYTE ORDER MARK}")
     try:
-        data = json.loads(text, object_pairs_hook=without_repeats)
+        data = json.loads(text, object_pairs_hook=without_repeats, parse_float=whole_as_integer)
         json.dumps(data, ensure_ascii=False).encode()
     except UnicodeEncodeError as error:
         problem = f"a string has the escape {error.object[error.start]!a}, which is no character"
@@ -60,8 +62,9 @@ def record_locations(text: str, file: str, key: str) -> list[Location]:
 
 
 def _read_body(data: Any) -> LoopBody:
-    keys = ("name", "about", "resources", "ops", "edges", "expect")
-    if fault := _record_fault(data, keys, strings=()):
+    keys = ("version", "name", "about", "resources", "ops", "edges", "expect")
+    version = data.get("version", 1) if isinstance(data, dict) else 1
+    if fault := version_fault(version) or _record_fault(data, keys, strings=()):
         raise InvalidBody(f"the loop {fault}")
     if "ops" not in data:
         raise InvalidBody("the loop has no 'ops'")
@@ -73,7 +76,7 @@ def _read_body(data: Any) -> LoopBody:
     for index, record in enumerate(data["ops"]):
         if fault := _record_fault(record, _OP_DEFAULTS, strings=_OP_NAMES):
             raise InvalidBody(f"op {index} {fault}", op=index)
-        body.ops.append(OpNode(**record))
+        body.ops.append(OpNode(**_with_capitals(record)))
     index_of = {op.name: index for index, op in enumerate(body.ops)}
     body.validate()  # A repeated name is a better complaint than the edge that it breaks.
     body.edges = [_read_edge(i, record, index_of) for i, record in enumerate(data.get("edges", []))]
@@ -92,10 +95,19 @@ def _read_edge(index: int, record: Any, index_of: dict[str, int]) -> DepEdge:
     return DepEdge(
         index_of[record["from"]],
         index_of[record["to"]],
-        record.get("kind", DepKind.FLOW),
+        _with_capitals(record).get("kind", DepKind.FLOW),
         record.get("distance", 0),
         record.get("latency"),
     )
+
+
+def _with_capitals(record: dict[str, Any]) -> dict[str, Any]:
+    """Keywords may be in any case. An unknown one stays as written, for the error to quote."""
+    return record | {
+        key: word
+        for key, words in _KEYWORDS.items()
+        if (word := str(record.get(key)).upper()) in words
+    }
 
 
 def _record_fault(record: Any, keys: Collection[str], strings: Collection[str]) -> str | None:
@@ -123,7 +135,8 @@ def write_instance(body: LoopBody) -> str:
         | ({} if edge.latency is None else {"latency": edge.latency})
         for edge in body.edges
     ]
-    entries = [f'"name": {json.dumps(body.name)}', f'"resources": {json.dumps(body.resources)}']
+    header = {"version": VERSION, "name": body.name, "resources": body.resources}
+    entries = [f'"{key}": {json.dumps(value)}' for key, value in header.items()]
     for key, records in (("ops", ops), ("edges", edges)):
         lines = ",".join(f"\n    {json.dumps(record)}" for record in records)
         entries.append(f'"{key}": [{lines}\n  ]')

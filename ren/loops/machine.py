@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from ren.errors import Diagnostic, Location, RenError, did_you_mean
 from ren.loops.errors import LoopError
+from ren.loops.stored import version_fault, whole_as_integer
 from ren.support.files import read_text
 
 _SHIPPED = Path(__file__).with_name("machines")
@@ -89,7 +90,8 @@ def load_machine(name: str, opcodes: frozenset[str]) -> Machine:
 @lru_cache(maxsize=32)
 def _parse(text: str, file: str, opcodes: frozenset[str]) -> Machine:
     try:
-        top = _Table(tomllib.loads(text), "the machine model", Location(file, 1, 1))
+        document = tomllib.loads(text, parse_float=whole_as_integer)
+        top = _Table(document, "the machine model", Location(file, 1, 1))
         repr(top.data)  # A hexadecimal number may be too long for any message to show.
     except tomllib.TOMLDecodeError as error:
         reason, _, where = str(error).rpartition(" (at ")
@@ -108,7 +110,9 @@ def _parse(text: str, file: str, opcodes: frozenset[str]) -> Machine:
     def section(name: str) -> _Table:
         return _Table(top.get(name, dict, "a table"), f"[{name}]", [*headers(name), top.place][0])
 
-    top.allow("resources", "registers", "instructions")
+    if fault := version_fault(top.data.get("version", 1)):
+        raise top.fault(fault)
+    top.allow("version", "resources", "registers", "instructions")
     units, files = section("resources"), section("registers")
     resources = {
         key: None if n == "unlimited" else units.number(key, 1) for key, n in units.data.items()

@@ -53,8 +53,8 @@ class CallLike(LowOp):
 
     @property
     def effects(self) -> Effect:
-        own = Effect.TRAPS if "pure" in self.properties else BARRIER | Effect.TRAPS
-        return own | super().effects
+        own = Effect.READS if "pure" in self.properties else BARRIER
+        return own | Effect.TRAPS | super().effects
 
     def check(self) -> None:
         callee = self.callee
@@ -65,7 +65,7 @@ class CallLike(LowOp):
 
 
 class CallOp(CallLike):
-    """Calls a function of the same target. A `pure` call has no effect, and goes if unused."""
+    """Calls a function of the same target. A `pure` call only reads, and goes if unused."""
 
     name = "low.func.call"
 

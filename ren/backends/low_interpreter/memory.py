@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
 from itertools import count
 from typing import Any
@@ -32,8 +32,8 @@ class Memory:
     def __init__(self) -> None:
         self._buffers: dict[int, memoryview] = {}
         self._numbers = count(1)
-        self.streams: dict[int, tuple[int, bool]] = {}
-        """For the running call: the stream that touched an address, and whether it wrote."""
+        self.streams: dict[int, dict[int, tuple[int, int]]] = {}
+        """For the running call, by run of 64 bytes and by stream: masks of bytes used, written."""
 
     def map(self, buffer: Any) -> int:
         """The address of a contiguous buffer, such as a bytearray or a NumPy array.
@@ -79,13 +79,18 @@ class Memory:
         else:
             packing.pack_into(buffer, offset, *(value if layout.lanes > 1 else (value,)))
 
-    def _claim(self, elements: Iterable[int], stream: int, writes: bool) -> None:
+    def _claim(self, address: int, size: int, stream: int, writes: bool) -> None:
         """Holds the code to its promise, wherever breaking it could change a native result."""
-        for address in elements:
-            owner, written = self.streams.get(address, (stream, False))
-            if owner != stream and (written or writes):
-                raise BadAccess(f"is in stream {stream}, but overlaps an access of another stream")
-            self.streams[address] = (stream if owner == stream else -1, written or writes)
+        run, remaining = address // 64, (1 << size) - 1 << address % 64
+        while remaining:
+            claims, mine = self.streams.setdefault(run, {}), remaining & _MASK
+            for owner, (used, written) in claims.items():
+                if owner != stream and mine & (used if writes else written):
+                    clash = "overlaps an access of another stream"
+                    raise BadAccess(f"is in stream {stream}, but {clash}")
+            used, written = claims.get(stream, (0, 0))
+            claims[stream] = used | mine, written | mine if writes else written
+            run, remaining = run + 1, remaining >> 64
 
     def accessor(self, op: InstructionOp) -> Function:
         """From the operands to the result, for an instruction that addresses memory."""
@@ -97,8 +102,8 @@ class Memory:
         def gather(pointer: int, indices: Value) -> Value:
             lanes = indices if layout.lanes > 1 else (indices,)
             addresses = [pointer + each * scale & _MASK for each in lanes]
-            if stream:
-                self._claim(addresses, stream, writes=False)
+            for address in addresses if stream else ():
+                self._claim(address, size, stream, writes=False)
             values = tuple(self.load(address, element) for address in addresses)
             return values if layout.lanes > 1 else values[0]
 
@@ -111,7 +116,7 @@ class Memory:
             address = operands[base] + offset + (0 if index is None else operands[index] * scale)
             address &= _MASK
             if stream:
-                self._claim(range(address, address + size, element.bytes), stream, bool(data))
+                self._claim(address, size, stream, bool(data))
             return act(address, *[operands[i] for i in data])
 
         return run
