@@ -149,10 +149,7 @@ class LowPrograms:
         calls = [list(map(str, given)) for given in low_programs.arguments(seed)]
         pipeline = ",".join(rng.choices(_LOW_PASSES, k=rng.randint(1, 4)))
         cpu = _cpu_level(rng) if self.device == "cpu" else "native"
-        text = ren.print_ir(module)
-        if self.device == "vulkan":  # Vulkan does not make a remainder exact, even of infinity.
-            text = text.replace("OpFRem", "OpFSub").replace("op_frem", "op_fsub")
-        return LowCase(text, calls, pipeline, cpu)
+        return LowCase(ren.print_ir(module), calls, pipeline, cpu)
 
     def check(self, case):
         module = ren.parse(case.text)
@@ -166,8 +163,6 @@ class LowPrograms:
             raise AssertionError("the passes left invalid IR") from error
         with patch.dict(os.environ, REN_CPU=case.cpu):
             found = [_printed(module, call, self.device) for call in calls]
-        if self.device == "vulkan":  # Mesa's software driver loses the sign of a zero.
-            found, expected = (repr(each).replace("'-0.0'", "'0.0'") for each in (found, expected))
         assert found == expected, f"wrong result: {found}, not {expected}"
         return outcome
 
