@@ -176,6 +176,26 @@ def test_storage_is_zero_and_may_be_accessed_at_several_widths(vulkan):
         run_low(module, None, ["4"], vulkan)
 
 
+def test_deep_conditions_are_right_or_refused(vulkan):
+    """Each function stores and calls the next, unless its number is `%a`."""
+    levels = [
+        f"""low.func.def target<ren.portable> @f{level}(%p: {PTR}, %a: {I64}) asm {{
+          %level = const.i64 {level}
+          %go = cmp.ne.i64 %level, %a
+          low.scf.if %go {{
+            store.i64 %level, %p, %level
+            {f"low.func.call @f{level - 1}(%p, %a) : ({PTR}, {I64})" if level > 1 else ""}
+          }}
+          return
+        }}"""
+        for level in range(1, 82)
+    ]
+    module, arguments = ren.parse("\n".join(levels)), ["i64:0*82", "1"]
+    assert run_low(module, "f75", arguments, vulkan) == run_low(module, "f75", arguments, "python")
+    with pytest.raises(RenError, match="can be nested at most 75 deep"):
+        run_low(module, "f81", arguments, vulkan)
+
+
 def test_a_pipelined_loop_runs(vulkan, assemble):
     module = function(
         f"""%zero = const.i64 0

@@ -71,7 +71,11 @@ class MockCuda:
     def _nothing(self, argument):
         return None
 
-    _cuInit = _cuStreamSynchronize = _nothing
+    _cuInit = _nothing
+
+    def _cuStreamSynchronize(self, stream):
+        if stream:
+            self._cuCtxSynchronize()
 
     def _cuCtxSynchronize(self):
         while self.queued:

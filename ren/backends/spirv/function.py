@@ -20,6 +20,8 @@ from ren.dialects.low.semantics import Opcode
 from ren.dialects.low.types import spell
 
 Terms = Sequence[Term]
+MAX_NESTING = 75
+"""Mesa's software driver ignores conditions more than 80 deep, and guards need a few levels."""
 _ACCESSES = (Opcode.LOAD, Opcode.GATHER, Opcode.STORE)
 
 
@@ -37,6 +39,7 @@ class BodyEmitter:
         self.w, self.memory, self._ballot = memory.w, memory, ballot
         self._terms: dict[SSAValue, Term] = {}
         self._callers: list[ops.FunctionLike] = []
+        self._depth = 0
         self._iterations = memory.counter() if memory.guards.iterations else None
 
     def call(self, function: ops.FunctionLike, arguments: Terms) -> Terms:
@@ -69,7 +72,12 @@ class BodyEmitter:
             if not isinstance(op, ops.ReserveOp | ops.AbiInput | ops.ScheduleMarker):
                 for result in op.results:
                     _element_of(result)
+                self._depth += bool(op.regions)
+                if self._depth > MAX_NESTING:
+                    limit = f"at most {MAX_NESTING} deep, with those around its callers"
+                    raise error_at(op, f"in SPIR-V, ifs and loops can be nested {limit}")
                 self._bind(op.results, self._op(op, self._read(op.operands)))
+                self._depth -= bool(op.regions)
         return self._read(last.operands)
 
     def _op(self, op: Operation, operands: Terms) -> Terms:
