@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from ren import RingSpec, ntt_primes
-from ren.errors import listening
+from ren.errors import RenError
 from ren.support.modular import crt_basis, smallest_root
 from ren.translate.heir.roots import default_root
 from support.exact import Exact
@@ -388,14 +388,12 @@ def test_what_a_runner_test_prints_becomes_results():
         assert run(form, A) == [evaluations(A, 3, 17), A]
 
 
-def test_a_constant_that_heir_moves_to_eval_form_keeps_its_meaning():
+def test_a_constant_that_heir_moves_to_eval_form_is_refused():
+    """That pass means the polynomial, but the lowering takes its coefficients for the words."""
     body = "%c = polynomial.constant int<1 + 2x> : !rc\n%r = polynomial.mul %x, %c : !rc"
     text = heir_opt(program("(%x: !rc) -> !rc", body), "--convert-polynomial-mul-to-ntt")
-    warnings = []
-    with listening(warnings.append):
-        results = run(text, evaluations(X, PSI, Q))
-    assert results == [evaluations((x + x.rotate(1) * 2).tolist(), PSI, Q)]
-    assert ["read as the evaluations" in warning.message for warning in warnings] == [True]
+    with pytest.raises(RenError, match="import before --convert-polynomial-mul-to-ntt"):
+        run(text, evaluations(X, PSI, Q))
 
 
 @pytest.mark.parametrize("optimize", [True, False])

@@ -8,10 +8,10 @@ import pytest
 from click.testing import CliRunner
 
 from ren.driver import verify
-from ren.errors import RenError, listening
+from ren.errors import RenError
 from ren.tools import translate
 from ren.translate.heir import evaluator, from_heir
-from support.heir import aliases, root
+from support.heir import aliases, root, run
 
 HEAD = aliases(8, r=(17, 97), a=17, b=97, s=(97,))
 START = f"""{HEAD}func.func private @outside(!ac) -> !ac
@@ -150,14 +150,30 @@ def test_unrolling_has_a_limit(monkeypatch):
     assert "more than 100 ops" in refusal(loop).message
 
 
-def test_a_returned_centered_lift_is_warned_of():
-    warnings = []
-    with listening(warnings.append):
-        from_heir(f"""{HEAD}func.func @f(%t: tensor<8x!a>) -> tensor<8xi64> {{
-          %i = mod_arith.lift centered %t : tensor<8x!a> -> tensor<8xi64>
-          return %i : tensor<8xi64>
-        }}""")
-    assert ["to_centered_list()" in warning.message for warning in warnings] == [True]
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "-> tensor<8xi64> {{ {lift} return %i : tensor<8xi64> }}",
+        """-> tensor<8xi32> {{ {lift} %j = arith.trunci %i : tensor<8xi64> to tensor<8xi32>
+          return %j : tensor<8xi32> }}""",
+        """{{ {lift} call @printMemrefI64(%i) : (tensor<8xi64>) -> () return }}
+          func.func private @printMemrefI64(tensor<8xi64>)""",
+    ],
+)
+def test_a_centered_lift_cannot_be_a_result(ending):
+    lift = "%i = mod_arith.lift centered %t : tensor<8x!a> -> tensor<8xi64>"
+    text = f"{HEAD}func.func @f(%t: tensor<8x!a>) {ending.format(lift=lift)}"
+    assert "a centered lift may be negative" in refusal(text).message
+
+
+def test_a_centered_lift_of_constants_is_a_result_unless_one_is_negative():
+    text = f"""{HEAD}func.func @f() -> tensor<8xi64> {{
+      %t = mod_arith.constant dense<[0, 1, 2, 3, 4, 5, 6, LAST]> : tensor<8x!a>
+      %i = mod_arith.lift centered %t : tensor<8x!a> -> tensor<8xi64>
+      return %i : tensor<8xi64>
+    }}"""
+    assert run(text.replace("LAST", "8")) == [[0, 1, 2, 3, 4, 5, 6, 8]]
+    assert "may be negative" in refusal(text.replace("LAST", "16")).message
 
 
 def test_a_mistyped_program_gives_valid_ir_or_a_diagnostic():

@@ -8,9 +8,7 @@ from typing import Any
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region, SSAValue
 
-from ren.dialects.locations import diagnostic_at
 from ren.dialects.ring.reader import pinned
-from ren.errors import report
 from ren.ir import Node
 from ren.ring import Domain, RingSpec
 from ren.translate.heir import values
@@ -47,6 +45,16 @@ def _is_coefficientwise(region: Region) -> bool:
     return region.parent is not None and region.parent.name == "polynomial.apply_coefficientwise"
 
 
+def _may_be_negative(vector: Lifted) -> bool:
+    if not vector.centered:
+        return False
+    try:
+        known = values.coefficients(vector.words)
+    except Refusal:
+        return True
+    return any(min(values.lifted(word, vector.words.ring.moduli, True)) < 0 for word in known)
+
+
 class Evaluator:
     def __init__(
         self, handlers: Mapping[str, Handler], functions: Mapping[str, FuncOp], roots: UsualRoots
@@ -57,7 +65,6 @@ class Evaluator:
         self._values: dict[SSAValue, Value] = {}
         self._unpacked: dict[SSAValue, tuple[Value, Value]] = {}
         self._running: set[Region] = set()
-        self._warned: set[Operation] = set()
         self._steps = 0
 
     def __getitem__(self, value: SSAValue) -> Value:
@@ -85,13 +92,11 @@ class Evaluator:
     def give_out(self, value: SSAValue) -> None:
         """Adds to the results a poly for each vector of words."""
         for vector in values.packed(self[value], value.type).flat:
-            if (
-                isinstance(vector, Lifted)
-                and vector.centered
-                and isinstance(value.owner, Operation)
-            ):
-                advice = "a poly holds residues, so read this result with to_centered_list()"
-                self.warn(value.owner, f"a centered lift is returned; {advice}")
+            if isinstance(vector, Lifted) and _may_be_negative(vector):
+                raise Refusal(
+                    "a centered lift may be negative, and a result holds residues; "
+                    "use 'lift standard', and read the result with to_centered_list()"
+                )
             words = vector.words if isinstance(vector, Lifted) else vector
             self.results.append(pinned(words.poly(), Domain.COEFF))
 
@@ -108,11 +113,6 @@ class Evaluator:
         return values.by_rows(
             lambda row: row[0] if len(set(row)) == 1 else Words.of(row, ring), self.known(value)
         )
-
-    def warn(self, op: Operation, message: str) -> None:
-        if op not in self._warned:
-            self._warned.add(op)
-            report(diagnostic_at(op, message, "warning"))
 
     def run(self, region: Region, arguments: Sequence[Value]) -> list[Value]:
         """What the region's terminator is given."""

@@ -64,11 +64,10 @@ def polynomial_constant(run: Evaluator, op: Operation) -> Value:
     for exponent, coefficient in _integer_terms(literal):
         wraps, place = divmod(exponent, ring.n)
         coefficients[place] += -coefficient if wraps % 2 else coefficient
-    if is_eval:
-        run.warn(
-            op,
-            "this constant is read as the evaluations of its polynomial; "
-            "HEIR's --polynomial-to-mod-arith would take its coefficients for evaluations",
+    if is_eval and any(coefficient % ring.q for coefficient in coefficients):
+        raise Refusal(
+            "in eval form HEIR reads int<...> in two ways, as a polynomial or as its words; "
+            "import before --convert-polynomial-mul-to-ntt, or write polynomial.ntt of a constant"
         )
     return _in_form(run, op, Words.of(coefficients, ring))
 
