@@ -156,7 +156,7 @@ def _labels():
 
 
 def _read_polys(data):
-    for poly in poly_files.read_polys([_saved(data)], _labels(), ["x", "u"], "python"):
+    for poly in poly_files.read_polys([_saved(data)], _labels(), ["x", "u"], "python", "declared"):
         assert np.all(np.less(poly.residues(poly.domain).T, poly.ring.moduli)), (
             "a word is not reduced"
         )

@@ -23,6 +23,7 @@ import click
 
 from ren.errors import Diagnostic, RenError, did_you_mean, listening
 from ren.plugins import load_plugin
+from ren.support import files
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
@@ -43,9 +44,7 @@ def _sources() -> Sources:
 
 def read_input(path: str) -> tuple[str, str]:
     """The text of a file or of `-`, and its name in diagnostics, which will show its lines."""
-    from ren.support.files import display_name, read_text
-
-    text, name = read_text(path), display_name(path)
+    text, name = files.read_text(path), files.display_name(path)
     _sources().add(name, text)
     click.get_current_context().meta[_INPUT] = path, text
     return text, name
@@ -56,13 +55,6 @@ def load_module(path: str, *, allow_unregistered: bool = False) -> ModuleOp:
     from ren.driver import parse
 
     return parse(*read_input(path), allow_unregistered=allow_unregistered)
-
-
-def write_output(path: str, content: str | bytes) -> None:
-    """Write to standard output for `-`, or else replace the file in one step."""
-    from ren.support import files
-
-    files.write_output(path, content)
 
 
 def write_stderr(text: str) -> None:
@@ -93,6 +85,7 @@ def _print_version(context: click.Context, _: click.Parameter, wanted: bool) -> 
 def _load_plugins(_: click.Context, __: click.Parameter, names: Sequence[str]) -> None:
     for name in names:
         load_plugin(name)
+        files.protect(name)
 
 
 class Command(click.Command):
@@ -143,7 +136,11 @@ class Command(click.Command):
     def _exit_code(self, arguments: list[str], program: str) -> int:
         context, given = None, list(arguments)
         try:
-            with listening(show_diagnostic), self.make_context(program, arguments) as context:
+            with (
+                listening(show_diagnostic),
+                files.inputs_protected(),
+                self.make_context(program, arguments) as context,
+            ):
                 self.invoke(context)
             if sys.stdout is not None:
                 sys.stdout.flush()

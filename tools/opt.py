@@ -11,6 +11,7 @@ import click
 
 from ren.errors import RenError
 from ren.passes.registry import all_passes, find_passes, named_pipelines, passes_by_level
+from ren.support.files import write_output
 from ren.tools import common
 
 if TYPE_CHECKING:
@@ -229,7 +230,7 @@ def _optimize(flags: Flags, pipeline: Pipeline) -> None:
     )
     output, succeeded = job.run(text, filename)
     if succeeded or flags.output == "-":
-        common.write_output(flags.output, output)
+        write_output(flags.output, output)
     if flags.statistics:
         common.write_stderr(statistics.report(pipeline))
     if flags.timing:

@@ -1,7 +1,7 @@
-"""Polys in files: JSON, `.npy` and `.npz`. An input's format is told by its content.
+"""A function's arguments and results in files.
 
-`n` integers are coefficients, and an `(L, n)` array is residues in the domain of the poly's type.
-One file may also hold all of a function's polys, in order.
+`n` integers are coefficients, and an `(L, n)` array is residues. Only an `.npz` has room to record
+their ring and domain, so elsewhere they are NTT words only if the user says so.
 """
 
 from __future__ import annotations
@@ -11,79 +11,126 @@ import json
 import os
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ren.errors import Diagnostic, Location, RenError
+from ren.errors import RenError
 from ren.ir.op import Label
 from ren.poly import Poly
-from ren.ring import Domain
-from ren.support.files import MAX_INPUT_BYTES, decode, display_name, read_bytes, without_repeats
+from ren.ring import Domain, RingSpec
+from ren.tools.array_files import Archive, load
 
-_MAX_DIGITS = 4000
-_NUMPY_MAGIC = (b"\x93NUMPY", b"PK\x03\x04")
+_RECORD = "ren.json"
+"""The member of an `.npz` that describes the others."""
+_VERSION = 1
 
 
-def _load(source: str) -> Any:
-    """From a file, or from JSON written in its place."""
-    if source.lstrip().startswith(("[", "{")) and not os.path.exists(source):
-        text, name = source, "<argument>"
-    elif (data := read_bytes(source)).startswith(_NUMPY_MAGIC):
-        return _load_numpy(data, display_name(source))
+class _Given(NamedTuple):
+    """What a file holds for one argument."""
+
+    source: str
+    data: Any
+    record: Label | None = None
+    name: str | None = None
+
+
+def read_polys(
+    sources: Sequence[str],
+    labels: Sequence[Label],
+    names: Sequence[str | None],
+    device: str,
+    stated: str | None = None,
+) -> list[Poly]:
+    """`stated` is the user's word on residues with no record: `coeff`, `ntt` or `declared`."""
+    loaded = [(source, load(source)) for source in sources]
+    if len(loaded) == 1:
+        items = _all_arguments(*loaded[0], labels, names)
     else:
-        text = decode(data, name := display_name(source))
+        items = [_one_argument(*each) for each in loaded]
+    if len(items) != len(labels):
+        raise RenError(
+            f"the function takes {len(labels)} polys, but is given {len(items)}; "
+            "use --arg for each, or --random SEED"
+        )
+    polys = []
+    for position, (given, label) in enumerate(zip(items, labels, strict=True)):
+        try:
+            if given.name and given.name in names and names[position] != given.name:
+                raise ValueError(f"it is named {given.name}, as another argument is")
+            polys.append(_poly(given, label, stated, device))
+        except (TypeError, ValueError) as error:
+            raise RenError(f"argument {position}, from '{given.source:.60}': {error}") from None
+    return polys
+
+
+def _members(source: str, data: dict[str, Any]) -> dict[str, _Given]:
+    records: dict[str, Label] = {}
+    if isinstance(data, Archive) and _RECORD in data:
+        records = _read_record(source, data)
+    return {
+        key: _Given(source, value, records.get(key))
+        for key, value in data.items()
+        if key != _RECORD
+    }
+
+
+def _read_record(source: str, archive: Archive) -> dict[str, Label]:
     try:
-        return json.loads(text, object_pairs_hook=without_repeats, parse_float=_number)
-    except json.JSONDecodeError as error:
-        place = Location(name, error.lineno, error.colno)
-        raise RenError(Diagnostic(f"neither .npy nor JSON: {error.msg}", place)) from None
-    except (ArithmeticError, ValueError, RecursionError):
-        raise RenError(f"'{source:.60}' has a number too long, or lists nested too deep") from None
+        record = json.loads(archive[_RECORD].item())
+        if record["version"] != _VERSION:
+            raise RenError(
+                f"'{source}' is an .npz of version {record['version']!r:.20}, but this Ren reads "
+                f"only version {_VERSION}; upgrade Ren"
+            )
+        entries = {name: record["polys"][name] for name in archive if name != _RECORD}
+        return {
+            name: Label(RingSpec(entry["n"], entry["moduli"]), Domain(entry["domain"]))
+            for name, entry in entries.items()
+        }
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
+        problem = f"it has no entry {error}" if isinstance(error, KeyError) else error
+        raise RenError(f"cannot read the record {_RECORD} in '{source}': {problem}") from None
 
 
-def _load_numpy(data: bytes, name: str) -> Any:
-    try:
-        with np.errstate(all="raise"):  # A shape may overflow.
-            loaded = np.load(io.BytesIO(data), allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            return loaded
-        with loaded:
-            if sum(member.file_size for member in loaded.zip.infolist()) > MAX_INPUT_BYTES:
-                raise ValueError(f"unpacked, it is over the limit of {MAX_INPUT_BYTES >> 20} MiB")
-            return dict(loaded)
-    except Exception as error:  # For a damaged file, NumPy and zipfile raise a dozen kinds.
-        raise RenError(f"cannot read '{name}' as an array of integers: {error}") from None
+def _one_argument(source: str, data: Any) -> _Given:
+    if not isinstance(data, dict):
+        return _Given(source, data)
+    members = _members(source, data)
+    if len(members) != 1:
+        raise RenError(f"'{source:.60}' holds {len(members)} arrays, so it must be the only --arg")
+    ((name, given),) = members.items()
+    return given._replace(name=name.removeprefix("%"))
 
 
-def _number(text: str) -> int | Decimal:
-    """`1.0` and `1e30` are integers. Nothing goes through a float, which would round."""
-    exact = Decimal(text)
-    if exact.adjusted() >= _MAX_DIGITS:
-        raise ValueError("too many digits")
-    return int(exact) if exact == exact.to_integral_value() else exact
+def _all_arguments(
+    source: str, data: Any, labels: Sequence[Label], names: Sequence[str | None]
+) -> list[_Given]:
+    is_one_array = isinstance(data, Archive) and len(data.keys() - {_RECORD}) == 1
+    if isinstance(data, dict) and not is_one_array:
+        return _in_order(_members(source, data), names)
+    given = _one_argument(source, data)
+    if given.record or not _holds_all(given.data, labels):
+        return [given]
+    shapes = {(len(ring.moduli), ring.n) for ring, _ in labels}
+    if isinstance(given.data, np.ndarray) and given.data.shape in shapes:
+        raise RenError(
+            f"'{source}' has shape {given.data.shape}, which is that of one poly's residues, but "
+            f"the function takes {len(labels)} polys; use --arg for each, or an .npz of them all"
+        )
+    return [_Given(source, part) for part in given.data]
 
 
-def _check_json_entries(data: Any) -> None:
-    """Python would take `true` for 1."""
-    is_nested = _is_nested(data)
-    for limb, row in enumerate(data if is_nested else [data]):
-        for place, entry in enumerate(row if isinstance(row, list) else ()):
-            if isinstance(entry, bool | Decimal):
-                where = [limb, place] if is_nested else place
-                raise ValueError(f"entry {where} is {str(entry).lower():.40}, not an integer")
-
-
-def _in_order(data: dict[str, Any], names: Sequence[str | None]) -> list[Any]:
+def _in_order(members: dict[str, _Given], names: Sequence[str | None]) -> list[_Given]:
     """By name, or by the numbers that `numpy.savez` gives to arrays with none."""
-    given = {key.removeprefix("%"): value for key, value in data.items()}
-    numbered = [f"arr_{position}" for position in range(len(data))]
+    given = {key.removeprefix("%"): value for key, value in members.items()}
+    numbered = [f"arr_{position}" for position in range(len(members))]
     for keys in (names, numbered):
-        if len(keys) == len(data) == len(given) and set(keys) == set(given):
+        if len(keys) == len(members) == len(given) and set(keys) == set(given):
             return [given[key or ""] for key in keys]
     wanted = f"are {', '.join(name or '(no name)' for name in names)}" if names else "have no names"
     raise RenError(
-        f"the arguments {wanted}, but the input names {', '.join(data) or 'none'}; "
+        f"the arguments {wanted}, but the input names {', '.join(members) or 'none'}; "
         "a list gives them in order"
     )
 
@@ -95,38 +142,47 @@ def _holds_all(data: Any, labels: Sequence[Label]) -> bool:
     return len(labels) > 1 or len(labels[0].ring.moduli) > 1 or _is_nested(data[0])
 
 
-def read_polys(
-    sources: Sequence[str], labels: Sequence[Label], names: Sequence[str | None], device: str
-) -> list[Poly]:
-    items = [(source, _load(source)) for source in sources]
-    if len(items) == 1:
-        source, data = items[0]
-        if isinstance(data, dict):
-            items = [(source, part) for part in _in_order(data, names)]
-        elif _holds_all(data, labels):
-            items = [(source, part) for part in data]
-    if len(items) != len(labels):
-        raise RenError(
-            f"the function takes {len(labels)} polys, but is given {len(items)}; "
-            "use --arg for each, or --random SEED"
-        )
-    polys = []
-    for position, ((source, data), (ring, domain)) in enumerate(zip(items, labels, strict=True)):
-        try:
-            _check_json_entries(data)
-            if _is_nested(data):
-                polys.append(Poly.from_residues(data, ring, domain, device))
-            else:
-                polys.append(Poly(data, ring, device))
-        except (TypeError, ValueError) as error:
-            raise RenError(f"argument {position}, from '{source:.60}': {error}") from None
-    return polys
-
-
 def _is_nested(data: Any) -> bool:
     if isinstance(data, np.ndarray):
         return data.ndim > 1
     return isinstance(data, list) and any(isinstance(item, list) for item in data[:1])
+
+
+def _poly(given: _Given, label: Label, stated: str | None, device: str) -> Poly:
+    data, record, ring = given.data, given.record, label.ring
+    if record:
+        if (record.ring.n, record.ring.moduli) != (ring.n, ring.moduli):
+            raise ValueError(f"it was saved in {record.ring}, but must be in {ring}")
+        return Poly.from_residues(data, ring, record.domain, device)
+    _check_json_entries(data)
+    if _is_nested(data):
+        if (domain := _domain(stated, label)) is None:
+            raise ValueError(
+                "the argument's type says ntt, but these residues do not say what they are; "
+                "give --arg-domain declared if they are NTT words, or else --arg-domain coeff"
+            )
+        return Poly.from_residues(data, ring, domain, device)
+    if stated == Domain.NTT.value:
+        shape = len(ring.moduli), ring.n
+        raise ValueError(f"one row is coefficients, but --arg-domain ntt needs shape {shape}")
+    return Poly(data, ring, device)
+
+
+def _domain(stated: str | None, label: Label) -> Domain | None:
+    """Of residues with no record. `None` if either is a fair guess."""
+    if stated is None:
+        return Domain.COEFF if label.domain is Domain.COEFF else None
+    return label.domain if stated == "declared" else Domain(stated)
+
+
+def _check_json_entries(data: Any) -> None:
+    """Python would take `true` for 1."""
+    is_nested = _is_nested(data)
+    for limb, row in enumerate(data if is_nested else [data]):
+        for place, entry in enumerate(row if isinstance(row, list) else ()):
+            if isinstance(entry, bool | Decimal):
+                where = [limb, place] if is_nested else place
+                raise ValueError(f"entry {where} is {str(entry).lower():.40}, not an integer")
 
 
 def random_polys(seed: int, labels: Sequence[Label], device: str) -> list[Poly]:
@@ -142,18 +198,41 @@ def random_polys(seed: int, labels: Sequence[Label], device: str) -> list[Poly]:
     ]
 
 
-def encode_polys(polys: Sequence[Poly], domains: Sequence[Domain], path: str) -> bytes:
-    """By the extension: residues in `domains` for NumPy's, and else coefficients as JSON."""
+def encode_polys(
+    polys: Sequence[Poly], labels: Sequence[Label], path: str, stated: str | None = None
+) -> bytes:
+    """By the extension: residues for NumPy's, and else coefficients as JSON."""
     extension = os.path.splitext(path)[1].lower()
-    if extension not in (".npy", ".npz"):
-        lists = [poly.tolist() for poly in polys]
-        return f"{json.dumps(lists[0] if len(lists) == 1 else lists)}\n".encode()
-    arrays = [poly.residues(domain) for poly, domain in zip(polys, domains, strict=True)]
-    content = io.BytesIO()
     if extension == ".npz":
-        np.savez(content, *arrays)
-    elif len({(array.shape, array.dtype) for array in arrays}) > 1:
+        return _npz(polys, [_domain(stated, label) or label.domain for label in labels])
+    if extension == ".npy":
+        return _npy(polys, [_domain(stated, label) for label in labels], path)
+    lists = [poly.tolist() for poly in polys]
+    return f"{json.dumps(lists[0] if len(lists) == 1 else lists)}\n".encode()
+
+
+def _npz(polys: Sequence[Poly], domains: Sequence[Domain]) -> bytes:
+    members: dict[str, Any] = {}
+    entries = {}
+    for position, (poly, domain) in enumerate(zip(polys, domains, strict=True)):
+        name, ring = f"arr_{position}", poly.ring
+        members[name] = poly.residues(domain)
+        entries[name] = {"n": ring.n, "moduli": ring.moduli, "domain": domain.value}
+    members[_RECORD] = json.dumps({"version": _VERSION, "polys": entries})
+    np.savez(content := io.BytesIO(), **members)
+    return content.getvalue()
+
+
+def _npy(polys: Sequence[Poly], domains: Sequence[Domain | None], path: str) -> bytes:
+    if len({(len(poly.ring.moduli), poly.ring.n, poly.ring.dtype) for poly in polys}) > 1:
         raise RenError(f"the results differ in shape, so they need an .npz file, not '{path}'")
-    else:
-        np.save(content, arrays[0] if len(arrays) == 1 else np.array(arrays))
+    arrays = []
+    for position, (poly, domain) in enumerate(zip(polys, domains, strict=True)):
+        if domain is None:
+            raise RenError(
+                f"the type of result {position} says ntt, which '{path}' cannot record; save an "
+                ".npz, or give --output-domain coeff, or --output-domain declared for NTT words"
+            )
+        arrays.append(poly.residues(domain))
+    np.save(content := io.BytesIO(), arrays[0] if len(arrays) == 1 else np.array(arrays))
     return content.getvalue()

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
@@ -12,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ren.device import Device
-from ren.errors import RenError
-from ren.ring import Domain
-from ren.tools.common import Command, Option, read_input, write_output, write_stderr
+from ren.errors import Diagnostic, RenError
+from ren.support.files import write_output
+from ren.tools.common import Command, Option, read_input, write_stderr
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from ren.poly import Poly
 
 _ARGUMENT = re.compile(r"%(?P<name>(?P<stem>[\w$.-]+?)(_\d+)?)(?![\w$.-])")
-_CHECKED = "check: the results equal the interpreter's\n"
+_DOMAINS = click.Choice(["coeff", "ntt", "declared"])
 _SHOWN_WHOLE = 64
 _TIMING_SECONDS, _TIMING_RUNS = 0.5, 200
 _input = partial(click.option, cls=Option, group="Input")
@@ -36,11 +37,13 @@ _output = partial(click.option, cls=Option, group="Output")
 class _Request:
     entry: str | None
     args: tuple[str, ...]
+    arg_domain: str | None
     seed: int | None
     device: str | None
     optimize: bool
     step_limit: int | None
     output: str | None
+    output_domain: str | None
     check: bool
     time: bool
     profile: bool
@@ -55,14 +58,16 @@ class _Request:
     "args",
     metavar="VALUE",
     multiple=True,
-    help="The next argument: for a poly, JSON or a JSON or NumPy file; for `low`, a number.",
+    help="The next argument: for a poly, JSON or a JSON, CSV or NumPy file; for `low`, a number.",
 )
+@_input("--arg-domain", type=_DOMAINS, help="What residues are, if their file does not say.")
 @_input("--random", "seed", metavar="SEED", type=click.IntRange(0), help="Use random polys.")
 @_running("--device", metavar="NAME", help="cpu, python, ... (default: REN_DEVICE, or cpu).")
 @_running("--optimize/--no-optimize", default=True, help="ren-optimize, or the twelve steps only.")
 @_running("--step-limit", type=click.IntRange(1), metavar="N", help="For interpreted `low`.")
 @_output("-o", "--output", metavar="FILE", help="Save the results: .npy, .npz, or else JSON.")
-@_output("--check", is_flag=True, help="Compare the results with the interpreter's.")
+@_output("--output-domain", type=_DOMAINS, help="What the residues of an .npy or .npz are.")
+@_output("--check", is_flag=True, help="Compare the interpreter's results with compiled code's.")
 @_output("--time", is_flag=True, help="Report the time to compile and to run.")
 @_output("--profile", is_flag=True, help="Report each kernel's time and traffic.")
 def main(file: str, **options: Any) -> None:
@@ -88,23 +93,28 @@ def _run_low(module: ModuleOp, request: _Request, device: str) -> None:
     from ren.backends.low_interpreter import STEP_LIMIT
     from ren.backends.run_low import run_low
 
-    if request.seed is not None or request.profile:
-        raise RenError("--random and --profile are for functions of polys")
+    if request.seed is not None or request.profile or request.arg_domain or request.output_domain:
+        raise RenError("--random, --profile and the domains are for functions of polys")
     limit = request.step_limit or STEP_LIMIT
     run = partial(run_low, module, request.entry, request.args, step_limit=limit)
     start = perf_counter()
     lines = run(device)
     elapsed = perf_counter() - start
     if request.check:
-        if (expected := run("python")) != lines:
-            raise RenError(f"'{device}' gives {lines}, but the interpreter gives {expected}")
-        write_stderr(_CHECKED)
+        with _reference_for(device) as reference:
+            expected = run(reference)
+        if expected != lines:
+            raise RenError(
+                f"{_named(device)} gives {lines}, but {_named(reference)} gives {expected}"
+            )
+        write_stderr(_checked(reference))
     write_output(request.output or "-", "".join(f"{line}\n" for line in lines))
     if request.time:
         write_stderr(f"compile and run: {elapsed:.3f} s\n")
 
 
 def _run_ring(module: ModuleOp, text: str, request: _Request) -> None:
+    from ren.backends.job import Lowered
     from ren.driver.host_entry import read_program
     from ren.frontend.program import Program
     from ren.poly import realize
@@ -114,6 +124,8 @@ def _run_ring(module: ModuleOp, text: str, request: _Request) -> None:
         raise RenError("give --random or --arg, not both")
     if request.step_limit:
         raise RenError("--step-limit is for functions in `low` that take numbers and buffers")
+    if request.output_domain and not (request.output or "").lower().endswith((".npy", ".npz")):
+        raise RenError("--output-domain needs -o with an .npy or .npz; all else is coefficients")
     function, source = read_program(module, request.entry)
     start = perf_counter()
     try:
@@ -123,7 +135,9 @@ def _run_ring(module: ModuleOp, text: str, request: _Request) -> None:
     compiling = perf_counter() - start
     if request.seed is None:
         names = _argument_names(function, text)
-        polys = poly_files.read_polys(request.args, program.inputs, names, program.device)
+        polys = poly_files.read_polys(
+            request.args, program.inputs, names, program.device, request.arg_domain
+        )
     else:
         polys = poly_files.random_polys(request.seed, program.inputs, program.device)
     polys = [poly._held_in(label.domain) for poly, label in zip(polys, program.inputs, strict=True)]
@@ -131,15 +145,18 @@ def _run_ring(module: ModuleOp, text: str, request: _Request) -> None:
     results = program(*polys)
     reports = []  # Made first, since any of them may fail, and then nothing is to be saved.
     if request.check:
-        _compare(results, Program(source, "python")(*polys))
-        reports.append(_CHECKED)
+        is_for_gpu = isinstance(source, Lowered) and source.is_for_gpu
+        with _reference_for(program.device, is_for_gpu) as reference:
+            expected = Program(source, reference, optimize=request.optimize)(*polys)
+        _compare(results, expected, reference)
+        reports.append(_checked(reference))
     if request.time:
         reports.append(f"compile: {compiling:.3f} s\n{_timing(lambda: program(*polys))}\n")
     if request.profile:
         reports.append(f"{_profile(program, polys)}\n")
     if request.output:
-        domains = _declared_domains(function, program)
-        write_output(request.output, poly_files.encode_polys(results, domains, request.output))
+        path, stated = request.output, request.output_domain
+        write_output(path, poly_files.encode_polys(results, program.outputs, path, stated))
     else:
         write_output("-", "".join(f"{_shown(result, bool(reports))}\n" for result in results))
     write_stderr("".join(reports))
@@ -162,18 +179,6 @@ def _argument_names(function: Operation, text: str) -> list[str | None]:
     return names
 
 
-def _declared_domains(function: Operation, program: Program) -> list[Domain]:
-    """Coefficients where the type leaves it open, so that no device's choice shows in a file."""
-    from xdsl.dialects.func import FuncOp
-
-    from ren.dialects.ring import PolyType
-
-    if not isinstance(function, FuncOp):
-        return [label.domain for label in program.outputs]
-    types = function.function_type.outputs
-    return [type_.domain or Domain.COEFF for type_ in types if isinstance(type_, PolyType)]
-
-
 def _shown(poly: Poly, brief: bool) -> str:
     ring = poly.ring
     if brief and ring.n > _SHOWN_WHOLE:
@@ -181,7 +186,27 @@ def _shown(poly: Poly, brief: bool) -> str:
     return str(poly.tolist())
 
 
-def _compare(results: tuple[Poly, ...], references: tuple[Poly, ...]) -> None:
+@contextmanager
+def _reference_for(device: str, is_for_gpu: bool = False) -> Iterator[str]:
+    """The device that checks `device`. Compared with itself, the interpreter could not fail."""
+    reference = "python" if device != "python" else "vulkan" if is_for_gpu else "cpu"
+    try:
+        yield reference
+    except (RenError, ValueError) as error:
+        causes = error.diagnostics if isinstance(error, RenError) else [Diagnostic(str(error))]
+        why = f"--check also runs the function on the device '{reference}'"
+        raise RenError(*causes, Diagnostic(why, None, "note")) from None
+
+
+def _named(device: str) -> str:
+    return "the interpreter" if device == "python" else f"the {device} device"
+
+
+def _checked(reference: str) -> str:
+    return f"check: the results equal {_named(reference)}'s\n"
+
+
+def _compare(results: tuple[Poly, ...], references: tuple[Poly, ...], device: str) -> None:
     for position, (result, reference) in enumerate(zip(results, references, strict=True)):
         assert result.domain is not None
         found, expected = result.residues(result.domain), reference.residues(result.domain)
@@ -189,7 +214,7 @@ def _compare(results: tuple[Poly, ...], references: tuple[Poly, ...]) -> None:
             limb, entry = divmod(int(wrong.argmax()), result.ring.n)
             raise RenError(
                 f"result {position}, limb {limb}, entry {entry} is {found[limb, entry]}, "
-                f"but the interpreter gives {expected[limb, entry]}"
+                f"but {_named(device)} gives {expected[limb, entry]}"
             )
 
 

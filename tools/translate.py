@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import click
 
 from ren.errors import RenError, did_you_mean
+from ren.support.files import termination_deferred, write_output
 from ren.tools import common
 from ren.translate import EXPORTERS, IMPORTERS, Translation, WithHeader
 
@@ -44,40 +46,36 @@ def _check_options(source: str | None, target: str | None, options: dict[str, An
             raise RenError(f"{subject} takes no {flag}: it is for --to {takers}")
 
 
-def _check_paths(paths: dict[str, str | None]) -> None:
-    """No output may replace the input, or the other output."""
-    roles: dict[str, str] = {}
-    for role, path in paths.items():
-        if path is not None and (path != "-" or role != "the input"):
-            first = roles.setdefault(path if path == "-" else os.path.realpath(path), role)
-            if first != role:
-                raise RenError(f"'{path}' cannot be both {first} and {role}")
-
-
 def _write(path: str, content: str | bytes) -> None:
     if path == "-" and isinstance(content, bytes) and sys.stdout and sys.stdout.isatty():
         raise RenError("this format is binary, and standard output is a terminal; give -o FILE")
-    common.write_output(path, content)
+    write_output(path, content)
+
+
+def _is_stream(path: str) -> bool:
+    return path == "-" or path.startswith("/dev/") or Path(path).is_fifo()
 
 
 def _write_both(output: str, code: str | bytes, header: str, text: str) -> None:
     """If the code cannot be written, the header goes back to what it was."""
     file = Path(header).resolve()
-    if header == "-" or header.startswith("/dev/"):  # A stream cannot be taken back.
+    if _is_stream(header):  # A stream cannot be taken back.
         _write(output, code)
         _write(header, text)
         return
     before = (file.read_bytes(), file.stat()) if file.is_file() else None
-    _write(header, text)
-    try:
-        _write(output, code)
-    except BaseException:
-        if before:
-            _write(header, before[0])
-            os.utime(file, ns=(before[1].st_atime_ns, before[1].st_mtime_ns))
-        elif file.is_file():
-            file.unlink()
-        raise
+    # A stream may block, and must then stay open to signals.
+    with nullcontext() if _is_stream(output) else termination_deferred():
+        _write(header, text)
+        try:
+            _write(output, code)
+        except BaseException:
+            if before:
+                _write(header, before[0])
+                os.utime(file, ns=(before[1].st_atime_ns, before[1].st_mtime_ns))
+            elif file.is_file():
+                file.unlink()
+            raise
 
 
 @click.command(cls=TranslateCommand)
@@ -99,7 +97,8 @@ def main(file: str, source: str | None, target: str | None, output: str, **given
     options = {name: value for name, value in given.items() if value is not None}
     _check_options(source, target, options)
     header = options.pop("header", None)
-    _check_paths({"the input": file, "the output": output, "the header": header})
+    if header is not None and os.path.realpath(header) == os.path.realpath(output):
+        raise RenError(f"'{header}' cannot be both the output and the header")
     from ren.driver import print_ir, verify
 
     if importer is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from operator import index
 from typing import Any
 
@@ -15,19 +16,33 @@ from ren.support.modular import crt_basis
 Words = NDArray[Any]
 
 
+def _integer(value: Any) -> int:
+    is_whole = isinstance(value, float | np.floating) and value.is_integer()
+    return int(value) if is_whole else index(value)
+
+
 def _integers(values: Sequence[Any] | Words, what: str) -> Words:
-    try:
+    with suppress(TypeError):  # The usual case, at twice the speed.
         return np.array([index(value) for value in values], dtype=object)
-    except TypeError:
-        entry, wrong = next(
-            (entry, value)
-            for entry, value in enumerate(values)
-            if not hasattr(value, "__index__") or isinstance(value, np.ndarray)
-        )
-        if isinstance(wrong, list | tuple | np.ndarray):
-            raise ValueError(f"{what} must be one-dimensional") from None
-        found = f"{type(wrong).__name__}: entry {entry} is {wrong!r:.40}"
-        raise TypeError(f"{what} must be integers, not {found}") from None
+    integers = np.empty(len(values), dtype=object)
+    for entry, value in enumerate(values):
+        try:
+            integers[entry] = _integer(value)
+        except TypeError:
+            if isinstance(value, list | tuple | np.ndarray):
+                raise ValueError(f"{what} must be one-dimensional") from None
+            if isinstance(value, float | np.floating):
+                raise ValueError(f"{what}: entry {entry} is {value}, not a whole number") from None
+            found = f"{type(value).__name__}: entry {entry} is {value!r:.40}"
+            raise TypeError(f"{what} must be integers, not {found}") from None
+    return integers
+
+
+def _check_unrounded(residues: Words) -> None:
+    """Unlike a coefficient, a residue that is only near its value is worthless."""
+    for value in residues.flat:
+        if isinstance(value, float | np.floating) and np.spacing(abs(value)) > 1:
+            raise ValueError(f"the residue {value} is a float too large to be exact; use integers")
 
 
 def from_coefficients(data: object, ring: RingSpec) -> Words:
@@ -39,10 +54,6 @@ def from_coefficients(data: object, ring: RingSpec) -> Words:
         raise ValueError(f"the ring has {ring.n} coefficients, but {len(data)} were given")
     if isinstance(data, np.ndarray) and data.dtype.kind in "iu":
         values = data.astype(f"{data.dtype.kind}8")
-    elif isinstance(data, np.ndarray) and data.dtype.kind == "f":
-        if len(wrong := np.flatnonzero(~np.isfinite(data) | (data != np.trunc(data)))):
-            raise ValueError(f"coefficient {wrong[0]} is {data[wrong[0]]}, not a whole number")
-        values = np.array([int(value) for value in data], dtype=object)
     else:
         values = _integers(data, "coefficients")
     return np.array([values % prime for prime in ring.moduli], dtype=ring.dtype.value)
@@ -59,7 +70,8 @@ def checked(data: object, ring: RingSpec) -> Words:
     shape = (len(ring.moduli), ring.n)
     if array.shape != shape:
         raise ValueError(f"the residues must have shape {shape}, not {array.shape}")
-    if array.dtype.kind == "O":
+    if array.dtype.kind in "Of":
+        _check_unrounded(array)
         array = _integers(array.reshape(-1), "residues").reshape(shape)
     elif array.dtype.kind not in "iu":
         raise TypeError(f"residues must be integers, not {array.dtype}")

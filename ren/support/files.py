@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import os
+import signal
 import stat
 import sys
+import threading
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any
 
 from ren.errors import Diagnostic, Location, RenError
@@ -17,13 +21,26 @@ STDIN = "<stdin>"
 
 Path = str | os.PathLike[str]
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
+_inputs: ContextVar[dict[tuple[int, int], str] | None] = ContextVar("inputs", default=None)
+"""The names of the files that have been read, by device and inode."""
+
+
+@contextmanager
+def inputs_protected() -> Iterator[None]:
+    """In this context, no file that has been read can be written, under any of its names."""
+    token = _inputs.set({})
+    try:
+        yield
+    finally:
+        _inputs.reset(token)
+
+
+def protect(path: Path) -> None:
+    """Count a file, or the one behind standard input, among those that have been read."""
+    if (inputs := _inputs.get()) is not None:
+        with suppress(OSError):  # A stream need not have a descriptor.
+            status = os.stat(sys.stdin.fileno() if path == "-" else path)
+            inputs[status.st_dev, status.st_ino] = display_name(path)
 
 
 def display_name(path: Path) -> str:
@@ -52,6 +69,7 @@ def read_bytes(path: Path) -> bytes:
         raise RenError(f"cannot open input file {name!r}: {error}") from None
     if len(data) > MAX_INPUT_BYTES:
         raise RenError(f"'{name}' is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB")
+    protect(path)
     return data
 
 
@@ -59,28 +77,14 @@ def plain_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _split_encoding(data: bytes) -> tuple[bytes, str]:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return data[len(mark) :], encoding
-    # IR starts with ASCII, so UTF-16 without a mark shows by where its zero bytes are.
-    zeros = tuple(byte == 0 for byte in data[:4])
-    if zeros == (False, True, False, True):
-        return data, "utf-16-le"
-    if zeros == (True, False, True, False):
-        return data, "utf-16-be"
-    return data, "utf-8"
-
-
 def decode(data: bytes, name: str) -> str:
     if data.startswith(b"ML\xefR"):
         raise RenError(f"'{name}' is MLIR bytecode; convert it to text with mlir-opt first")
-    data, encoding = _split_encoding(data)
     try:
-        text = data.decode(encoding)
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        before = data[: error.start].decode(encoding)
-        problem = f"byte 0x{data[error.start]:02X} is not valid {encoding.upper()}"
+        before = error.object[: error.start].decode(error.encoding).removeprefix("\ufeff")
+        problem = f"byte 0x{error.object[error.start]:02X} is not valid {error.encoding.upper()}"
         raise _error_after(before, name, f"{problem}; save the file as UTF-8") from None
     if "\0" in text:
         raise _error_after(text.partition("\0")[0], name, "found a zero byte: this is not text")
@@ -107,7 +111,9 @@ def write_output(path: Path, content: str | bytes) -> None:
         if path in ("-", "/dev/stdout"):
             _write_stdout(data)
         elif _is_replaceable(path):
-            _replace(os.path.realpath(path), data)
+            _check_not_an_input(path)
+            with termination_deferred():
+                _replace(os.path.realpath(path), data)
         else:
             with open(path, "ab") as stream:
                 stream.write(data)
@@ -137,6 +143,37 @@ def _is_replaceable(path: Path) -> bool:
         return stat.S_ISREG(os.stat(path).st_mode)
     except FileNotFoundError:
         return True
+
+
+def _check_not_an_input(path: Path) -> None:
+    if (inputs := _inputs.get()) and os.path.exists(path):
+        status = os.stat(path)
+        if name := inputs.get((status.st_dev, status.st_ino)):
+            raise RenError(
+                f"writing '{display_name(path)}' would replace the input '{name}'; "
+                "give the output another name"
+            )
+
+
+@contextmanager
+def termination_deferred() -> Iterator[None]:
+    """SIGTERM and SIGHUP end the process after this block, which so gets to clean up.
+
+    A lasting handler would not do: Python runs none until native code returns.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    signals = (signal.SIGTERM, signal.SIGHUP) if is_main else ()
+    fatal = [each for each in signals if signal.getsignal(each) is signal.SIG_DFL]
+    received: list[int] = []
+    try:
+        for each in fatal:
+            signal.signal(each, lambda number, _: received.append(number))
+        yield
+    finally:
+        for each in fatal:
+            signal.signal(each, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
 
 
 def _replace(target: str, data: bytes) -> None:

@@ -88,15 +88,16 @@ def test_the_caret_follows_tabs_and_wide_characters(opt):
     assert caret == "\t" + " " * 26 + "\t" + " " * 8 + "^"
 
 
-def test_output_may_name_the_input_through_a_link(opt):
+def test_an_output_keeps_its_link_and_its_mode(opt):
     Path("real").write_text(TEXT)
     Path("real").chmod(0o640)
     Path("link").symlink_to("real")
-    assert opt("link", "-o", "link").exit_code == 0
+    Path("source").write_text(TEXT)
+    assert opt("source", "-o", "link").exit_code == 0
     assert Path("real").read_text().startswith("builtin.module")
     assert Path("link").is_symlink()
     assert Path("real").stat().st_mode & 0o777 == 0o640
-    assert sorted(os.listdir()) == ["link", "real"]
+    assert sorted(os.listdir()) == ["link", "real", "source"]
 
 
 @pytest.mark.parametrize("text", ["nonsense", f"{TEXT}\n// -----\nnonsense"])

@@ -62,3 +62,27 @@ def test_a_later_pickle_is_refused_by_its_version():
 def test_raw_words(domain):
     data = (V1 / f"x-{domain.value}.bin").read_bytes()
     assert Poly.frombytes(data, ring=RING, domain=domain).tolist() == X
+
+
+@pytest.mark.parametrize("name", ["product.npy", "product.npz", "product.json"])
+def test_a_saved_result(command, name):
+    one = "[1,0,0,0,0,0,0,0]"
+    result = command(
+        "ren-run --device python", V1 / "exported.mlir", "--arg", V1 / name, "--arg", one
+    )
+    assert result.stdout == f"{XY}\n"
+
+
+@pytest.mark.parametrize("name", ["results.npz", "results.json"])
+def test_several_saved_results(command, name):
+    text = """!e = !ring.poly<8, [17, 97], ntt>
+    !low = !ring.poly<8, [17], coeff>
+    func.func @f(%a: !e, %b: !low) -> (!e, !low) { func.return %a, %b : !e, !low }"""
+    result = command("ren-run --device python --arg-domain declared --arg", V1 / name, input=text)
+    assert result.stdout == f"{[4, 1619, 4, 15, 1632, 2, 21, 1638]}\n{[0] * 8}\n"
+
+
+@pytest.mark.parametrize("device", ["cpu", "python"])
+def test_low_written_by_hand(command, device):
+    result = command(f"ren-run --device {device} --arg f64:1,2,3,0.5 --arg 4", V1 / "by-hand.loom")
+    assert result.stdout == "%data = [1.0, 4.0, 9.0, 0.25]\n"

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from ren import Domain
+from ren.backends.low_interpreter import Interpreter
+from ren.backends.python import Interpreted
 from ren.tools.run import main
 from support.small_ring import X, Y, poly
 
@@ -34,6 +36,7 @@ func.func @nameless(%0: !c, %1: !c) -> !c {
 }"""
 DIFFERENCE = [1646, 1648, 1, 3, 0, 0, 0, 0]
 U = poly(Y).residues(Domain.NTT)
+DECLARED = "--arg-domain=declared"
 
 
 @pytest.fixture
@@ -44,7 +47,7 @@ def run(tmp_path, monkeypatch, capfd):
     Path("f.mlir").write_text(PROGRAM)
     np.save("x.npy", np.array(X, np.int8))
     np.save("u.npy", np.asfortranarray(U))
-    np.save("both.npy", [X, Y])
+    np.save("both.npy", [poly(X).residues(), U])
     np.save("objects.npy", np.array([None] * 8))
     np.savez("ordered.npz", X, U)
     np.savez("named.npz", u=U, x=X)
@@ -65,12 +68,12 @@ def run(tmp_path, monkeypatch, capfd):
     "arguments",
     [
         ["--arg", X, "--arg", Y],
-        ["--input", "x.npy", "--input", "u.npy"],
-        ["--arg", "x.npy", "--arg", U.tolist()],
+        ["--input", "x.npy", "--input", "u.npy", DECLARED],
+        ["--arg", "x.npy", "--arg", U.tolist(), DECLARED],
         ["--arg", "[1.0, 2, 3, 0.4e1, 1649e30, 0, 0, 0]", "--arg", Y],
-        ["--arg", "both.npy"],
-        ["--arg", "ordered.npz"],
-        ["--arg", "named.npz"],
+        ["--arg", "both.npy", DECLARED],
+        ["--arg", "ordered.npz", DECLARED],
+        ["--arg", "named.npz", DECLARED],
         ["--arg", "windows.json"],
         ["--arg", json.dumps({"u": Y, "%x": X})],
         ["--arg", json.dumps({"a_0": Y, "a_1": X}), "--entry", "@numbered"],
@@ -101,16 +104,16 @@ def test_a_seed_gives_the_same_inputs_everywhere(run):
 
 @pytest.mark.parametrize("device", ["cpu", "python"])
 def test_a_result_with_no_domain_is_saved_as_coefficients(run, device):
-    assert run("--arg=both.npy", "--device", device, "-o", "out.npy") == (0, "", "")
+    assert run("--arg=both.npy", DECLARED, "--device", device, "-o", "out.npy") == (0, "", "")
     assert np.load("out.npy").tolist() == poly(DIFFERENCE).residues().tolist()
 
 
 def test_saving(run):
-    run("--arg=both.npy", "-o", "out.json")
+    run("--arg=both.npy", DECLARED, "-o", "out.json")
     assert json.loads(Path("out.json").read_text()) == DIFFERENCE
-    run("--entry=parts", "--arg=u.npy", "-o", "out.npz")
+    run("--entry=parts", "--arg=u.npy", DECLARED, "-o", "out.npz")
     with np.load("out.npz") as saved:
-        assert [array.tolist() for array in saved.values()] == [U.tolist(), U[1:].tolist()]
+        assert [saved[f"arr_{i}"].tolist() for i in (0, 1)] == [U.tolist(), U[1:].tolist()]
 
 
 @pytest.mark.parametrize(
@@ -122,8 +125,8 @@ def test_saving(run):
         (["--arg", X, "--arg", "[0, 1.00000000000000000001]"], "1 is 1.00000000000000000001, not"),
         (["--arg", X, "--arg", "[[0], [0, true]]"], "entry [1, 1] is true, not an integer"),
         (["--arg", X, "--arg", "[1e5000]"], "a number too long"),
-        (["--arg", X, "--arg", [[17] * 8] * 2], "residue [0, 0] is 17, outside [0, 17)"),
-        (["--arg", X, "--arg", [X, Y[1:]]], "must have shape (2, 8)"),
+        (["--arg", X, "--arg", [[17] * 8] * 2, DECLARED], "residue [0, 0] is 17, outside [0, 17)"),
+        (["--arg", X, "--arg", [X, Y[1:]], DECLARED], "must have shape (2, 8)"),
         (["--arg", "comma.json"], "comma.json:2:"),
         (["--arg", "cut.npy"], "cannot read 'cut.npy'"),
         (["--arg", "cut.npz"], "cannot read 'cut.npz'"),
@@ -156,3 +159,24 @@ def test_low(run):
     assert "the results equal" in errors and "compile and run" in errors
     assert run(*arguments, "--step-limit=5", file=COUNT)[0] == 1
     assert "for functions of polys" in run("--random=1", file=COUNT)[2]
+
+
+def test_the_interpreter_is_checked_against_native_code(run, monkeypatch):
+    arguments = "--arg", X, "--arg", Y, "--check"
+    assert run(*arguments) == (0, f"{DIFFERENCE}\n", "check: the results equal the cpu device's\n")
+    interpret = Interpreted.__call__
+
+    def with_a_wrong_word(self, inputs, outputs):
+        interpret(self, inputs, outputs)
+        if len(inputs) == 2:
+            outputs[0].write(np.array([0, *outputs[0].read()[1:]], np.uint64))
+
+    monkeypatch.setattr(Interpreted, "__call__", with_a_wrong_word)
+    code, _, errors = run(*arguments)
+    assert code == 1 and "entry 0 is 0, but the cpu device gives 14" in errors
+
+
+def test_interpreted_low_is_checked_against_native_code(run, monkeypatch):
+    monkeypatch.setattr(Interpreter, "call", lambda *_: [9, 11])
+    code, _, errors = run("--entry=count", "--arg=0", "--arg=1", "--arg=10", "--check", file=COUNT)
+    assert code == 1 and "gives ['9', '11'], but the cpu device gives ['9', '10']" in errors

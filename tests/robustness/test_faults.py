@@ -107,8 +107,8 @@ def test_a_closed_pipe_is_quiet():
 
 def test_a_poly_that_outlives_the_modules_is_freed_quietly():
     script = """import os, ren
-from ren.backends import host_memory
-os.kept = host_memory, ren.Poly([1, 2], ren.RingSpec(2, [5]), "python")"""
+from ren.runtime import memory
+os.kept = memory, ren.Poly([1, 2], ren.RingSpec(2, [5]), "python")"""
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).stderr == b""
 
 

@@ -143,7 +143,7 @@ def test_every_file_has_the_size_limit(command, monkeypatch, line):
 
 
 def test_an_archive_is_measured_before_it_is_unpacked(command, monkeypatch):
-    monkeypatch.setattr("ren.tools.poly_files.MAX_INPUT_BYTES", 2**20)
+    monkeypatch.setattr("ren.tools.array_files.MAX_INPUT_BYTES", 2**20)
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("x.npy", bytes(2**21))
     Path("x.npz").write_bytes(packed.getvalue())

@@ -1,0 +1,3 @@
+from support.commands import command
+
+__all__ = ["command"]
