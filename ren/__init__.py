@@ -6,6 +6,8 @@ Each name here is imported when it is first used, so that `import ren` costs not
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ren.support import forks  # noqa: F401  (a fork must wait for the imports that follow)
+
 if TYPE_CHECKING:
     from ren import rlwe
     from ren.device import Device

@@ -11,9 +11,10 @@ from importlib import import_module
 from threading import RLock
 from typing import TYPE_CHECKING, Any, Protocol
 
-from ren.errors import RenError, did_you_mean
+from ren.errors import did_you_mean
 from ren.plugins import load_installed_plugins
 from ren.support.dtype import DType
+from ren.support.forks import fork_safe
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -63,24 +64,14 @@ class _Opened(dict[str, Backend]):
     """Each device is opened once, since memory from one opening means nothing to another."""
 
     def __init__(self) -> None:
-        self._lock, self._was_cut_short = RLock(), False
-        os.register_at_fork(after_in_child=self._after_fork)
+        self._lock = fork_safe(RLock())
 
     def __missing__(self, name: str) -> Backend:
-        if self._was_cut_short:
-            problem = "this process forked while another thread was opening a device"
-            raise RenError(f"cannot open '{name}': {problem}; {FORK_ADVICE}")
         with self._lock:
             if name not in self:
                 module, _, attribute = _backends[name.partition(":")[0]].partition(":")
                 self[name] = getattr(import_module(module), attribute)(name)
         return self[name]
-
-    def _after_fork(self) -> None:
-        """An opening that was under way never ends here, and nor do the imports that it began."""
-        self._was_cut_short = not self._lock.acquire(blocking=False)
-        if not self._was_cut_short:
-            self._lock.release()
 
 
 _opened = _Opened()

@@ -53,9 +53,10 @@ def smallest_root(n: int, prime: int) -> int:
     width = 1 << n.bit_length() // 2
     rows = powers(root * root % prime, width, prime, first=root)
     columns = powers(pow(root, 2 * width, prime), max(n // (2 * width), 1), prime)
-    halves = np.array([divmod(row, 1 << 31) for row in rows], np.uint64)
+    halves = np.array(np.divmod(np.array(rows, np.uint64), 1 << 31)).T
     fractions = [[((c << shift) % prime << 64) // prime for c in columns] for shift in (31, 0)]
-    distances = np.abs((halves @ np.array(fractions, np.uint64)).view(np.int64)).view(np.uint64)
+    estimates = (halves @ np.array(fractions, np.uint64)).view(np.int64)
+    distances = np.abs(estimates, out=estimates).view(np.uint64)
     nearest = np.flatnonzero(distances <= distances.min() + (1 << 33)).tolist()
     places = (divmod(place, len(columns)) for place in nearest)
     return min(abs(balanced(rows[row] * columns[column], prime)) for row, column in places)

@@ -74,7 +74,7 @@ def test_an_internal_error_leaves_a_reproducer(command, monkeypatch, tmp_path, l
 
 
 def test_an_internal_error_is_reported_without_room_for_a_reproducer(command, monkeypatch):
-    monkeypatch.setattr("tempfile.mkstemp", raising(OSError(28, "No space left on device")))
+    monkeypatch.setattr("os.pwrite", raising(OSError(28, "No space left on device")))
     monkeypatch.setattr("ren.driver.text.verify", raising(KeyError("planted")))
     for line in LINES:
         errors = command(line, input=TEXT).stderr
@@ -120,7 +120,7 @@ def test_a_read_only_cache_is_survived(command, monkeypatch, tmp_path, denied):
     for _ in range(2):
         result = command("ren-run --arg [1,2,3,0]", input=TEXT)
         assert (result.stdout, result.stderr) == ("[16, 15, 14, 0]\n", "")
-    assert not list(tmp_path.glob("partial-*"))
+    assert not list(tmp_path.rglob("*.ren-entry.*"))
 
 
 def test_code_that_is_dropped_leaves_nothing_behind():
