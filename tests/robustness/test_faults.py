@@ -74,7 +74,7 @@ def test_an_internal_error_leaves_a_reproducer(command, monkeypatch, tmp_path, l
 
 
 def test_an_internal_error_is_reported_without_room_for_a_reproducer(command, monkeypatch):
-    monkeypatch.setattr("os.pwrite", raising(OSError(28, "No space left on device")))
+    monkeypatch.setattr("tempfile.mkstemp", raising(OSError(28, "No space left on device")))
     monkeypatch.setattr("ren.driver.text.verify", raising(KeyError("planted")))
     for line in LINES:
         errors = command(line, input=TEXT).stderr
@@ -112,7 +112,7 @@ os.kept = memory, ren.Poly([1, 2], ren.RingSpec(2, [5]), "python")"""
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).stderr == b""
 
 
-@pytest.mark.parametrize("denied", ["os.replace", "tempfile.mkstemp", "os.utime"])
+@pytest.mark.parametrize("denied", ["os.replace", "os.pwrite", "os.utime"])
 def test_a_read_only_cache_is_survived(command, monkeypatch, tmp_path, denied):
     """Modes would not stop a superuser."""
     monkeypatch.setenv("REN_CACHE_DIR", str(tmp_path))
