@@ -13,6 +13,7 @@ from fractions import Fraction
 from functools import cache
 from typing import Any
 
+from ren.dialects.low.libm import C_NAMES, c_function
 from ren.dialects.low.semantics import I1, Layout, Opcode, Semantic
 
 Value = Any
@@ -30,6 +31,7 @@ class Trap(Exception):
 DIVISION_BY_ZERO = "divides by zero"
 DIVISION_OVERFLOW = "overflows: it divides the most negative integer by -1"
 ASSERTION_FAILS = "asserts something that is false"
+OUT_OF_MEMORY = "asks for more memory than there is"
 STEP_NOT_POSITIVE = "has a step that is not positive"
 
 
@@ -141,6 +143,7 @@ def _integer_functions(bits: int) -> dict[Opcode, Function]:
         Opcode.MUL: lambda a, b: a * b & mask,
         Opcode.MUL_ADD: lambda a, b, c: a * b + c & mask,
         Opcode.MULHI_U: lambda a, b: a * b >> bits,
+        Opcode.MULHI_S: lambda a, b: signed(a) * signed(b) >> bits & mask,
         Opcode.MUL_LO32: lambda a, b: (a & 0xFFFFFFFF) * (b & 0xFFFFFFFF),
         Opcode.DIV_S: divide_signed,
         Opcode.REM_S: lambda a, b: a - _divide(signed(a), signed(b)) * b & mask,
@@ -150,6 +153,12 @@ def _integer_functions(bits: int) -> dict[Opcode, Function]:
         Opcode.OR: operator.or_,
         Opcode.XOR: operator.xor,
         Opcode.MIN_U: min,
+        Opcode.MAX_U: max,
+        Opcode.MIN_S: lambda a, b: min(a, b, key=signed),
+        Opcode.MAX_S: lambda a, b: max(a, b, key=signed),
+        Opcode.CTLZ: lambda a: bits - a.bit_length(),
+        Opcode.CTTZ: lambda a: ((a - 1) & ~a & mask).bit_count(),
+        Opcode.CTPOP: int.bit_count,
         Opcode.SHL: lambda a, b: a << b % bits & mask,
         Opcode.SHR_U: lambda a, b: a >> b % bits,
         Opcode.SHR_S: lambda a, b: signed(a) >> b % bits & mask,
@@ -163,6 +172,13 @@ def _float_divide(a: float, b: float) -> float:
 
 def _round_to_even(a: float) -> float:
     return math.copysign(round(a), a) if math.isfinite(a) else a
+
+
+def _extreme(choose: Function) -> Function:
+    def order(a: float) -> tuple[float, float]:
+        return a, math.copysign(1, a)
+
+    return lambda a, b: choose(a, b, key=order) if a == a and b == b else math.nan
 
 
 @cache
@@ -182,6 +198,10 @@ def _float_functions(bits: int) -> dict[Opcode, Function]:
         Opcode.FMS: lambda a, b, c: fused_multiply_add(a, b, -c, bits),
         Opcode.FNMA: lambda a, b, c: fused_multiply_add(-a, b, c, bits),
         Opcode.ROUND: _round_to_even,
+        Opcode.FABS: abs,
+        Opcode.COPYSIGN: math.copysign,
+        Opcode.FMIN: _extreme(min),
+        Opcode.FMAX: _extreme(max),
     }
 
 
@@ -220,6 +240,8 @@ def _lane_function(semantic: Semantic) -> Function:
         return _comparison(semantic.predicate, layout)
     if opcode is Opcode.SELECT:
         return lambda condition, a, b: a if condition else b
+    if opcode is Opcode.LIBM or opcode in C_NAMES:
+        return c_function(semantic.predicate or C_NAMES[opcode], bits, len(semantic.operands))
     assert semantic.result is not None
     return (
         _conversion(opcode, bits, semantic.result.element_bits)
@@ -255,6 +277,13 @@ def function_of(semantic: Semantic, immediates: Mapping[str, Any]) -> Function:
     if opcode is Opcode.SHUFFLE:
         pick = operator.itemgetter(*immediates["lanes"])
         return lambda a, b: pick(a + b if lanes > 1 else (a, b))
+    if opcode is Opcode.LANES:
+        vector = tuple(from_bits(each, Layout(layout.element)) for each in immediates["bits"])
+        return lambda: vector
+    if opcode is Opcode.EXTRACT:
+        return lambda a, at: a[at % lanes]
+    if opcode is Opcode.INSERT:
+        return lambda a, new, at: (*a[: at % lanes], new, *a[at % lanes + 1 :])
     lane = _lane_function(semantic)
     if "shift" in immediates:
         count = immediates["shift"]

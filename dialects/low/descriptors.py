@@ -46,7 +46,7 @@ class Immediate(NamedTuple):
     name: str
     allowed: range | tuple[int, ...] = ()
     default: int | None = None
-    kind: Literal["integer", "float", "list"] = "integer"
+    kind: Literal["integer", "float", "list", "string", "hex"] = "integer"
     length: int = 0
     """Of a list, each of whose items is in `allowed`."""
 
@@ -248,9 +248,11 @@ def _register_builtin(name: str, family: str, kind: str, module: str) -> None:
 
 
 PORTABLE = "ren.portable"
+GENERAL = "ren.general"
 SPIRV = "spirv.logical.core"
 
 _register_builtin(PORTABLE, "ren", "portable", "portable")
+_register_builtin(GENERAL, "ren", "general", "general")
 _register_builtin(SPIRV, "spirv", "vulkan1_3", "spirv")
 _register_builtin("test.low.core", "test", "low_core", "toy")
 for _kind in ("scalar", "avx2", "avx512"):

@@ -54,6 +54,7 @@ class Opcode(StrEnum):
     MUL = auto()
     MUL_ADD = auto()
     MULHI_U = auto()
+    MULHI_S = auto()
     MUL_LO32 = auto()  # the whole product of the low 32 bits of each operand
     DIV_S = auto()  # traps on zero and on overflow
     REM_S = auto()  # has the sign of the dividend; traps on zero, as the next two do
@@ -63,10 +64,16 @@ class Opcode(StrEnum):
     OR = auto()
     XOR = auto()
     MIN_U = auto()
+    MAX_U = auto()
+    MIN_S = auto()
+    MAX_S = auto()
     SHL = auto()  # by the second operand modulo the width, or else by the immediate `shift`
     SHR_U = auto()
     SHR_S = auto()
     BITREVERSE = auto()
+    CTLZ = auto()  # the width for 0, as with the next
+    CTTZ = auto()
+    CTPOP = auto()
     FADD = auto()
     FSUB = auto()
     FMUL = auto()
@@ -77,6 +84,16 @@ class Opcode(StrEnum):
     FMS = auto()  # a*b - c
     FNMA = auto()  # c - a*b
     ROUND = auto()
+    ROUND_AWAY = auto()  # to nearest, with ties away from zero
+    FLOOR = auto()
+    CEIL = auto()
+    FTRUNC = auto()
+    SQRT = auto()
+    FABS = auto()
+    COPYSIGN = auto()
+    FMIN = auto()  # NaN if either is, and -0.0 is below 0.0, as with the next
+    FMAX = auto()
+    LIBM = auto()  # the C library's function that the predicate names
     CMP = auto()  # predicates have LLVM's names
     SELECT = auto()
     BITCAST = auto()
@@ -89,6 +106,12 @@ class Opcode(StrEnum):
     FPTOSI = auto()  # saturates, and NaN gives 0
     FPTOUI = auto()
     SHUFFLE = auto()
+    LANES = auto()  # a vector of the bit patterns in the immediate `bits`
+    EXTRACT = auto()  # the lane that the last operand names, modulo their number
+    INSERT = auto()
+    GLOBAL = auto()  # the address of bytes that outlive the call; equal immediates, same bytes
+    ALLOC = auto()  # zeros on the heap; traps if there is no room
+    FREE = auto()
     PTR_ADD = auto()
     LOAD = auto()
     STORE = auto()
@@ -131,6 +154,9 @@ EFFECTS = {
     Opcode.GATHER: Effect.READS | Effect.TRAPS,
     Opcode.STORE: Effect.WRITES | Effect.TRAPS,
     Opcode.PREFETCH: Effect.HINT,
+    Opcode.GLOBAL: Effect.ALLOCATES,
+    Opcode.ALLOC: BARRIER | Effect.ALLOCATES | Effect.TRAPS,
+    Opcode.FREE: BARRIER,
     Opcode.ATOMIC_ADD: BARRIER | Effect.TRAPS,
     Opcode.ATOMIC_CAS: BARRIER | Effect.TRAPS,
     Opcode.ATOMIC_LOAD: BARRIER | Effect.TRAPS,

@@ -110,5 +110,8 @@ def unit_bits(value: SSAValue) -> int:
 
 
 def trap_error(op: Operation, message: str) -> RenError:
-    name = op.descriptor.mnemonic if isinstance(op, ops.InstructionOp) else op.name
-    return error_at(op, f"'{name}' {message}")
+    if not isinstance(op, ops.InstructionOp):
+        return error_at(op, f"'{op.name}' {message}")
+    if "message" in op.immediates:
+        return error_at(op, f"assertion failed: {op.immediates['message']}")
+    return error_at(op, f"'{op.descriptor.mnemonic}' {message}")

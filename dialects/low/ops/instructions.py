@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, ClassVar, NamedTuple
@@ -176,6 +177,11 @@ class InstructionOp(LowOp):
         elif immediate.kind == "float":
             if not isinstance(value, float):
                 raise self.invalid(f"{what} must be a float, but is {spell_value(value)}")
+        elif immediate.kind in ("string", "hex"):
+            if not isinstance(value, str):
+                raise self.invalid(f"{what} must be a string, but is {spell_value(value)}")
+            if immediate.kind == "hex" and not re.fullmatch(r"(?:[0-9A-Fa-f]{2})++", value):
+                raise self.invalid(f"{what} must be one or more pairs of hexadecimal digits")
         elif isinstance(value, tuple) and len(value) == immediate.length:
             for item in value:
                 self.check_integer(f"each item of {what}", item, immediate.allowed)

@@ -1,13 +1,15 @@
 """From LLVM IR to an object file or assembly.
 
-What arrives is already optimized, so only LLVM's code generator runs. That keeps compiling fast,
-and keeps each instruction's pattern in one block, where instruction selection can see it.
+Most `low` arrives optimized, so only LLVM's code generator runs. That keeps compiling fast, and
+keeps each instruction's pattern in one block, where instruction selection can see it. Code in
+`ren.general` comes from other front ends, and gets all of `-O3`.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
+from ren.backends.llvm.writer import OPTIMIZE
 from ren.runtime.target import Target, llvm
 
 
@@ -27,7 +29,12 @@ def _prepare(ir: str, machine: Any) -> Any:
     module = binding.parse_assembly(ir, binding.create_context())
     module.data_layout = str(machine.target_data)
     module.verify()
-    if " alwaysinline " in ir:
+    if OPTIMIZE in ir:
+        options = binding.create_pipeline_tuning_options(speed_level=3)
+        options.loop_vectorization = options.slp_vectorization = True
+        builder = binding.create_pass_builder(machine, options)
+        builder.getModulePassManager().run(module, builder)
+    elif " alwaysinline " in ir:
         passes = binding.create_new_module_pass_manager()
         passes.add_always_inliner_pass()
         options = binding.create_pipeline_tuning_options(speed_level=0)

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ren.backends.llvm.instructions import emit_instruction
-from ren.backends.llvm.writer import FunctionWriter, ModuleWriter, Term, type_of
+from ren.backends.llvm.writer import OPTIMIZE, FunctionWriter, ModuleWriter, Term, type_of
 from ren.backends.low_program import inputs_of, unit_bits
 from ren.dialects.dominance import reverse_postorder
 from ren.dialects.low import ops
 from ren.dialects.low.arithmetic import STEP_NOT_POSITIVE
-from ren.dialects.low.descriptors import layout_of
+from ren.dialects.low.descriptors import GENERAL, layout_of
 from ren.dialects.low.names import name_of
 from ren.dialects.low.ops.storage import StorageUser, Transfer
 from ren.dialects.low.semantics import I1, POINTER
@@ -69,7 +69,7 @@ class FunctionEmitter:
     def __init__(
         self, module: ModuleWriter, function: ops.FunctionLike, symbols: Mapping[str, str]
     ) -> None:
-        self.w = FunctionWriter(module)
+        self.w = FunctionWriter(module, optimized=function.descriptor_set.name == GENERAL)
         self.function, self.symbols = function, symbols
         self.terms: dict[SSAValue, Term] = {}
         self.joins: list[_Join] = []
@@ -95,6 +95,7 @@ class FunctionEmitter:
         parameters = ", ".join(str(self.terms[value]) for value in inputs)
         result = return_type(function.return_types)
         result = f"zeroext {result}" if result == "i1" else result  # as C returns a bool
+        attributes += f" nobuiltin {OPTIMIZE}" if w.optimized else ""
         return w.finish(
             f"{linkage}{result} {self.symbols[function.sym_name]}({parameters}) {attributes}"
         )
@@ -128,8 +129,7 @@ class FunctionEmitter:
         start = self.terms[op.result] = w.value(
             "ptr", f"alloca [{op.length} x i8], align {op.alignment}"
         )
-        fill = Term("i8", "0"), Term("i64", str(op.length)), Term("i1", "false")
-        w.call_external("void", "llvm.memset.p0.i64", start, *fill)
+        w.clear(start, Term("i64", str(op.length)))
 
     def straight_line(self, block: Block) -> Operation:
         """Emits all but the terminator, and gives that."""
@@ -245,7 +245,8 @@ class FunctionEmitter:
         index, *carried = body.start()
         self.bind(op.body.args, [w.from_integer(index, layout_of(counter.type)), *carried])
         carried, w.hint = self.yielded(op.body), "next"
-        following = w.binary("add", index, step)
+        never_wraps = w.optimized and stride == 1
+        following = w.binary(f"add n{sign}w" if never_wraps else "add", index, step)
         again = (
             w.compare("ne", following, end) if stride > 0 else w.compare(f"{sign}lt", index, end)
         )

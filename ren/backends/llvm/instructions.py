@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 
 from ren.backends.llvm.writer import FunctionWriter, Term, literal, type_of
 from ren.dialects.low import arithmetic
+from ren.dialects.low.data import MAX_HEAP_BYTES, Global
 from ren.dialects.low.descriptors import layout_of
+from ren.dialects.low.libm import c_name
 from ren.dialects.low.ops import InstructionOp
 from ren.dialects.low.semantics import I1, Layout, Opcode
 
@@ -21,7 +23,14 @@ _RENAMED = {
     Opcode.SHR_U: "lshr",
     Opcode.SHR_S: "ashr",
     Opcode.MIN_U: "umin",
+    Opcode.MAX_U: "umax",
+    Opcode.MIN_S: "smin",
+    Opcode.MAX_S: "smax",
     Opcode.ROUND: "roundeven",
+    Opcode.ROUND_AWAY: "round",
+    Opcode.FTRUNC: "trunc",
+    Opcode.FMIN: "minimum",
+    Opcode.FMAX: "maximum",
 }
 
 
@@ -63,9 +72,23 @@ def _binary(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> T
     return w.binary(_name(op), *operands)
 
 
-@_rule("min_u", "bitreverse", "round", "fma")
+@_rule("min_u", "max_u", "min_s", "max_s", "bitreverse", "ctpop", "fma", "fmin", "fmax")
+@_rule("round", "round_away", "floor", "ceil", "ftrunc", "sqrt", "fabs", "copysign")
 def _intrinsic(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
     return w.call_external(operands[0].type, f"llvm.{_name(op)}.{_result(op)}", *operands)
+
+
+@_rule("ctlz", "cttz")
+def _count_zeros(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    return _intrinsic(w, op, [*operands, Term("i1", "false")])
+
+
+@_rule("libm")
+def _library_function(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    """Not as a builtin, which LLVM may fold to other bits than the library gives."""
+    name = c_name(op.semantic.predicate, op.semantic.layout.bits)
+    attributes = " nobuiltin nounwind willreturn memory(none)"
+    return w.call_external(operands[0].type, name, *operands, attributes=attributes)
 
 
 @_rule("fneg")
@@ -85,11 +108,12 @@ def _multiply_add(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]
     return w.binary("add", w.binary("mul", *operands[:2]), operands[2])
 
 
-@_rule("mulhi_u")
+@_rule("mulhi_u", "mulhi_s")
 def _high_product(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
     layout = _result(op)
     wide = layout.with_element(f"i{2 * layout.element_bits}")
-    product = w.binary("mul", *(w.cast("zext", each, type_of(wide)) for each in operands))
+    extend = "sext" if op.semantic.opcode is Opcode.MULHI_S else "zext"
+    product = w.binary("mul", *(w.cast(extend, each, type_of(wide)) for each in operands))
     high = w.binary("lshr", product, literal(layout.element_bits, wide))
     return w.cast("trunc", high, type_of(layout))
 
@@ -193,6 +217,38 @@ def _shuffle(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> 
     return _pick_lanes(w, operands[0], operands[1], op.immediates["lanes"])
 
 
+@_rule("lanes")
+def _literal_lanes(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    return literal(op.evaluator()(), _result(op))
+
+
+@_rule("extract", "insert")
+def _one_lane(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    terms = [*operands[:-1], w.binary("and", operands[-1], op.semantic.lanes - 1)]
+    return w.value(type_of(_result(op)), f"{_name(op)}element {', '.join(map(str, terms))}")
+
+
+@_rule("global")
+def _global(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    return w.module.address_of(Global(**op.immediates))
+
+
+@_rule("alloc")
+def _allocate(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+    (size,), alignment = operands, op.immediates["alignment"]
+    w.trap_if(w.compare("ugt", size, MAX_HEAP_BYTES), op, arithmetic.OUT_OF_MEMORY)
+    rounded = w.binary("add", w.binary("or", size, alignment - 1), 1)
+    start = w.call_external("ptr", "aligned_alloc", Term("i64", str(alignment)), rounded)
+    w.trap_if(w.value("i1", f"icmp eq {start}, null"), op, arithmetic.OUT_OF_MEMORY)
+    w.clear(start, size)
+    return start
+
+
+@_rule("free")
+def _free(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> None:
+    w.call_external("void", "free", *operands)
+
+
 @_rule("ptr_add")
 def _pointer_add(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
     return w.offset(operands[0], operands[1])
@@ -202,9 +258,10 @@ def _pointer_add(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term])
 def _access(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term | None:
     at, access, (opcode, layout, *_) = op.descriptor.addressing, op.access, op.semantic
     assert at is not None and access is not None
-    pointer = w.offset(
-        operands[at.base], 0 if at.index is None else operands[at.index], access.scale
-    )
+    # That addresses do not wrap lets LLVM vectorize a loop without testing for it.
+    promise = "nusw " if w.optimized and opcode is not Opcode.PREFETCH else ""
+    index = 0 if at.index is None else operands[at.index]
+    pointer = w.offset(operands[at.base], index, access.scale, promise)
     pointer = w.offset(pointer, access.offset)
     values = [each for i, each in enumerate(operands) if i not in (at.base, at.index)]
     flags, type_, aligned = "volatile " * bool(op.flags), type_of(layout), f"align {layout.bytes}"

@@ -11,9 +11,12 @@ from xdsl.ir import Operation
 
 from ren.backends.llvm.target import Target
 from ren.dialects.low import arithmetic
+from ren.dialects.low.data import Global
 from ren.dialects.low.semantics import I1, Layout
 
 TRAP_HANDLER = "@ren.trap"
+OPTIMIZE = '"ren-optimize"'
+"""An attribute of a function, which asks for LLVM's own optimizer."""
 _ELEMENTS = {"f16": "half", "f32": "float", "f64": "double"}
 
 
@@ -64,6 +67,19 @@ class ModuleWriter:
         self.metadata: list[str] = []
         self.traps: list[tuple[Operation, str]] = []
         """`TRAP_HANDLER` is called with a position in this list."""
+        self.globals: dict[Global, Term] = {}
+
+    def address_of(self, data: Global) -> Term:
+        if data not in self.globals:
+            name = f"@ren.global.{len(self.globals)}"
+            self.globals[data], content = Term("ptr", name), "zeroinitializer"
+            if data.size and data.content.strip("0"):
+                content = 'c"\\' + data.initial_bytes().hex("\\") + '"'
+            kind = "constant" if data.constant else "global"
+            self.declarations[name] = (
+                f"{name} = internal {kind} [{data.size} x i8] {content}, align {data.alignment}"
+            )
+        return self.globals[data]
 
     def node(self, text: str = "") -> int:
         self.metadata.append(text)
@@ -71,8 +87,8 @@ class ModuleWriter:
 
 
 class FunctionWriter:
-    def __init__(self, module: ModuleWriter) -> None:
-        self.module = module
+    def __init__(self, module: ModuleWriter, optimized: bool = False) -> None:
+        self.module, self.optimized = module, optimized
         self.lines: list[str] = []
         self.hint = "t"
         """What the next registers are called, before their numbers."""
@@ -114,12 +130,16 @@ class FunctionWriter:
         self.do(instruction)
         return Term(type_, "")
 
-    def call_external(self, type_: str, name: str, *arguments: Term) -> Term:
+    def call_external(self, type_: str, name: str, *arguments: Term, attributes: str = "") -> Term:
         """Of an intrinsic or of the C library."""
         if name not in self.module.declarations:
             parameters = ", ".join(each.type for each in arguments)
-            self.module.declarations[name] = f"declare {type_} @{name}({parameters})"
+            self.module.declarations[name] = f"declare {type_} @{name}({parameters}){attributes}"
         return self.call(type_, f"@{name}", arguments)
+
+    def clear(self, start: Term, size: Term) -> None:
+        fill = Term("i8", "0"), size, Term("i1", "false")
+        self.call_external("void", "llvm.memset.p0.i64", start, *fill)
 
     def trap_if(self, condition: Term, op: Operation, message: str) -> None:
         trap, rest = self.fresh("trap"), self.fresh("safe")
@@ -154,11 +174,11 @@ class FunctionWriter:
             return self.cast("bitcast", a, type_of(result))
         return self.from_integer(self.to_integer(a, source), result)
 
-    def offset(self, pointer: Term, count: Term | int, scale: int = 1) -> Term:
+    def offset(self, pointer: Term, count: Term | int, scale: int = 1, flags: str = "") -> Term:
         if count == 0:
             return pointer
         index = Term("i64", str(count)) if isinstance(count, int) else count
-        return self.value("ptr", f"getelementptr i{8 * scale}, {pointer}, {index}")
+        return self.value("ptr", f"getelementptr {flags}i{8 * scale}, {pointer}, {index}")
 
     def load(self, layout: Layout, pointer: Term, stream: int = 0, flags: str = "") -> Term:
         """Memory holds a mask as whole bytes."""
@@ -197,4 +217,13 @@ class FunctionWriter:
                 metadata[scope] = f"distinct !{{!{scope}, !{domain}}}"
                 metadata[own] = f"!{{!{scope}}}"
                 metadata[others] = f"!{{{', '.join(f'!{s}' for s in scopes if s != scope)}}}"
+                if self.optimized:
+                    self._open_scope(own)
         return "\n".join([f"define {header} {{", *self.lines, "}"])
+
+    def _open_scope(self, scope: int) -> None:
+        """A stream holds for one call, also once LLVM has inlined the function into a loop."""
+        self.call_external(
+            "void", "llvm.experimental.noalias.scope.decl", Term("metadata", f"!{scope}")
+        )
+        self.lines.insert(1, self.lines.pop())
