@@ -8,6 +8,8 @@ from importlib import import_module
 from statistics import median
 from time import perf_counter
 
+import numpy as np
+
 from ren import ntt_primes
 from ren.backends.cpu.tables import contents, table_memory
 from ren.runtime.tables import GATHERS, TWIDDLES, Table
@@ -27,16 +29,29 @@ def first_table():
     print(perf_counter() - start)
 
 
-def twiddles(bits):
-    """Both directions for 30 primes, the search for their roots included, in fresh memory."""
+def thirty_primes(bits):
     target = Target.default()
     vectors, tables = Vectors(target.vector_bits, target.has_fma), []
     for prime in ntt_primes(N, [bits] * 30):
         width = width_for(prime, vectors)
         layout = {"lanes": width.lanes(vectors), "in_pieces": width.in_pieces}
         tables += [Table(kind, N, width.element, prime, **layout) for kind in TWIDDLES]
+    return tables
+
+
+def twiddles(bits):
+    """Both directions, with the search for the roots and the load of the code that fills them."""
+    tables = thirty_primes(bits)
     start = perf_counter()
     tables = list(map(table_memory, tables))
+    print(perf_counter() - start)
+
+
+def fresh_memory(bits):
+    """What the system takes to hand over the same pages."""
+    tables = thirty_primes(bits)
+    start = perf_counter()
+    tables = [np.ones(table.size, table.dtype.value) for table in tables]
     print(perf_counter() - start)
 
 
@@ -58,8 +73,14 @@ def main():
     with tempfile.TemporaryDirectory() as cache:
         print(f"the code that fills tables, cold: {in_new_process('first_table()', cache):.3f} s")
         for bits in 30, 50, 60:
-            seconds = median(in_new_process(f"twiddles({bits})", cache) for _ in range(3))
-            print(f"tables for 30 primes of {bits} bits at n = 2^16: {seconds:.3f} s")
+            seconds, floor = (
+                median(in_new_process(f"{work}({bits})", cache) for _ in range(5))
+                for work in ("twiddles", "fresh_memory")
+            )
+            print(
+                f"tables for 30 primes of {bits} bits at n = 2^16: {seconds:.3f} s; "
+                f"touching as much fresh memory: {floor:.3f} s"
+            )
         for kind in GATHERS:
             seconds = in_new_process(f"indices('{kind}')", cache)
             print(f"indices to {kind} at n = 2^16: {seconds * 1e3:.2f} ms")

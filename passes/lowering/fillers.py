@@ -41,6 +41,7 @@ def filler_module() -> ModuleOp:
     emitter = Emitter()
     for encoding in ENCODINGS:
         _products(emitter, encoding)
+    _least(emitter)
     for kind in GATHERS:
         _indices(emitter, kind)
     return emitter.module
@@ -74,6 +75,17 @@ def _products(emitter: Emitter, encoding: str) -> None:
             product = ints("min_u", below_twice, ints("sub", below_twice, prime))
             word = _ENCODERS[form](ints, product, prime, inverse)
             _store(ints, element, word, out, ints("add", ints("mul", row, pitch), i))
+
+
+def _least(emitter: Emitter) -> None:
+    """The least among some residues and their negatives."""
+    ints = Lanes(emitter, "i64", 1)
+    parameters = {"source": _POINTER, "length": _WORD, "prime": _WORD}
+    with emitter.function("least", parameters, [_WORD], public=True) as (source, length, prime):
+        with emitter.for_(ints.const(0), length, ints.const(1), [prime]) as (i, least):
+            value = emitter.emit("load.i64", source, i)
+            emitter.yield_(ints("min_u", least, ints("min_u", value, ints("sub", prime, value))))
+        emitter.return_(*emitter.results)
 
 
 def _indices(emitter: Emitter, kind: str) -> None:

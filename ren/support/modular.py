@@ -39,6 +39,12 @@ def powers(base: int, length: int, modulus: int, first: int = 1) -> list[int]:
     return list(accumulate(repeat(base, length - 1), lambda a, b: a * b % modulus, initial=first))
 
 
+def any_root(n: int, prime: int) -> int:
+    """Some `psi` with `psi^n = -1`."""
+    candidates = (pow(base, (prime - 1) // (2 * n), prime) for base in count(2))
+    return next(c for c in candidates if pow(c, n, prime) == prime - 1)
+
+
 @lru_cache(maxsize=1024)
 def smallest_root(n: int, prime: int) -> int:
     """The least `psi` with `psi^n = -1`. The others are its odd powers.
@@ -48,9 +54,7 @@ def smallest_root(n: int, prime: int) -> int:
     """
     import numpy as np
 
-    candidates = (pow(base, (prime - 1) // (2 * n), prime) for base in count(2))
-    root = next(c for c in candidates if pow(c, n, prime) == prime - 1)
-    width = 1 << n.bit_length() // 2
+    root, width = any_root(n, prime), 1 << n.bit_length() // 2
     rows = powers(root * root % prime, width, prime, first=root)
     columns = powers(pow(root, 2 * width, prime), max(n // (2 * width), 1), prime)
     halves = np.array(np.divmod(np.array(rows, np.uint64), 1 << 31)).T

@@ -67,7 +67,7 @@ def test_the_smallest_root_and_the_exponents_of_others(n):
     small = [p for p in (5, 13, 17, 97, 257, 12289, 65537) if p % (2 * n) == 1]
     for prime in (*small, *ntt_primes(n, [*range(22, 63), *[62] * 10])):
         psi, exponent = least_root(n, prime), rng.randrange(1, 2 * n, 2)
-        assert smallest_root(n, prime) == psi
+        assert smallest_root(n, prime) == tables._smallest_root(n, prime) == psi
         assert root_exponent(pow(psi, exponent, prime), n, prime) == exponent
         with pytest.raises(ValueError, match="is not a root"):
             root_exponent(psi * psi % prime, n, prime)

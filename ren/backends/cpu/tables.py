@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from functools import cache
+from functools import cache, lru_cache
 from threading import RLock
 from typing import Any
 from weakref import WeakValueDictionary
@@ -20,7 +20,7 @@ from ren.runtime.target import Target
 from ren.runtime.widths import PIECE
 from ren.support.dtype import DType
 from ren.support.forks import fork_safe
-from ren.support.modular import smallest_root
+from ren.support.modular import any_root
 
 _shared: WeakValueDictionary[Table, HostMemory] = WeakValueDictionary()
 _filling = fork_safe(RLock())
@@ -56,16 +56,17 @@ def _fillers() -> LoadedCode:
 
         code = compile_object(emit_llvm(filler_module(), host), host)
         disk.save(key, code)
-    return LoadedCode(code, host, ENCODINGS + GATHERS)
+    return LoadedCode(code, host, [*ENCODINGS, *GATHERS, "least"])
 
 
-def _call(name: str, *words: int) -> None:
-    _filler(name, len(words))(*words)
+def _call(name: str, *words: int) -> Any:
+    return _filler(name, len(words))(*words)
 
 
 @cache
 def _filler(name: str, parameters: int) -> Any:
-    return _fillers().function(name, None, *[ctypes.c_uint64] * parameters)
+    result = ctypes.c_uint64 if name == "least" else None
+    return _fillers().function(name, result, *[ctypes.c_uint64] * parameters)
 
 
 def _fill(table: Table, words: NDArray[Any]) -> None:
@@ -80,21 +81,24 @@ def _fill(table: Table, words: NDArray[Any]) -> None:
         _fill_twiddles(table, out)
     else:
         # Slot i holds the monomial's value at psi^(2 * reversed(i) + 1).
-        first = pow(smallest_root(n, table.prime), exponent, table.prime)
-        _Powers(first * first, n, table.prime).write(f"residue_{table.element}", out, first, n)
+        first = pow(_smallest_root(n, table.prime), exponent, table.prime)
+        _Powers(first, first * first, n, table.prime).write(f"residue_{table.element}", out, 1, n)
 
 
 class _Powers:
-    """The first `n` powers of `base`, in bit-reversed order."""
+    """`first` times each of the first `n` powers of `base`, in bit-reversed order."""
 
-    def __init__(self, base: int, n: int, prime: int) -> None:
+    def __init__(self, first: int, base: int, n: int, prime: int) -> None:
         self._prime, self._inverse = prime, pow(-prime, -1, 1 << 64)
         self._memory = HostMemory(n, DType.uint64)
-        self._memory.read()[0] = 1
+        self._memory.read()[0] = first
         self.address = self._memory.address
-        for known in (1 << bit for bit in range(n.bit_length() - 1)):
-            factor = pow(base, n // (2 * known), prime)
-            self.write("residue_i64", self.address + 8 * known, factor, known)
+        squares = []
+        for _ in range(n.bit_length() - 1):
+            squares.append(base)
+            base = base * base % prime
+        for bit, factor in enumerate(reversed(squares)):
+            self.write("residue_i64", self.address + (8 << bit), factor, 1 << bit)
 
     def write(
         self,
@@ -114,6 +118,14 @@ class _Powers:
         _call(encoding, out, source, rows, length, pitch, step, *multiplier, prime, self._inverse)
 
 
+@lru_cache(maxsize=1024)
+def _smallest_root(n: int, prime: int) -> int:
+    """As `modular.smallest_root` gives it, but faster. Half of the roots negate the other half."""
+    root = any_root(n, prime)
+    roots = _Powers(root, root * root, n // 2, prime)
+    return int(_call("least", roots.address, n // 2, prime))
+
+
 def _factor_words(table: Table) -> list[tuple[str, int]]:
     """The words of `Width.factor`, each as an encoding of some multiple of the value."""
     if table.element == "f64":
@@ -130,8 +142,8 @@ def _fill_twiddles(table: Table, out: int) -> None:
     in another block. Their factors follow, as vectors, in the order of their use.
     """
     n, prime, lanes, size = table.n, table.prime, table.lanes, table.dtype.itemsize
-    root = pow(smallest_root(n, prime), -1 if table.kind == "intt" else 1, prime)
-    roots = _Powers(root, n, prime)
+    root = pow(_smallest_root(n, prime), -1 if table.kind == "intt" else 1, prime)
+    roots = _Powers(1, root, n, prime)
     if table.kind == "intt":
         # The last stage also divides by n: its sums use factor 0, its differences factor 1.
         roots.write("residue_i64", roots.address, pow(n, -1, prime), 2)
