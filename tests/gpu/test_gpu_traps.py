@@ -76,6 +76,12 @@ def test_no_thread_enters_an_if_with_a_barrier_once_one_has_trapped(vulkan):
     assert words_at_trap(module, 9, "asserts something") == [0] * 64
 
 
+def test_no_thread_passes_a_barrier_that_a_trapped_one_never_reached(vulkan):
+    body = f"%ok = cmp.ne.i64 %t, %count\nassert.i1 %ok\nbarrier\n{COUNT_UP}"
+    assert launch(kernel(START + body), [0] * 64, 64) == [1] * 64
+    assert words_at_trap(kernel(START + body), 9, "asserts something") == [0] * 64
+
+
 def test_a_barrier_that_only_some_threads_would_reach_is_an_error(vulkan):
     module = kernel(START + loop(f"barrier\n{COUNT_UP}", end="%t"))
     assert words_at_trap(module, 0, "'low.scf.for' holds a barrier, but the threads") == [0] * 64

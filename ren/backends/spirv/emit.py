@@ -13,7 +13,6 @@ from typing import NamedTuple
 from ren.backends.gpu.kernel_facts import builtin_of, thread_count, workgroup_size
 from ren.backends.low_program import check_executable, inputs_of, reachable_functions, trap_error
 from ren.backends.spirv import numbers
-from ren.backends.spirv.barriers import Ballot
 from ren.backends.spirv.function import BodyEmitter
 from ren.backends.spirv.memory import EntryMemory, Guards
 from ren.backends.spirv.numbers import PUSH_WORDS, Capability, Decoration, Space
@@ -68,8 +67,7 @@ class _Entry:
         self._memory = EntryMemory(w, guards, as_kernel=as_kernel)
         self._push_constants = self._memory.variable(Space.PUSH_CONSTANT, self._block_type())
         self._id_variables: dict[str, int] = {}
-        ballot = Ballot(self._memory, function, thread_count(function) if as_kernel else 1)
-        self._body = BodyEmitter(self._memory, ballot)
+        self._body = BodyEmitter(self._memory, thread_count(function) if as_kernel else 1)
 
     def emit(self, name: str) -> EntryMemory:
         w = self._w
@@ -124,7 +122,7 @@ class _Entry:
             pushed += not builtin
         self._body.call(function, arguments)
         if memory.traps:
-            with w.only_if(memory.has_trapped()):
+            with w.only_if(w.compare("SGreaterThan", memory.status(), 0)):
                 memory.store(function, None, self._pushed(pushed), memory.status())
 
     def _one_thread(self) -> None:

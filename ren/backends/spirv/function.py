@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import Block, Operation, SSAValue
 
 from ren.backends.low_program import inputs_of
-from ren.backends.spirv.barriers import Ballot, write_barrier
+from ren.backends.spirv.barriers import Workgroup
 from ren.backends.spirv.instructions import compute
 from ren.backends.spirv.memory import EntryMemory
 from ren.backends.spirv.writer import Term
@@ -35,8 +35,8 @@ def _element_of(value: SSAValue) -> str:
 
 
 class BodyEmitter:
-    def __init__(self, memory: EntryMemory, ballot: Ballot) -> None:
-        self.w, self.memory, self._ballot = memory.w, memory, ballot
+    def __init__(self, memory: EntryMemory, threads: int) -> None:
+        self.w, self.memory, self._workgroup = memory.w, memory, Workgroup(memory, threads)
         self._terms: dict[SSAValue, Term] = {}
         self._callers: list[ops.FunctionLike] = []
         self._depth = 0
@@ -89,7 +89,7 @@ class BodyEmitter:
             case ops.ForOp():
                 return self._for(op, operands)
             case ops.WhileOp():
-                self.memory.expect_traps()  # Its first region runs once more after one.
+                self.memory.may_have_trapped = True  # Its first region runs once more after one.
                 return self._loop(
                     op,
                     operands,
@@ -108,7 +108,7 @@ class BodyEmitter:
         w, (opcode, layout, wanted, *_) = self.w, op.semantic
         operands = [w.reinterpret(a, each.element) for a, each in zip(held, wanted, strict=True)]
         if opcode is Opcode.BARRIER:
-            write_barrier(w)
+            self._workgroup.barrier()
         if opcode is Opcode.ASSERT:
             self.memory.trap_if(w.value("i1", "LogicalNot", operands[0]), op, ASSERTION_FAILS)
         if opcode in (Opcode.ASSERT, Opcode.BARRIER, Opcode.PREFETCH, Opcode.YIELD):
@@ -143,7 +143,7 @@ class BodyEmitter:
         return []
 
     def _if(self, op: ops.IfOp, condition: Term) -> Terms:
-        w, condition = self.w, self._ballot.decide(op, self.w.reinterpret(condition, "i1"))
+        w, condition = self.w, self._workgroup.decide(op, self.w.reinterpret(condition, "i1"))
         done, labels, edges = w.fresh(), (w.fresh(), w.fresh()), []
         w.do("SelectionMerge", done, 0)
         w.do("BranchConditional", condition, *labels)
@@ -191,7 +191,7 @@ class BodyEmitter:
         self._count_iteration(op)
         condition, *forwarded = before(state)
         condition = w.select(self.memory.has_trapped(), 0, w.reinterpret(condition, "i1"))
-        w.do("BranchConditional", self._ballot.decide(op, condition), body, done)
+        w.do("BranchConditional", self._workgroup.decide(op, condition), body, done)
         w.start_block(body)
         for phi, following in zip(phis, after(forwarded), strict=True):
             phi.extend((following.id, latch))

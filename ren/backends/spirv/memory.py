@@ -52,7 +52,9 @@ class EntryMemory:
         self.traps: list[tuple[Operation, str]] = []
         self.shared_bytes = 0
         self._locals: dict[SSAValue, _Local] = {}
-        self._status, self._may_have_trapped = self.counter(), False
+        self._status = self.counter()
+        self.may_have_trapped = False
+        """Whether a thread can come to the code from here on after a trap."""
 
     def variable(self, space: Space, type_: int) -> int:
         self.variables.append(self.w.variable(space, type_))
@@ -64,23 +66,22 @@ class EntryMemory:
         return variable
 
     def status(self) -> Term:
-        """0, or the place in `traps`, from 1, of the first that the thread has met."""
+        """0, or the place in `traps`, from 1, of the thread's first; -1 if another's stopped it."""
         return self.w.value("i32", "Load", self._status)
 
     def has_trapped(self) -> Term:
         return self.w.compare("INotEqual", self.status(), 0)
 
-    def expect_traps(self) -> None:
-        """A thread may come to the code from here on after it has trapped."""
-        self._may_have_trapped = True
-
     def trap_if(self, condition: Term, op: Operation, message: str) -> None:
         """A thread cannot be stopped. It runs on, but leaves every loop and accesses no memory."""
         self.traps.append((op, message))
-        self.expect_traps()
+        self.stop_if(condition, len(self.traps))
+
+    def stop_if(self, condition: Term, cause: int = -1) -> None:
+        self.may_have_trapped = True
         w, status = self.w, self.status()
         is_first = w.binary("LogicalAnd", condition, w.compare("IEqual", status, 0))
-        w.do("Store", self._status, w.select(is_first, len(self.traps), status))
+        w.do("Store", self._status, w.select(is_first, cause, status))
 
     def reserve(self, op: ops.ReserveOp) -> None:
         w, uses, shared = self.w, storage_uses(op), self._as_kernel and is_shared(op)
@@ -133,7 +134,7 @@ class EntryMemory:
                 w.do("Store", pointer, w.reinterpret(rest, element), *flags)
 
     def _unless_trapped(self, base: SSAValue | None) -> AbstractContextManager[None]:
-        if base is None or not self._may_have_trapped:
+        if base is None or not self.may_have_trapped:
             return nullcontext()
         return self.w.only_if(self.w.compare("IEqual", self.status(), 0))
 
