@@ -19,6 +19,8 @@ from ren.support.files import MAX_INPUT_BYTES, decode, display_name, read_bytes,
 _MAX_DIGITS = 4000
 _NUMPY_MAGIC = (b"\x93NUMPY", b"PK\x03\x04")
 _NUMBER = re.compile(r"[-+]?(?P<whole>[0-9]+)(\.[0-9]*)?([eE][-+]?[0-9]{1,4})?")
+_SPOILT_NUMBER = re.compile(r"\W*(\d.*|nan|inf|n/?a|null)|#.*", re.IGNORECASE)
+_COMMENT = re.compile(r"#(?![A-Z#]).*")  # In a spreadsheet, #DIV/0! and #### are cells.
 
 
 class Archive(dict[str, NDArray[Any]]):
@@ -80,9 +82,8 @@ def _load_table(text: str, name: str) -> NDArray[Any]:
     rows: list[list[int]] = []
     for number, line in enumerate(text.split("\n"), 1):
         try:
-            cells = _cells(line.partition("#")[0])
-            is_heading = not rows and not any(map(_NUMBER.fullmatch, cells))
-            if cells and not is_heading:
+            cells = _cells(_COMMENT.sub("", line))
+            if cells and (rows or not _is_heading(cells)):
                 rows.append([_table_integer(cell) for cell in cells])
                 if len(cells) != len(rows[0]):
                     raise ValueError(f"this row has {len(cells)} entries, not {len(rows[0])}")
@@ -100,6 +101,10 @@ def _cells(line: str) -> list[str]:
     while cells and not cells[-1].strip():
         cells.pop()
     return [cell.strip() for cell in cells]
+
+
+def _is_heading(cells: list[str]) -> bool:
+    return not _SPOILT_NUMBER.fullmatch(cells[0]) and not any(map(_NUMBER.fullmatch, cells))
 
 
 def _table_integer(cell: str) -> int:

@@ -41,7 +41,7 @@ def _integers(values: Sequence[Any] | Words, what: str) -> Words:
 def _check_unrounded(residues: Words) -> None:
     """Unlike a coefficient, a residue that is only near its value is worthless."""
     for value in residues.flat:
-        if isinstance(value, float | np.floating) and np.spacing(abs(value)) > 1:
+        if isinstance(value, float | np.floating) and abs(np.spacing(value)) > 1:
             raise ValueError(f"the residue {value} is a float too large to be exact; use integers")
 
 

@@ -91,7 +91,7 @@ def test_bad_calls_write_nothing(program, case):
         ([a, b], good, TypeError, "has 2 results"),
         ([a, b[:1]], [good, good.copy()], ValueError, "must have shape"),
         ([a, b + 65537], [good, good.copy()], ValueError, r"outside \[0, 65537\)"),
-        ([a, b * 0.5], [good, good.copy()], TypeError, "must be integers"),
+        ([a, b * 0.5], [good, good.copy()], ValueError, "not a whole number"),
         ([a, b], [good, good], ValueError, "overlaps another output"),
         ([a, b], [good, frozen], ValueError, "writable C array"),
         ([a, b], [good, good.astype(np.int64)], ValueError, "writable C array"),

@@ -142,6 +142,8 @@ def test_what_spreadsheets_and_people_write(run, text, encoding):
     [
         ("1\n2.5", "x.csv:2:1: error: '2.5' is not an integer"),
         ("1\nnan", "x.csv:2:1: error: 'nan' is not an integer"),
+        ("#DIV/0!,2\n1,2,3,4,0,0,0,0", "x.csv:1:1: error: '#DIV/0!' is not an integer"),
+        ("nan,nan\n1,2,3,4,0,0,0,0", "x.csv:1:1: error: 'nan' is not an integer"),
         ("1,,3,4,0,0,0,0,0", "'' is not an integer"),
         ("1;2,0", "'2,0' is not an integer"),
         ("1,2\n3", "x.csv:2:1: error: this row has 1 entries, not 2"),

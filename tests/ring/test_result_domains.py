@@ -1,9 +1,12 @@
 """A result whose type names no domain is coefficients, whatever compiles it."""
 
+import re
+
 import pytest
 
 import ren
 from ren import Domain
+from ren.translate.native import ObjectFile
 from support.small_ring import X, poly
 
 OPEN = """
@@ -49,3 +52,9 @@ def test_a_result_can_be_given_back(device):
     square = ren.compile(ren.export(lambda a: a * a, x), device=device)
     (words,) = square.run(*square.run(x.residues()))
     assert words.tolist() == (x * x * x * x).residues().tolist()
+
+
+@pytest.mark.parametrize("optimize", [True, False])
+def test_in_an_object(optimize):
+    header = ObjectFile(ren.parse(OPEN), optimize=optimize).header()
+    assert re.findall(r"#define REN_F_OUT\d_IS_NTT (\d)", header) == ["0", "0", "0", "1"]
