@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
     from xdsl.ir import Operation
 
+    from ren.dialects.low.ops import FunctionLike
     from ren.frontend.program import Program
     from ren.poly import Poly
 
@@ -58,7 +59,7 @@ class _Request:
     "args",
     metavar="VALUE",
     multiple=True,
-    help="The next argument: for a poly, JSON or a JSON, CSV or NumPy file; for `low`, a number.",
+    help="The next argument: for a poly, JSON or a JSON, CSV or NumPy file; else a number or list.",
 )
 @_input("--arg-domain", type=_DOMAINS, help="What residues are, if their file does not say.")
 @_input("--random", "seed", metavar="SEED", type=click.IntRange(0), help="Use random polys.")
@@ -71,9 +72,10 @@ class _Request:
 @_output("--time", is_flag=True, help="Report the time to compile and to run.")
 @_output("--profile", is_flag=True, help="Report each kernel's time and traffic.")
 def main(file: str, **options: Any) -> None:
-    """Run a function of FILE: ring IR at any stage, or `low`."""
+    """Run a function of FILE: ring IR at any stage, standard MLIR, or `low`."""
     from ren.driver import parse
     from ren.driver.entry import is_generated_entry
+    from ren.driver.standard import standard_entry
 
     request = _Request(**options)
     try:
@@ -82,33 +84,48 @@ def main(file: str, **options: Any) -> None:
         raise RenError(str(error)) from None
     text, name = read_input(file)
     module = parse(text, name)
+    function = standard_entry(module, request.entry)
     is_low = any(op.dialect_name() == "low" for op in module.ops)
-    if is_low and not any(map(is_generated_entry, module.ops)):
-        _run_low(module, request, device)
+    if function or (is_low and not any(map(is_generated_entry, module.ops))):
+        _run_low(module, function, request, device)
     else:
         _run_ring(module, text, request)
 
 
-def _run_low(module: ModuleOp, request: _Request, device: str) -> None:
+def _run_low(
+    module: ModuleOp, converted: FunctionLike | None, request: _Request, device: str
+) -> None:
     from ren.backends.low_interpreter import STEP_LIMIT
     from ren.backends.run_low import run_low
 
     if request.seed is not None or request.profile or request.arg_domain or request.output_domain:
         raise RenError("--random, --profile and the domains are for functions of polys")
     limit = request.step_limit or STEP_LIMIT
-    run = partial(run_low, module, request.entry, request.args, step_limit=limit)
+    path = request.output or "-"
+
+    def run(on: str) -> tuple[list[str], bytes | None]:
+        """The lines to print, and what a NumPy file gets instead."""
+        if converted is None:
+            return run_low(module, request.entry, request.args, on, limit), None
+        from ren.tools.run_arrays import Outcome
+
+        outcome = Outcome(converted, request.args, on, limit)
+        is_binary = path.lower().endswith((".npy", ".npz"))
+        lines = outcome.lines() if request.check or not is_binary else []
+        return lines, outcome.encoded(path) if is_binary else None
+
     start = perf_counter()
-    lines = run(device)
+    lines, binary = run(device)
     elapsed = perf_counter() - start
     if request.check:
         with _reference_for(device) as reference:
-            expected = run(reference)
+            expected, _ = run(reference)
         if expected != lines:
             raise RenError(
                 f"{_named(device)} gives {lines}, but {_named(reference)} gives {expected}"
             )
         write_stderr(_checked(reference))
-    write_output(request.output or "-", "".join(f"{line}\n" for line in lines))
+    write_output(path, binary or "".join(f"{line}\n" for line in lines))
     if request.time:
         write_stderr(f"compile and run: {elapsed:.3f} s\n")
 

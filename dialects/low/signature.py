@@ -22,6 +22,7 @@ from ren.dialects.low.semantics import I64, POINTER, Layout
 from ren.dialects.low.sets.families import LANES
 
 MAX_LANES = 1024
+_POSITIONS = ("noalias", "written", "owned")
 
 T = TypeVar("T")
 
@@ -174,17 +175,16 @@ class Signature:
 
     parameters: tuple[Parameter, ...]
     results: tuple[Attribute, ...]
+    owned: tuple[int, ...]
+    """The results that are proved to be new on the heap, for the caller to free."""
 
     @property
     def result_kinds(self) -> list[Kind]:
         return list(map(kind_of, self.results))
 
     @staticmethod
-    def entries(
-        type_: builtin.FunctionType, noalias: Sequence[int], written: Sequence[int]
-    ) -> dict[str, object]:
-        lists = {"noalias": noalias, "written": written}
-        return {"signature": str(type_), **{key: each for key, each in lists.items() if each}}
+    def entries(type_: builtin.FunctionType, **positions: Sequence[int]) -> dict[str, object]:
+        return {"signature": str(type_), **{key: each for key, each in positions.items() if each}}
 
     @staticmethod
     def of(function: ops.FunctionLike) -> Signature | None:
@@ -193,15 +193,15 @@ class Signature:
         if "signature" not in abi:
             return None
         inputs, results = _read(function, str(abi["signature"]))
-        noalias, written = (abi.get(key, ()) for key in ("noalias", "written"))
-        if not (isinstance(noalias, tuple) and isinstance(written, tuple)):
-            raise error_at(function, "'noalias' and 'written' must be lists of positions")
+        noalias, written, owned = lists = [abi.get(key, ()) for key in _POSITIONS]
+        if not all(isinstance(each, tuple) for each in lists):
+            raise error_at(function, f"each of {', '.join(_POSITIONS)} must be a list of positions")
         firsts = [each[0] for each in grouped(list(map(kind_of, inputs)), function.entry.args)]
         parameters = (
             Parameter(name_of(first) or f"arg{at}", type_, at in noalias, at in written)
             for at, (first, type_) in enumerate(zip(firsts, inputs, strict=True))
         )
-        return Signature(tuple(parameters), results)
+        return Signature(tuple(parameters), results, owned)
 
 
 def _read(function: ops.FunctionLike, text: str) -> list[tuple[Attribute, ...]]:

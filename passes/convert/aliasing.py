@@ -12,12 +12,15 @@ from collections.abc import Hashable, Iterable, Mapping
 
 from xdsl.dialects.builtin import MemRefType, SymbolRefAttr
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.traits import IsTerminator
 from xdsl.utils.disjoint_set import DisjointSet
 
 _OUTSIDE = "outside"
 _MAX_STREAM = 2**16 - 1
+_SAME_POINTER = frozenset(
+    f"memref.{name}" for name in ("cast", "subview", "collapse_shape", "expand_shape", "transpose")
+)
 _WRITERS = frozenset(
     {
         *("memref.store", "memref.copy", "memref.dealloc", "affine.store", "affine.vector_store"),
@@ -152,3 +155,27 @@ def written_arguments(symbols: Mapping[str, Operation]) -> dict[str, list[int]]:
         ]
         for name, function in functions.items()
     }
+
+
+def owned_results(function: Operation | None, symbols: Mapping[str, Operation]) -> list[int]:
+    """The positions at which every return gives a view of a new `memref.alloc`."""
+    if not isinstance(function, FuncOp) or not function.body.blocks:
+        return []
+    if not any(isinstance(type_, MemRefType) for type_ in function.function_type.outputs):
+        return []
+    others = {name: op for name, op in symbols.items() if op is not function}  # It may recurse.
+
+    def is_new(value: SSAValue) -> bool:
+        while isinstance(value, OpResult) and value.op.name in _SAME_POINTER:
+            value = value.op.operands[0]
+        if isinstance(value, OpResult) and isinstance(value.op, CallOp):
+            callee = others.get(value.op.callee.root_reference.data)
+            return value.index in owned_results(callee, others)
+        return isinstance(value, OpResult) and value.op.name == "memref.alloc"
+
+    returns = [op for op in function.walk() if isinstance(op, ReturnOp)]
+    return [
+        position
+        for position, type_ in enumerate(function.function_type.outputs)
+        if isinstance(type_, MemRefType) and all(is_new(op.operands[position]) for op in returns)
+    ]

@@ -7,7 +7,7 @@ that aliasing.py proves, and addresses are computed in the outermost loop that t
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -24,7 +24,12 @@ from ren.dialects.low.descriptors import GENERAL
 from ren.dialects.low.names import name_of, set_name
 from ren.dialects.low.signature import Numbers, Signature, Unsupported, grouped, kind_of
 from ren.passes.convert import affine  # noqa: F401 (it and the modules below it fill RULES)
-from ren.passes.convert.aliasing import Aliasing, noalias_positions, written_arguments
+from ren.passes.convert.aliasing import (
+    Aliasing,
+    noalias_positions,
+    owned_results,
+    written_arguments,
+)
 from ren.passes.convert.allocation import prepare_call_heap
 from ren.passes.convert.converter import (
     RULES,
@@ -71,7 +76,13 @@ def convert_to_low(module: ModuleOp) -> None:
             if function in aliasing:
                 aliasing[function].expose(handed_out)
                 body = _body(Converter(Emitter(), symbols, aliasing[function]), function)
-                converted[function] = _definition(function, body, written[function.sym_name.data])
+                abi = Signature.entries(
+                    function.function_type,
+                    noalias=noalias_positions(function),
+                    written=written[function.sym_name.data],
+                    owned=owned_results(function, symbols),
+                )
+                converted[function] = _definition(function, body, abi)
             else:
                 converted[function] = _declaration(function)
     for function, new in converted.items():
@@ -92,7 +103,7 @@ def _declaration(function: FuncOp) -> ops.FunctionLike:
     return ops.DeclOp(low_name(name), GENERAL, next(sides), next(sides), None, **clauses)
 
 
-def _definition(function: FuncOp, body: Region, written: Sequence[int]) -> ops.FunctionLike:
+def _definition(function: FuncOp, body: Region, abi: Mapping[str, object]) -> ops.FunctionLike:
     name, type_ = function.sym_name.data, function.function_type
     is_public = function.sym_visibility in (None, StringAttr("public"))
     return ops.FuncOp(
@@ -100,10 +111,7 @@ def _definition(function: FuncOp, body: Region, written: Sequence[int]) -> ops.F
         asm=True,
         public=is_public,
         noinline=function.get_attr_or_prop("no_inline") is not None,
-        abi=[
-            Word("object_function"),
-            Signature.entries(type_, noalias_positions(function), written),
-        ],
+        abi=[Word("object_function"), abi],
         export=[name] if is_public and low_name(name) != name else None,
     )
 

@@ -13,6 +13,8 @@ from ren.errors import RenError, did_you_mean
 
 MAX_STORAGE_BYTES = 2**22
 """Storage is on the stack of native code."""
+REMARK_AFTER = 1_000_000
+"""About a second of interpreting. Silence for much longer would look like a hang."""
 
 
 def functions_of(module: ModuleOp) -> list[ops.FunctionLike]:

@@ -10,10 +10,17 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute
 
 from ren.backends.low_interpreter import STEP_LIMIT, Interpreter
-from ren.backends.low_program import check_executable, find_entry, inputs_of, reachable_functions
+from ren.backends.low_program import (
+    REMARK_AFTER,
+    check_executable,
+    find_entry,
+    inputs_of,
+    reachable_functions,
+)
+from ren.backends.low_text import read_list, read_number, show_number
 from ren.dialects.low import ops
-from ren.dialects.low.arithmetic import Value, from_bits, narrow, to_bits, to_signed
-from ren.dialects.low.descriptors import bit_patterns, layout_of
+from ren.dialects.low.arithmetic import Value, from_bits, to_bits
+from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.names import name_of
 from ren.dialects.low.ops.base import counted
 from ren.dialects.low.semantics import I64, POINTER, Layout
@@ -21,9 +28,6 @@ from ren.dialects.low.types import register_of, spell
 from ren.errors import RenError, did_you_mean
 
 DEVICES = ("cpu", "python", "vulkan")
-_MAX_ELEMENTS = 2**24
-_REMARK_AFTER = 1_000_000
-"""About a second of interpreting. Silence for much longer would look like a hang."""
 _BUFFER = re.compile(r"(?:[iu](8|16|32|64)|f(16|32|64)):")
 
 
@@ -57,7 +61,7 @@ def run_low(
         return [next(remaining) if isinstance(each, _Buffer) else each for each in arguments]
 
     if device == "python":
-        interpreter = Interpreter(module, step_limit, remark_after=_REMARK_AFTER)
+        interpreter = Interpreter(module, step_limit, remark_after=REMARK_AFTER)
         addresses = [interpreter.memory.map(each.content) for each in buffers]
         results = interpreter.call(function.sym_name, *with_addresses(addresses))
     elif device == "vulkan":
@@ -108,14 +112,14 @@ def _read_argument(name: str, text: str, layout: Layout) -> Value:
             raise ValueError("only a pointer or a 64-bit integer can hold a buffer's address")
         kind, _, items = text.partition(":")
         element = _element(kind)
-        patterns = (to_bits(each, element) for each in _read_list(items, element))
+        patterns = (to_bits(each, element) for each in read_list(items, element))
         content = b"".join(pattern.to_bytes(element.bytes, "little") for pattern in patterns)
         return _Buffer(name, kind, bytearray(content))
     if layout == POINTER and text != "0":
         raise ValueError("a pointer is 0 or a buffer, such as i32:1,2,3 or f64:0*16")
     if layout.lanes == 1:
-        return _read_number(text, layout)
-    lanes = _read_list(text, Layout(layout.element))
+        return read_number(text, layout)
+    lanes = read_list(text, Layout(layout.element))
     if len(lanes) != layout.lanes:
         raise ValueError(f"it has {layout.lanes} lanes, not {len(lanes)}")
     return tuple(lanes)
@@ -123,42 +127,6 @@ def _read_argument(name: str, text: str, layout: Layout) -> Value:
 
 def _element(kind: str) -> Layout:
     return Layout(kind.replace("u", "i"))
-
-
-def _read_list(text: str, element: Layout) -> list[Value]:
-    values: list[Value] = []
-    items = text.removeprefix("[").removesuffix("]")
-    for item in items.split(",") if items.strip() else ():
-        number, star, repeats = (part.strip() for part in item.partition("*"))
-        if star and not (repeats.isdecimal() and len(values) + int(repeats) <= _MAX_ELEMENTS):
-            raise ValueError(f"a '*' needs a count, and a list has at most {_MAX_ELEMENTS} items")
-        values += [_read_number(number, element)] * int(repeats or 1)
-    return values
-
-
-def _read_number(text: str, layout: Layout) -> Value:
-    try:
-        if layout.is_float:
-            return narrow(float(text), layout.bits)
-        named = {"false": "0", "true": "1"}.get(text, text)
-        value = int(named, 16 if "x" in named.lower() else 10)
-    except ValueError:
-        raise ValueError(
-            f"'{text}' is not {'a number' if layout.is_float else 'an integer'}"
-        ) from None
-    if value not in bit_patterns(layout.bits):
-        raise ValueError(f"{text} does not fit in {counted(layout.bits, 'bit')}")
-    return from_bits(value, layout)
-
-
-def _show_number(value: Value, element: Layout, signed: bool) -> str:
-    if element.element == "f64":
-        return repr(value)
-    if element.is_float:
-        # The fewest digits that read back as the same value of this width.
-        shorter = (float(f"{value:.{digits}g}") for digits in range(1, 18))
-        return repr(next((each for each in shorter if narrow(each, element.bits) == value), value))
-    return str(to_signed(value, element.bits) if signed and element.bits > 1 else value)
 
 
 def _show_result(value: Value, type_: Attribute, places: dict[int, _Buffer]) -> str:
@@ -170,13 +138,13 @@ def _show_result(value: Value, type_: Attribute, places: dict[int, _Buffer]) -> 
         return hex(value)
     signed = bool(register.value_type) or not register.register_class.startswith("spirv.")
     if layout.lanes == 1:
-        return _show_number(value, layout, signed)
-    return f"[{', '.join(_show_number(lane, Layout(layout.element), signed) for lane in value)}]"
+        return show_number(value, layout, signed)
+    return f"[{', '.join(show_number(lane, Layout(layout.element), signed) for lane in value)}]"
 
 
 def _show_buffer(buffer: _Buffer) -> str:
     element, content = _element(buffer.kind), buffer.content
     chunks = (content[at : at + element.bytes] for at in range(0, len(content), element.bytes))
     values = (from_bits(int.from_bytes(chunk, "little"), element) for chunk in chunks)
-    shown = (_show_number(value, element, buffer.kind[0] == "i") for value in values)
+    shown = (show_number(value, element, buffer.kind[0] == "i") for value in values)
     return f"{buffer.parameter} = [{', '.join(shown)}]"

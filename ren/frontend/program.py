@@ -26,6 +26,7 @@ from ren.runtime.memory import ArrayMemory, HostMemory
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
 
+    from ren.backends.arrays.program import ArrayProgram
     from ren.driver.host_entry import HostSource
 
 __all__ = ["Program", "compile"]
@@ -153,15 +154,17 @@ def compile(
     device: str | None = None,
     *,
     optimize: bool = True,
-) -> Program:
+) -> Program | ArrayProgram:
     """Compile a function from IR text, a file or an xdsl module, which is left as it is.
 
-    With `optimize=False` it goes through the twelve steps alone.
+    With `optimize=False` it goes through the twelve steps alone. A function of MLIR's standard
+    dialects gives an `ArrayProgram`.
     """
     from xdsl.dialects.builtin import ModuleOp
 
     from ren import driver
     from ren.driver.host_entry import read_program
+    from ren.driver.standard import standard_entry
 
     if isinstance(source, str) and (not source.strip() or set(source) & set("\n{@")):
         is_file = "\n" not in source and os.path.isfile(source)
@@ -175,4 +178,8 @@ def compile(
         advice = "; for a Python function, use ren.jit" if callable(source) else ""
         kind = type(source).__name__
         raise TypeError(f"compile takes IR text, a path or a module, not {kind}{advice}")
+    if function := standard_entry(module, entry):
+        from ren.backends.arrays.program import ArrayProgram
+
+        return ArrayProgram(function, Device.resolve(device))
     return Program(read_program(module, entry)[1], device, optimize=optimize)

@@ -1,4 +1,4 @@
-"""Ring IR at any stage, or `low`, as an object file with a C header."""
+"""Ring IR at any stage, standard MLIR or `low`, as an object file with a C header."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from ren.dialects.locations import diagnostic_at, error_at
 from ren.dialects.low import ops
 from ren.driver import verify
 from ren.driver.entry import find_entry, is_generated_entry, read_entry
+from ren.driver.standard import converted
 from ren.driver.symbols import symbol_name
 from ren.engine.compilation import job_for
 from ren.errors import RenError, report
@@ -50,7 +51,7 @@ class ObjectFile:
             raise RenError(f"a prefix is the start of a C name, such as my_, unlike '{prefix}'")
         self._target = object_target(cpu, triple)
         verify(module)
-        module = module.clone()
+        module, entry = converted(module.clone(), entry)
         self._exports: list[Export] = []
         with collector_paused():
             for function in _exported(module) if entry is None else [find_entry(module, entry)]:

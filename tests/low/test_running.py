@@ -221,7 +221,7 @@ def test_bad_pointers_and_arguments(device, arguments, message):
 
 
 def test_the_interpreter_remarks_on_an_endless_loop_and_then_stops_it(monkeypatch):
-    monkeypatch.setattr("ren.backends.run_low._REMARK_AFTER", 100)
+    monkeypatch.setattr("ren.backends.run_low.REMARK_AFTER", 100)
     heard = []
     body = "low.scf.while { low.scf.condition %c : $T } do { low.scf.yield }\nreturn"
     with (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
@@ -32,6 +33,7 @@ from ren.dialects.low.arithmetic import (
     to_bits,
     to_signed,
 )
+from ren.dialects.low.data import Global
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.ops.storage import StorageUser, Transfer
 from ren.dialects.low.semantics import POINTER, Layout, Opcode
@@ -228,6 +230,10 @@ class _Routine:
                 return op.on_registers(self.memory.accessor(op))
             if op.semantic.opcode is Opcode.ASSERT:
                 return _require
+            if op.semantic.opcode is Opcode.GLOBAL:
+                return partial(self.memory.address_of, Global(**op.immediates))
+            if op.semantic.opcode in (Opcode.ALLOC, Opcode.FREE):
+                return self.memory.allocate if op.results else self.memory.free
             waits_for_threads = op.semantic.opcode in (Opcode.YIELD, Opcode.BARRIER)
             return (lambda: None) if waits_for_threads else op.evaluator()
         if isinstance(op, StorageUser):

@@ -8,7 +8,8 @@ from functools import cache
 from itertools import count
 from typing import Any
 
-from ren.dialects.low.arithmetic import Function, Trap, Value, from_bits, to_bits
+from ren.dialects.low.arithmetic import OUT_OF_MEMORY, Function, Trap, Value, from_bits, to_bits
+from ren.dialects.low.data import MAX_HEAP_BYTES, Global
 from ren.dialects.low.ops import InstructionOp
 from ren.dialects.low.semantics import Layout, Opcode
 
@@ -32,6 +33,8 @@ class Memory:
     def __init__(self) -> None:
         self._buffers: dict[int, memoryview] = {}
         self._numbers = count(1)
+        self._globals: dict[Global, int] = {}
+        self._heap: set[int] = set()
         self.streams: dict[int, dict[int, tuple[int, int]]] = {}
         """For the running call, by run of 64 bytes and by stream: masks of bytes used, written."""
 
@@ -49,6 +52,31 @@ class Memory:
 
     def unmap(self, address: int) -> None:
         del self._buffers[address >> _SPACING]
+
+    def address_of(self, data: Global) -> int:
+        if data not in self._globals:
+            content = data.initial_bytes()
+            self._globals[data] = self.map(content if data.constant else bytearray(content))
+        return self._globals[data]
+
+    def allocate(self, size: int) -> int:
+        if size > MAX_HEAP_BYTES:
+            raise Trap(OUT_OF_MEMORY)
+        try:
+            self._heap.add(address := self.map(bytearray(size)))
+        except MemoryError:
+            raise Trap(OUT_OF_MEMORY) from None
+        return address
+
+    def free(self, address: int) -> None:
+        if address not in self._heap:
+            raise BadAccess("is given memory that is not from an alloc, or is already free")
+        self._heap.remove(address)
+        self.unmap(address)
+
+    def read(self, address: int, size: int) -> memoryview:
+        buffer, offset = self._find(address, size, "reads")
+        return buffer[offset : offset + size]
 
     def _find(self, address: int, size: int, verb: str) -> tuple[memoryview, int]:
         number = address + (1 << _SPACING - 1) >> _SPACING

@@ -1,0 +1,1 @@
+"""Running functions that came from MLIR's standard dialects, on numbers and NumPy arrays."""
