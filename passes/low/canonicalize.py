@@ -35,7 +35,7 @@ class Canonicalize(FunctionPass):
             pass
 
     def run_on_others(self, context: Context, module: ModuleOp) -> None:
-        from ren.passes.low.other_dialects import canonicalize
+        from ren.passes.standard.canonicalize import canonicalize
 
         canonicalize(context, module)
 

@@ -33,9 +33,9 @@ class Cse(FunctionPass):
         _Eliminator(function).run()
 
     def run_on_others(self, context: Context, module: ModuleOp) -> None:
-        from xdsl.transforms.common_subexpression_elimination import cse
+        from ren.passes.standard.cse import eliminate_common
 
-        cse(module)
+        eliminate_common(module)
 
 
 class _History:

@@ -7,14 +7,13 @@ import struct
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from itertools import accumulate
-from math import prod
 from typing import Any, Self
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
+    ArrayAttr,
     Builtin,
+    DictionaryAttr,
     FileLineColLoc,
     IntAttr,
     IntegerType,
@@ -33,26 +32,23 @@ from xdsl.ir import (
     SSAValue,
     TypeAttribute,
 )
+from xdsl.irdl import IRDLOperation
 from xdsl.parser import ForwardDeclaredValue, Parser, ParserState, UnresolvedOperand
 from xdsl.utils.exceptions import MultipleSpansParseError, ParseError, VerifyException
 from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from ren.driver.context import OWN_DIALECTS, find_dialect, op_names
+from ren.driver.mlir_aliases import AliasParser
 from ren.driver.mlir_lexer import Lexer
+from ren.driver.mlir_numbers import NumberParser
+from ren.driver.mlir_resources import ResourceParser
 from ren.errors import Diagnostic, Location, RenError, did_you_mean
 
 MAX_REGION_DEPTH = 64
 MAX_INTEGER_WIDTH = 1 << 16
-MAX_DENSE_ELEMENTS = 1 << 24
-MAX_ALIAS_GROWTH = 1 << 20
-MAX_ALIAS_DEPTH = 64
 
 _ARROW_AT_END = re.compile(r"->\s*\Z")
-_ALIAS = re.compile(r"[!#][\w$.-]+")
-_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"|//.*|->|[][<>{}()]')
-"""Or something that only seems to hold one."""
-_NESTING = dict.fromkeys("[<{(", 1) | dict.fromkeys("]>})", -1)
 # xdsl's attributes and ops answer text that they did not foresee with any of these.
 _REFUSALS = (
     VerifyException,
@@ -122,7 +118,7 @@ class _ValueNames(dict[str, tuple[SSAValue, ...]]):
         return self
 
 
-class LocatingParser(Parser):
+class LocatingParser(AliasParser, NumberParser, ResourceParser):
     def __init__(self, context: Context, text: str, lines: _Lines) -> None:
         super().__init__(context, "")
         self._resume_from(ParserState(Lexer(Input(text, ""))))
@@ -130,10 +126,9 @@ class LocatingParser(Parser):
         self._lines = lines
         self._depth = 0
         self._name_offsets: list[int] = []
+        self._dictionaries: list[dict[str, Attribute]] = []
+        """Those that the op in hand has had in its text."""
         self._early_uses: dict[str, Span[str]] = {}
-        self._early_aliases: set[str] = set()
-        self._alias_lengths: dict[str, int] = {}
-        self._alias_depths: dict[str, int] = {}
         find_dialect(context, Builtin.name)
 
     def parse_top_level(self, one_op: bool) -> ModuleOp:
@@ -161,13 +156,7 @@ class LocatingParser(Parser):
         ops: list[Operation] = []
         while (token := self._current_token).kind is not Kind.EOF:
             if token.kind in (Kind.HASH_IDENT, Kind.EXCLAMATION_IDENT):
-                if token.text in self._early_aliases:
-                    self._early_aliases.remove(token.text)
-                    del self.attribute_aliases[token.text]
-                elif token.text in self.attribute_aliases:
-                    self.raise_error(f"redefinition of alias '{token.text}'")
-                self._parse_alias_def()  # type: ignore[no-untyped-call]
-                self._measure_alias(token.span)
+                self._define_alias()
             elif token.kind is Kind.FILE_METADATA_BEGIN:
                 self._parse_file_metadata_dictionary()
             elif one_op and ops:
@@ -179,38 +168,56 @@ class LocatingParser(Parser):
             self.raise_error("source must contain a single top-level operation, found none")
         return ops
 
-    def _measure_alias(self, name: Span[str]) -> None:
-        """Each alias may use the one before, and so deepen or even double what must be walked."""
-        written = self.lexer.input.content[name.end : self.pos]
-        used = _ALIAS.findall(written)
-        growth = sum(self._alias_lengths.get(each, 0) for each in used)
-        if growth > MAX_ALIAS_GROWTH:
-            problem = f"the aliases in this one stand for more than {MAX_ALIAS_GROWTH} characters"
-            self.raise_error(problem, name)
-        depth = max(accumulate((_NESTING.get(b, 0) for b in _BRACKET.findall(written)), initial=0))
-        depth += max((self._alias_depths.get(each, 0) for each in used), default=0)
-        if depth > MAX_ALIAS_DEPTH:
-            problem = f"this alias is nested too deeply: the limit is {MAX_ALIAS_DEPTH}"
-            self.raise_error(problem, name)
-        self._alias_lengths[name.text], self._alias_depths[name.text] = len(written) + growth, depth
-
     def _names_near(self, use: Span[str]) -> set[str]:
         before = self.lexer.input.content[max(use.start - 5000, 0) : use.start]
         return {name for name in re.findall(r"%[\w$.-]+", before) if name != use.text}
 
     def parse_operation(self) -> Operation:
         depth = len(self._name_offsets)
+        outer, self._dictionaries = self._dictionaries, []
         try:
             op = super().parse_operation()
         except _REFUSALS as error:
             offsets = self._name_offsets[depth:]
             self.raise_error(_reason(error), offsets[0] if offsets else None)
         offset = self._name_offsets.pop()
+        if any(self._dictionaries) and type(op).__module__.startswith("xdsl."):
+            self._keep_attributes(op, offset)
+        self._dictionaries = outer
         if self._early_uses and op.regions:
             self._refuse_own_values(op, offset)
         if isinstance(op.location, UnknownLoc):
             op.location = self._lines.attribute(offset)
         return op
+
+    def parse_optional_dictionary_attr_dict(self) -> dict[str, Attribute]:
+        entries = super().parse_optional_dictionary_attr_dict()
+        self._dictionaries.append(dict(entries))
+        return entries
+
+    def _parse_builtin_dict_attr(self) -> DictionaryAttr:
+        return DictionaryAttr(super().parse_optional_dictionary_attr_dict())
+
+    def _keep_attributes(self, op: Operation, offset: int) -> None:
+        """Some of xdsl's custom forms read a dictionary, and then drop it."""
+        written = self._dictionaries
+        if op.name in ("func.func", "llvm.func"):
+            count = len(op.properties["function_type"].inputs)  # type: ignore[attr-defined]
+            if not op.regions[0].blocks and any(written[:count]) and self._is_custom(offset):
+                op.properties["arg_attrs"] = ArrayAttr(map(DictionaryAttr, written[:count]))
+            return
+        own = op.get_irdl_definition().properties if isinstance(op, IRDLOperation) else {}
+        for name, value in (entry for entries in written for entry in entries.items()):
+            if (
+                name in own.keys() & op.properties
+                and op.properties[name] == own[name].default_value
+            ):
+                op.properties[name] = value
+            elif name not in op.properties:
+                op.attributes.setdefault(name, value)
+
+    def _is_custom(self, offset: int) -> bool:
+        return self.lexer.input.content[offset] != '"'
 
     def _refuse_own_values(self, op: Operation, offset: int) -> None:
         """A name that the op's regions define was settled before the op could be its user."""
@@ -240,7 +247,7 @@ class LocatingParser(Parser):
         stack = self._parser_state.dialect_stack
         found = self.ctx.get_optional_op(name, dialect_stack=stack)
         offset = self._name_offsets[-1]
-        generic = self.lexer.input.content[offset] == '"'
+        generic = not self._is_custom(offset)
         foreign = generic and dot and dialect not in OWN_DIALECTS
         if found is None or (issubclass(found, UnregisteredOp) and not foreign):
             known = op_names(self.ctx, name)
@@ -306,56 +313,6 @@ class LocatingParser(Parser):
             return super().parse_optional_attribute()
         except _REFUSALS as error:
             self.raise_error(_reason(error), start)
-
-    def _prepare_symbol(self) -> None:
-        """If a `!name` or `#name` comes next, see that it is known."""
-        token = self._current_token
-        if token.kind is not Kind.EXCLAMATION_IDENT and token.kind is not Kind.HASH_IDENT:
-            return
-        symbol = token.text
-        if symbol in self.attribute_aliases:
-            return
-        sigil, name = symbol[0], symbol[1:]
-        if "." in name or self.lexer.input.at(token.span.end) == "<":
-            find_dialect(self.ctx, name.partition(".")[0])
-            find = self.ctx.get_optional_type if sigil == "!" else self.ctx.get_optional_attr
-            if "." in name and find(name) is None:
-                loaded = self.ctx.loaded_types if sigil == "!" else self.ctx.loaded_attrs
-                hint = did_you_mean(symbol, (sigil + known.name for known in loaded))
-                self.raise_error(f"'{symbol}' is not registered{hint}")
-        elif symbol in self._location_aliases:
-            # mlir-opt defines the aliases of locations at the end of the file.
-            self._resume_from(self._location_aliases.pop(symbol))
-            self.attribute_aliases[symbol] = self.parse_attribute()
-            self._early_aliases.add(symbol)
-            self._resume_from(token.span.start)
-        else:
-            hint = did_you_mean(symbol, self.attribute_aliases)
-            self.raise_error(f"undefined symbol alias '{symbol}'{hint}")
-
-    @cached_property
-    def _location_aliases(self) -> dict[str, int]:
-        definitions = re.finditer(r"^(#\w+) *= *(?=loc\()", self.lexer.input.content, re.MULTILINE)
-        return {definition[1]: definition.end() for definition in definitions}
-
-    def _parse_dense_literal_type(self) -> Any:
-        start = self.pos
-        shaped = super()._parse_dense_literal_type()
-        if prod(shaped.get_shape()) > MAX_DENSE_ELEMENTS:
-            self.raise_error(f"a dense literal has at most {MAX_DENSE_ELEMENTS} elements", start)
-        return shaped
-
-    def _parse_external_resources(self) -> None:
-        """They are other tools' business, apart from a reproducer, which is read from the text."""
-        self.parse_comma_separated_list(self.Delimiter.BRACES, self._skip_resource)
-
-    def _skip_resource(self) -> None:
-        self._consume_token()
-        self.parse_punctuation(":")
-        if self._current_token.kind is Kind.L_BRACE:
-            self._parse_external_resources()
-        else:
-            self._consume_token()
 
 
 def _reason(error: Exception) -> str:

@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 from ren.dialects.low.sniff import is_low
 from ren.driver.context import new_context
 from ren.driver.mlir_parser import parse_mlir
-from ren.driver.mlir_printer import print_mlir
+from ren.driver.read_back import print_faithfully
 from ren.driver.reproducer import without_metadata
 from ren.driver.symbols import referred_to
 from ren.driver.verify import verify
@@ -64,7 +64,7 @@ def print_ir(
         # A fragment may be empty, or start with an op that does not show which syntax it is in.
         if is_low(text := print_low(module, locations=locations)):
             return text
-    return print_mlir(op, generic=generic, locations=locations, aliases=aliases)
+    return print_faithfully(op, generic=generic, locations=locations, aliases=aliases)
 
 
 def _is_from_low(op: Operation) -> bool:

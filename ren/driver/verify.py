@@ -8,7 +8,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from xdsl.dialects.builtin import FunctionType, ModuleOp, SymbolRefAttr, UnregisteredOp
+from xdsl.dialects.builtin import (
+    FunctionType,
+    IntegerAttr,
+    ModuleOp,
+    ShapedType,
+    SymbolRefAttr,
+    UnregisteredOp,
+)
 from xdsl.ir import Block, ErasedSSAValue, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolTable
 from xdsl.utils.exceptions import VerifyException
@@ -103,12 +110,24 @@ def _check_op(op: Operation) -> None:
             raise InvalidOp(op, "branches to a block of another region")
         if op.next_op is not None:
             raise InvalidOp(op, "has successors, so it must be the last op of its block")
+    if op.name in ("arith.cmpi", "arith.cmpf"):
+        _check_comparison(op)
     try:
         op.verify_()
     except InvalidOp:
         raise
     except VerifyException as error:
         raise InvalidOp(op, " ".join(str(error).split("\n"))) from None
+
+
+def _check_comparison(op: Operation) -> None:
+    """xdsl gives the comparison of two vectors a single `i1`, and takes any predicate."""
+    shaped = [isinstance(type_, ShapedType) for type_ in (*op.operand_types, *op.result_types)]
+    if any(shaped) and not all(shaped):
+        raise InvalidOp(op, "cannot compare vectors or tensors to give one bit")
+    predicate, count = op.properties.get("predicate"), 10 if op.name == "arith.cmpi" else 16
+    if isinstance(predicate, IntegerAttr) and not 0 <= predicate.value.data < count:
+        raise InvalidOp(op, f"has predicate {predicate.value.data}, but they end at {count - 1}")
 
 
 def _check_symbols(table: Operation) -> None:
