@@ -32,7 +32,8 @@ def in_a_child(action):
 def printed_by(script):
     """In a process that has opened no device."""
     prelude = f"import os, signal, sys, threading, ren\nfrom ren import Device\n{FORK}"
-    done = subprocess.run([sys.executable, "-uc", prelude + script], capture_output=True, text=True)
+    command = [sys.executable, "-uc", prelude + script]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -97,16 +98,18 @@ in_a_child(read), read(), in_a_child(read), read()"""
     assert first == parent == again == "[1, 2]" and "before this process forked" in second
 
 
-def test_a_child_does_not_wait_for_a_device_that_was_being_opened():
+def test_a_child_gets_a_device_that_another_thread_was_opening():
     script = """
-inside, resume = threading.Event(), threading.Event()
+import time
+inside = threading.Event()
 def open_slowly(name):
-    inside.set(), resume.wait()
+    inside.set(), time.sleep(0.3)
+    return "opened"
 ren.device.register_device("slow", "__main__:open_slowly")
 threading.Thread(target=Device.open, args=["slow"], daemon=True).start()
 inside.wait()
-in_a_child(lambda: Device.open("slow"))"""
-    assert "forked while another thread was opening a device" in printed_by(script)
+in_a_child(lambda: print(Device.open("slow")))"""
+    assert printed_by(script) == "opened\n"
 
 
 @on_both
