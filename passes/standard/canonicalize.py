@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, ShapedType, UnknownLoc
-from xdsl.ir import Block, Operation, Region
+from xdsl.ir import Block, Operation
 from xdsl.pattern_rewriter import (
     GreedyRewritePatternApplier,
     PatternRewriter,
-    PatternRewriterListener,
     PatternRewriteWalker,
     RewritePattern,
 )
@@ -20,11 +19,11 @@ from ren.passes.standard.folding import fold, numbers_of
 
 
 def canonicalize(context: Context, module: ModuleOp) -> None:
-    def sweep(region: Region, listener: PatternRewriterListener) -> bool:
-        return remove_dead_code(region, listener.handle_operation_removal)
-
     drop_unreachable(module.body)
-    PatternRewriteWalker(_Canonicalizer(context), post_walk_func=sweep).rewrite_module(module)
+    walker = PatternRewriteWalker(
+        _Canonicalizer(context), post_walk_func=lambda region, _: remove_dead_code(region)
+    )
+    walker.rewrite_module(module)
 
 
 class _Canonicalizer(RewritePattern):

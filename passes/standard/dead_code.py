@@ -5,7 +5,7 @@ xdsl's own takes the successors of an unregistered terminator for unreachable.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from xdsl.ir import Operation, Region
 from xdsl.transforms.dead_code_elimination import would_be_trivially_dead
@@ -13,9 +13,9 @@ from xdsl.transforms.dead_code_elimination import would_be_trivially_dead
 from ren.dialects.dominance import reverse_postorder
 
 
-def remove_dead_code(region: Region, erased: Callable[[Operation], None] = lambda op: None) -> bool:
-    """Whether there was any. `erased` hears of each op before it goes."""
-    found = drop_unreachable(region, erased)
+def remove_dead_code(region: Region) -> bool:
+    """Whether there was any."""
+    found = drop_unreachable(region)
     live: set[Operation] = set()
     pending = list(_needed_in(region))
     while pending:
@@ -25,21 +25,18 @@ def remove_dead_code(region: Region, erased: Callable[[Operation], None] = lambd
             pending += (each for inner in op.regions for each in _needed_in(inner))
     for op in [op for op in region.walk() if op not in live]:
         if op.parent is not None and (op.parent.parent is region or op.parent_op() in live):
-            erased(op)
             op.parent.detach_op(op).drop_all_references()
             found = True
     return found
 
 
-def drop_unreachable(root: Region, erased: Callable[[Operation], None] = lambda op: None) -> bool:
+def drop_unreachable(root: Region) -> bool:
     found = False
     regions = [root]
     for region in regions:
         if region.first_block is not region.last_block:
             reachable = set(reverse_postorder(region))
             for block in [block for block in region.blocks if block not in reachable]:
-                for op in block.ops:
-                    erased(op)
                 region.detach_block(block).drop_all_references()
                 found = True
         regions += (inner for block in region.blocks for op in block.ops for inner in op.regions)
