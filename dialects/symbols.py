@@ -1,14 +1,24 @@
-"""Finding a symbol by its name, in constant time. xdsl searches the module for each."""
+"""Finding a symbol by its name in constant time, and the names that ops refer to."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 
-from xdsl.dialects.builtin import StringAttr
-from xdsl.ir import Block, Operation
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DictionaryAttr,
+    StringAttr,
+    SymbolRefAttr,
+    UnregisteredAttr,
+)
+from xdsl.ir import Attribute, Block, Operation, ParametrizedAttribute, TypeAttribute
 
 _INDEX = "_symbol_index"
 """It is kept on the block. Edits do not update it, so an entry is checked when it is read."""
+
+
+_WRITTEN_NAME = re.compile(r'@(?:([\w$.-]+)|"([^"]*)")')
 
 
 def symbol_name(op: Operation) -> str | None:
@@ -39,3 +49,25 @@ def announce_symbol(op: Operation) -> None:
         index = vars(op.parent).setdefault(_INDEX, {})
         if name not in index or index[name].parent is not op.parent:
             index[name] = op
+
+
+def references(root: Operation) -> Iterator[tuple[str, ...]]:
+    """The parts of each `@a::@b` in `root` and in the ops inside it."""
+    return (reference for op in root.walk() for reference in own_references(op))
+
+
+def own_references(op: Operation) -> Iterator[tuple[str, ...]]:
+    attributes: list[Attribute] = [*op.properties.values(), *op.attributes.values()]
+    for each in attributes:
+        if isinstance(each, SymbolRefAttr):
+            yield tuple(part.data for part in (each.root_reference, *each.nested_references))
+        elif isinstance(each, ArrayAttr):
+            attributes += each.data
+        elif isinstance(each, DictionaryAttr):
+            attributes += each.data.values()
+        elif isinstance(each, UnregisteredAttr):
+            yield from (
+                (bare or quoted,) for bare, quoted in _WRITTEN_NAME.findall(each.value.data)
+            )
+        elif isinstance(each, ParametrizedAttribute) and not isinstance(each, TypeAttribute):
+            attributes += each.parameters

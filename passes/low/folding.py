@@ -5,7 +5,7 @@ from __future__ import annotations
 from xdsl.ir import Operation, SSAValue
 
 from ren.dialects.low.arithmetic import Trap, Value
-from ren.dialects.low.descriptors import layout_of
+from ren.dialects.low.descriptors import DescriptorSet, layout_of
 from ren.dialects.low.ops import ConcatOp, CopyOp, InstructionOp, SliceOp, make_constant
 from ren.dialects.low.semantics import COMMUTATIVE, Effect, Opcode
 from ren.dialects.low.types import register_of
@@ -50,19 +50,24 @@ def _fold_to_constant(op: InstructionOp, constants: list[Value | None], editor: 
             return False
         layout = layout_of(op.operands[0].type)
         constants = [0 if layout.lanes == 1 else (0,) * layout.lanes] * 2
-    if op.effects & ~Effect.TRAPS:
-        return False
-    try:
-        value = op.evaluator()(*constants)
-    except Trap:
-        return False
-    # Which NaN an operation gives is up to the machine.
-    if any(lane != lane for lane in _lanes(value)):
-        return False
-    constant = make_constant(editor.descriptor_set, op.result.type, value)
+    constant = evaluate(op, constants, editor.descriptor_set)
     if constant is not None:
         editor.supersede(op, constant, editor.insert(constant, op))
     return constant is not None
+
+
+def evaluate(op: InstructionOp, operands: list[Value], within: DescriptorSet) -> Operation | None:
+    """A new constant that can stand for `op`, which has one result, given these operands."""
+    if op.effects & ~Effect.TRAPS:
+        return None
+    try:
+        value = op.evaluator()(*operands)
+    except Trap:
+        return None
+    # Which NaN an operation gives is up to the machine.
+    if any(lane != lane for lane in _lanes(value)):
+        return None
+    return make_constant(within, op.result.type, value)
 
 
 def _lanes(value: Value) -> tuple[Value, ...]:

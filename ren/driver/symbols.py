@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
-from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import FunctionType, StringAttr
 from xdsl.ir import Operation
 
-from ren.dialects.symbols import find_symbol, symbols_in
+from ren.dialects.symbols import find_symbol, references, symbols_in
 from ren.dialects.symbols import symbol_name as symbol_name
 
 
@@ -21,7 +21,7 @@ def dependencies(op: Operation, symbols: Mapping[str, Operation]) -> list[Operat
     found = [op]
     seen = {op}
     for user in found:
-        for name in _references(user):
+        for name, *_ in references(user):
             if name in symbols and symbols[name] not in seen:
                 seen.add(symbols[name])
                 found.append(symbols[name])
@@ -32,7 +32,8 @@ def referred_to(op: Operation) -> list[Operation]:
     """The ops beside `op` that it names."""
     if (block := op.parent) is None:
         return []
-    return [found for name in dict.fromkeys(_references(op)) if (found := find_symbol(block, name))]
+    names = dict.fromkeys(name for name, *_ in references(op))
+    return [found for name in names if (found := find_symbol(block, name))]
 
 
 def surroundings(function: Operation) -> list[Operation]:
@@ -72,10 +73,3 @@ def _declaration(op: Operation) -> Operation:
     if op.name == "func.func":
         declaration.properties["sym_visibility"] = StringAttr("private")
     return declaration
-
-
-def _references(root: Operation) -> Iterator[str]:
-    for op in root.walk():
-        for attribute in (*op.properties.values(), *op.attributes.values()):
-            if isinstance(attribute, SymbolRefAttr):
-                yield attribute.root_reference.data

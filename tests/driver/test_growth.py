@@ -19,6 +19,7 @@ FUNC = (
       func.return %b : i32
     }}\n""",
 )
+PRIVATE = (FUNC[0], FUNC[1].replace("func.func", "func.func private"))
 LLVM = (
     "llvm.func @f0(i32) -> i32\n",
     """llvm.func @f{k}(%a: i32) -> i32 {{
@@ -63,6 +64,8 @@ DUMPS = Dumps(lambda text: None, driver.print_ir, lambda step: False, lambda ste
         (FUNC, "cse,canonicalize,licm"),
         (FUNC, "func.func(modulo-schedule,outline-ring)"),
         (FUNC, Pipeline("builtin.module", (REBUILD,))),
+        (FUNC, "sccp,dce,symbol-dce"),
+        (PRIVATE, "inline"),
         (LLVM, "any(cse)"),
         (LOW, "low.func.def(cse,canonicalize,modulo-schedule,pipeline-loops)"),
         (LOW, Pipeline("builtin.module", (REBUILD,))),
