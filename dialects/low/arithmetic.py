@@ -14,7 +14,7 @@ from functools import cache
 from typing import Any
 
 from ren.dialects.low.libm import C_NAMES, c_function
-from ren.dialects.low.semantics import I1, Layout, Opcode, Semantic
+from ren.dialects.low.semantics import I1, Layout, Opcode, Semantic, Step
 
 Value = Any
 Function = Callable[..., Value]
@@ -206,6 +206,8 @@ def _float_functions(bits: int) -> dict[Opcode, Function]:
 
 
 def _comparison(predicate: str, layout: Layout) -> Function:
+    if predicate in ("ord", "uno"):
+        return lambda a, b: int((a == a and b == b) == (predicate == "ord"))
     holds = _ORDERS[predicate[-2:]]
     if layout.is_float:
         unordered = int(predicate[0] == "u")
@@ -258,6 +260,11 @@ def _constant(semantic: Semantic, immediates: Mapping[str, Any]) -> Value:
     return (lane,) * semantic.lanes if semantic.lanes > 1 else lane
 
 
+def _compose(step: Step, parts: list[Function]) -> Function:
+    function = function_of(step.semantic, step.immediates)
+    return lambda operands: function(*[part(operands) for part in parts])
+
+
 def function_of(semantic: Semantic, immediates: Mapping[str, Any]) -> Function:
     """From operands to result, for an instruction that leaves memory alone. It may raise Trap."""
     opcode, layout, result, lanes = (
@@ -267,6 +274,10 @@ def function_of(semantic: Semantic, immediates: Mapping[str, Any]) -> Function:
         semantic.lanes,
     )
     assert result is not None
+    if semantic.formula:
+        readers: list[Function] = [operator.itemgetter(i) for i in range(len(semantic.operands))]
+        whole = semantic.formula(**immediates).fold(readers, _compose)
+        return lambda *operands: whole(operands)
     if opcode is Opcode.CONST:
         value = _constant(semantic, immediates)
         return lambda: value

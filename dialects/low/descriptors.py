@@ -88,6 +88,8 @@ class Descriptor:
     overwrites: tuple[tuple[int, int], ...] = ()
     """Pairs of a result and the operand that the machine replaces with it."""
     addressing: Addressing | None = None
+    positional: bool = False
+    """Whether, though it is no constant, its immediates follow its operands in the asm form."""
 
     @cached_property
     def effects(self) -> Effect:

@@ -260,8 +260,9 @@ class _Printer:
             results = _list(" -> ", _tied_types(types, ties, operands))
             sources = ", ".join(map(spell, operand_types))
             return f"{text}({', '.join(operands)}){entries} : ({sources}){results}"
-        if descriptor.is_constant:
-            text = descriptor.mnemonic + _list(" ", map(spell_value, given.values()))
+        if descriptor.is_constant or descriptor.positional:
+            literals = map(spell_value, given.values())
+            text = descriptor.mnemonic + flags + _list(" ", [*operands, *literals])
         else:
             text = descriptor.mnemonic + flags + _list(" ", operands)
             text += f" {spell_entries(given)}" if given else ""

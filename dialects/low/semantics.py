@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Sequence
 from enum import Flag, StrEnum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+T = TypeVar("T")
 
 ELEMENT_BITS = {
     **{f"i{bits}": bits for bits in (1, 8, 16, 32, 64)},
@@ -105,7 +108,7 @@ class Opcode(StrEnum):
     UITOFP = auto()
     FPTOSI = auto()  # saturates, and NaN gives 0
     FPTOUI = auto()
-    SHUFFLE = auto()
+    SHUFFLE = auto()  # the result has as many lanes as the immediate `lanes` names
     LANES = auto()  # a vector of the bit patterns in the immediate `bits`
     EXTRACT = auto()  # the lane that the last operand names, modulo their number
     INSERT = auto()
@@ -123,13 +126,17 @@ class Opcode(StrEnum):
     ATOMIC_STORE = auto()
     ASSERT = auto()  # traps unless every lane of its mask is true
     YIELD = auto()
-    BARRIER = auto()  # waits for the other threads of a GPU workgroup; a CPU has none
+    BARRIER = auto()  # waits for the other threads of a GPU workgroup, or of a `SUBGROUP`
+    BUILTIN = auto()  # the number that the predicate names, such as "workgroup_id.x"
+    FORMULA = auto()  # made of other opcodes; the predicate names the one that it is most like
 
 
 COMMUTATIVE = frozenset(
     map(Opcode, ["add", "mul", "mulhi_u", "mul_lo32", "and", "or", "xor", "min_u", "fadd", "fmul"])
 )
 INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
+SUBGROUP = "subgroup"
+"""The predicate of a barrier that waits only for the threads that run in step with this one."""
 
 
 class Effect(Flag):
@@ -163,6 +170,7 @@ EFFECTS = {
     Opcode.ATOMIC_STORE: BARRIER | Effect.TRAPS,
     Opcode.YIELD: BARRIER,
     Opcode.BARRIER: BARRIER,
+    Opcode.BUILTIN: Effect.READS,
 }
 
 
@@ -180,7 +188,14 @@ class Semantic(NamedTuple):
     result: Layout | None
     predicate: str = ""
     literal: int = 0
-    """The value of a constant that has no immediate."""
+    """The value of a constant that has no immediate, or of a builtin when one thread runs."""
+    formula: Callable[..., Step] | None = None
+    """From the immediates, by name, to the last step."""
+
+    @property
+    def likeness(self) -> Opcode:
+        """Good for costs, but it does not say what a formula computes."""
+        return Opcode(self.predicate) if self.formula else self.opcode
 
     @property
     def element(self) -> str:
@@ -189,6 +204,32 @@ class Semantic(NamedTuple):
     @property
     def lanes(self) -> int:
         return self.layout.lanes
+
+
+class Step(NamedTuple):
+    """One opcode of a formula. It has no effect, and its inputs have the layouts that it names."""
+
+    semantic: Semantic
+    inputs: Sequence[Step | int]
+    """Other steps, and the instruction's operands by their positions."""
+    immediates: Mapping[str, Any]
+
+    def fold(self, operands: Sequence[T], apply: Callable[[Step, list[T]], T]) -> T:
+        inputs = [
+            operands[each] if isinstance(each, int) else each.fold(operands, apply)
+            for each in self.inputs
+        ]
+        return apply(self, inputs)
+
+
+class Computation(Protocol):
+    """An instruction, or a step of its formula."""
+
+    @property
+    def semantic(self) -> Semantic: ...
+
+    @property
+    def immediates(self) -> Mapping[str, Any]: ...
 
 
 def uniform(opcode: Opcode, layout: Layout, arity: int) -> Semantic:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
@@ -9,9 +10,9 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from ren.dialects.low import ops
-from ren.dialects.low.arithmetic import to_signed
+from ren.dialects.low.arithmetic import function_of, to_signed
 from ren.dialects.low.descriptors import layout_of
-from ren.dialects.low.semantics import Opcode
+from ren.dialects.low.semantics import Computation, Opcode
 from ren.loops.schedule import MAX_STAGES
 from ren.passes.loop.iteration import Iteration
 
@@ -130,27 +131,14 @@ class Addresses:
         zero = Affine({}, min(each.bits for each in layouts))
         if isinstance(op, ops.ConstOp):
             return zero.plus(Affine({_Term.ONE: to_signed(op.value, zero.bits)}))
-        a, b, *_ = [*(self._of(operand, depth) for operand in op.operands), None, None]
-        if a is None:
-            return None
+        operands = [self._of(operand, depth) for operand in op.operands]
         if isinstance(op, ops.CopyOp):
-            return zero.plus(a)
-        opcode = op.semantic.opcode
-        if opcode in _CASTS:
-            return self._widened_counter(op, a) or zero.plus(a)
-        if opcode is Opcode.SHL:
-            shift = op.immediates["shift"] if b is None else b.constant
-            width = op.semantic.layout.bits
-            exact = b is None or 2**b.bits >= width
-            return zero.plus(a, 1 << shift % width) if exact and shift is not None else None
-        if b is None:
-            return None
-        if opcode in (Opcode.ADD, Opcode.PTR_ADD, Opcode.SUB):
-            return zero.plus(a).plus(b, -1 if opcode is Opcode.SUB else 1)
-        for factor, other in ((a, b), (b, a)) if opcode is Opcode.MUL else ():
-            if factor.constant is not None:
-                return zero.plus(factor, 0).plus(other, factor.constant)
-        return None
+            return zero.plus(operands[0])
+        if op.semantic.opcode in _CASTS and (widened := self._widened_counter(op, operands[0])):
+            return widened
+        formula = op.semantic.formula
+        found = formula(**op.immediates).fold(operands, _apply) if formula else _apply(op, operands)
+        return found and zero.plus(found)
 
     def _widened_counter(self, cast: ops.InstructionOp, operand: Affine) -> Affine | None:
         """The counter itself never wraps, so extending it as the loop reads it loses nothing."""
@@ -161,6 +149,33 @@ class Addresses:
         if exact and _Term.PROGRESS in operand.terms and layout_of(cast.result.type).bits == 64:
             return Affine({_Term.WIDENED_LOWER: 1, _Term.PROGRESS: 1})
         return None
+
+
+def _apply(op: Computation, operands: Sequence[Affine | None]) -> Affine | None:
+    opcode, layout, inputs, result, *_ = op.semantic
+    if result is None or None in operands or layout.lanes > 1 or layout.is_float:
+        return None
+    zero = Affine({}, min(each.bits for each in (*inputs, result)))
+    if opcode is Opcode.CONST:
+        value = function_of(op.semantic, op.immediates)()
+        return zero.plus(Affine({_Term.ONE: to_signed(value, zero.bits)}))
+    a, b, *_ = [*operands, None, None]
+    if a is None:
+        return None
+    if opcode in _CASTS:
+        return zero.plus(a)
+    if opcode is Opcode.SHL:
+        shift = op.immediates["shift"] if b is None else b.constant
+        exact = b is None or 2**b.bits >= layout.bits
+        return zero.plus(a, 1 << shift % layout.bits) if exact and shift is not None else None
+    if b is None:
+        return None
+    if opcode in (Opcode.ADD, Opcode.PTR_ADD, Opcode.SUB):
+        return zero.plus(a).plus(b, -1 if opcode is Opcode.SUB else 1)
+    for factor, other in ((a, b), (b, a)) if opcode is Opcode.MUL else ():
+        if factor.constant is not None:
+            return zero.plus(factor, 0).plus(other, factor.constant)
+    return None
 
 
 def _term(value: SSAValue) -> Affine:

@@ -61,7 +61,7 @@ class LoopModel:
             latency = 1 + sum(part.latency for part in parts)
             return self._machine.cost(Opcode.SELECT, *I64, I64.bits)._replace(latency=latency)
         if isinstance(op, ops.InstructionOp):
-            opcode, layout = str(op.semantic.opcode), op.semantic.layout
+            opcode, layout = str(op.semantic.likeness), op.semantic.layout
         else:
             opcode, values = _COSTED_AS.get(type(op), "copy"), (*op.results, *op.operands)
             layout = layout_of(values[0].type) if values else I64

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from xdsl.ir import Operation, SSAValue
 
-from ren.dialects.low.arithmetic import Trap, Value
+from ren.dialects.low.arithmetic import Trap, Value, reinterpret
 from ren.dialects.low.descriptors import DescriptorSet, layout_of
 from ren.dialects.low.ops import ConcatOp, CopyOp, InstructionOp, SliceOp, make_constant
 from ren.dialects.low.semantics import COMMUTATIVE, Effect, Opcode
@@ -75,8 +75,12 @@ def _lanes(value: Value) -> tuple[Value, ...]:
 
 
 def _equal_operand(op: InstructionOp, constants: list[Value | None]) -> SSAValue | None:
-    opcode, layout, _, produced, *_ = op.semantic
+    opcode, layout, wanted, produced, *_ = op.semantic
     operands = tuple(op.operands)
+    constants = [
+        None if value is None else reinterpret(value, layout_of(operand.type), read)
+        for value, operand, read in zip(constants, operands, wanted, strict=True)
+    ]
     if opcode is Opcode.SELECT:
         choices = {operands[1 if lane else 2] for lane in _lanes(constants[0])}
         known = constants[0] is not None or operands[1] is operands[2]

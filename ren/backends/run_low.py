@@ -19,12 +19,12 @@ from ren.backends.low_program import (
 )
 from ren.backends.low_text import read_list, read_number, show_number
 from ren.dialects.low import ops
-from ren.dialects.low.arithmetic import Value, from_bits, to_bits
+from ren.dialects.low.arithmetic import Value, from_bits, reinterpret, to_bits
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.names import name_of
 from ren.dialects.low.ops.base import counted
 from ren.dialects.low.semantics import I64, POINTER, Layout
-from ren.dialects.low.types import register_of, spell
+from ren.dialects.low.types import register_of, spell, value_layout
 from ren.errors import RenError, did_you_mean
 
 DEVICES = ("cpu", "python", "vulkan")
@@ -98,7 +98,7 @@ def _read_arguments(function: ops.FunctionLike, args: Sequence[str]) -> list[Val
     arguments = []
     for name, value, text in zip(names, inputs, args, strict=True):
         try:
-            arguments.append(_read_argument(name, text.strip(), layout_of(value.type)))
+            arguments.append(_read_argument(name, text.strip(), value.type))
         except ValueError as error:
             raise RenError(
                 f"cannot pass '{text}' as {name}: {spell(value.type)}: {error}"
@@ -106,23 +106,34 @@ def _read_arguments(function: ops.FunctionLike, args: Sequence[str]) -> list[Val
     return arguments
 
 
-def _read_argument(name: str, text: str, layout: Layout) -> Value:
+def _written_layout(type_: Attribute) -> Layout:
+    """A vector register has the lanes of its value type, if that fills it."""
+    held, stated = layout_of(type_), value_layout(register_of(type_).value_type or "")
+    return stated if stated and held.lanes > 1 and stated.bits == held.bits else held
+
+
+def _read_argument(name: str, text: str, type_: Attribute) -> Value:
+    held, layout = layout_of(type_), _written_layout(type_)
     if _BUFFER.match(text):
+        kind, _, text = text.partition(":")
+        element = _element(kind)
+        if held.lanes > 1 and held.bits % element.bits == 0:
+            return _read_lanes(text, Layout(element.element, held.bits // element.bits), held)
         if layout not in (POINTER, I64):
             raise ValueError("only a pointer or a 64-bit integer can hold a buffer's address")
-        kind, _, items = text.partition(":")
-        element = _element(kind)
-        patterns = (to_bits(each, element) for each in read_list(items, element))
+        patterns = (to_bits(each, element) for each in read_list(text, element))
         content = b"".join(pattern.to_bytes(element.bytes, "little") for pattern in patterns)
         return _Buffer(name, kind, bytearray(content))
     if layout == POINTER and text != "0":
         raise ValueError("a pointer is 0 or a buffer, such as i32:1,2,3 or f64:0*16")
-    if layout.lanes == 1:
-        return read_number(text, layout)
+    return read_number(text, held) if held.lanes == 1 else _read_lanes(text, layout, held)
+
+
+def _read_lanes(text: str, layout: Layout, held: Layout) -> Value:
     lanes = read_list(text, Layout(layout.element))
     if len(lanes) != layout.lanes:
         raise ValueError(f"it has {layout.lanes} lanes, not {len(lanes)}")
-    return tuple(lanes)
+    return reinterpret(tuple(lanes) if layout.lanes > 1 else lanes[0], layout, held)
 
 
 def _element(kind: str) -> Layout:
@@ -130,7 +141,8 @@ def _element(kind: str) -> Layout:
 
 
 def _show_result(value: Value, type_: Attribute, places: dict[int, _Buffer]) -> str:
-    layout, register = layout_of(type_), register_of(type_)
+    layout, register = _written_layout(type_), register_of(type_)
+    value = reinterpret(value, layout_of(type_), layout)
     if layout == POINTER:
         for start, buffer in places.items():
             if start <= value <= start + len(buffer.content):

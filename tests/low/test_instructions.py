@@ -17,7 +17,7 @@ from ren.dialects.low import arithmetic, descriptors, ops
 from ren.dialects.low.arithmetic import Trap, from_bits, to_bits
 from ren.dialects.low.builder import Builder
 from ren.dialects.low.descriptors import layout_of
-from ren.dialects.low.semantics import Layout
+from ren.dialects.low.semantics import Effect, Layout
 from ren.dialects.low.sets.portable import portable_type
 from ren.dialects.low.types import reg
 from ren.driver.verify import verify
@@ -41,6 +41,8 @@ def sample(rng, layout):
 def sample_immediate(rng, immediate):
     if immediate.kind == "float":
         return rng.uniform(-9, 9)
+    if isinstance(immediate.allowed, tuple):
+        return rng.choice(immediate.allowed)
     picks = [rng.randint(immediate.allowed[0], immediate.allowed[-1]) for _ in range(32)]
     return picks[: immediate.length] if immediate.kind == "list" else picks[0]
 
@@ -101,7 +103,7 @@ def test_native_code_agrees_with_the_interpreter(name, lanes, cpu):
     rows = [
         row
         for row in descriptors.descriptor_set(name).descriptors
-        if row.results and not row.addressing and row.semantic.lanes in lanes
+        if row.results and Effect.READS not in row.effects and row.semantic.lanes in lanes
     ]
     instructions = one_function_each(name, rows, rng)
     record = ctypes.create_string_buffer(4 * SLOT)

@@ -201,7 +201,7 @@ class ProgramWriter:
         immediates = {
             each.name: [rng.choice(each.allowed) for _ in range(each.length)]
             if each.kind == "list"
-            else rng.choice([0, rng.choice(each.allowed)])
+            else rng.choice([0 if 0 in each.allowed else 1, rng.choice(each.allowed)])
             for each in descriptor.immediates
         }
         self.remember(ops.instruction(descriptor, operands, immediates))

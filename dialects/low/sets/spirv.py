@@ -1,9 +1,10 @@
-"""`spirv.logical.core`: the scalar instructions of Vulkan's SPIR-V."""
+"""`spirv.logical.core`: the scalar instructions of Vulkan's SPIR-V, and those of its threads."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import permutations, product
 
@@ -16,7 +17,18 @@ from ren.dialects.low.descriptors import (
     Slot,
     signed_range,
 )
-from ren.dialects.low.semantics import I64, POINTER, Layout, Opcode, Semantic
+from ren.dialects.low.formulas import constant, formula, step, uniform_step
+from ren.dialects.low.semantics import (
+    I32,
+    I64,
+    POINTER,
+    SUBGROUP,
+    Layout,
+    Opcode,
+    Semantic,
+    Step,
+    conversion,
+)
 from ren.dialects.low.types import SCALAR_ELEMENTS, reg
 
 _SIGNED = ("i8", "i16", "i32", "i64")
@@ -24,6 +36,13 @@ _UNSIGNED = ("u8", "u16", "u32", "u64")
 _FLOATS = ("f16", "f32", "f64")
 _OFFSET = "offset64"
 _BUFFER = "ptr.storage_buffer"
+_BUILTINS = {
+    "workgroup_id": "workgroup_id",
+    "local_invocation_id": "workitem_id",
+    "global_invocation_id": "workitem_dispatch_id",
+    "num_workgroups": "workgroup_count",
+}
+"""By their names in a mnemonic, their names in a key."""
 _ORDERS = {"LessThan": "lt", "LessThanEqual": "le", "GreaterThan": "gt", "GreaterThanEqual": "ge"}
 _BINARY = (
     ((*_SIGNED, _OFFSET), {"IAdd": "add", "ISub": "sub", "IMul": "mul"}),
@@ -39,7 +58,7 @@ _BINARY = (
 @cache
 def _kind(suffix: str) -> tuple[Slot, Layout]:
     """The register that a suffix stands for. An unsigned one has no value type."""
-    if suffix in (_OFFSET, _BUFFER):
+    if suffix == _OFFSET or suffix.startswith("ptr."):
         return Slot((f"spirv.{suffix}",)), I64 if suffix == _OFFSET else POINTER
     element = "i1" if suffix == "bool" else suffix.replace("u", "i")
     value_type = None if suffix in _UNSIGNED else element
@@ -121,6 +140,35 @@ def _conversions() -> Iterator[tuple[str, Opcode, str, str]]:
             yield "UConvert", Opcode.ZEXT if growth > 0 else Opcode.TRUNC, source, result
 
 
+def _workgroup_memory(element: str) -> Iterator[Descriptor]:
+    suffix, pointer = f"workgroup.{element}", f"ptr.workgroup.{element}"
+
+    def address() -> Step:
+        index = step(conversion(Opcode.SEXT, I32, I64), 1)
+        offset = uniform_step(Opcode.MUL, I64, index, constant(_kind(element)[1].bytes, I64))
+        return step(Semantic(Opcode.PTR_ADD, POINTER, (POINTER, I64), POINTER), 0, offset)
+
+    operands = [f"ptr.workgroup.array.{element}", "i32"]
+    chain = _row("AccessChain", f"{suffix}.element_index", Opcode.PTR_ADD, operands, pointer)
+    yield replace(chain, semantic=formula(chain.semantic, address))
+    yield _row("Load", suffix, Opcode.LOAD, [pointer], element)
+    yield _row("Store", suffix, Opcode.STORE, [pointer, element], None)
+
+
+def _threads() -> Iterator[Descriptor]:
+    word = _kind("i32")[0]._replace(exact=False)
+    for (name, stem), axis in product(_BUILTINS.items(), "xyz"):
+        read = Semantic(
+            Opcode.BUILTIN, I32, (), I32, f"{name}.{axis}", int(name == "num_workgroups")
+        )
+        key = f"spirv.op_load_builtin.{stem}.{axis}"
+        yield Descriptor(key, f"OpLoadBuiltin.{name}.{axis}", read, (), (word,))
+    for scope in ("workgroup", SUBGROUP):
+        suffix, wait = f"{scope}.workgroup.acq_rel", Semantic(Opcode.BARRIER, I64, (), None, scope)
+        key = f"spirv.op_control_barrier.{suffix}"
+        yield Descriptor(key, f"OpControlBarrier.{suffix}", wait, (), ())
+
+
 def _descriptors() -> Iterator[Descriptor]:
     for suffix in (*_SIGNED, *_FLOATS, _OFFSET):
         yield _row("Constant", suffix, Opcode.CONST, (), suffix)
@@ -143,11 +191,14 @@ def _descriptors() -> Iterator[Descriptor]:
         yield _row("PtrAccessChain", chain, Opcode.PTR_ADD, [_BUFFER, _OFFSET], _BUFFER)
         yield _row("Load", suffix, Opcode.LOAD, [_BUFFER], element)
         yield _row("Store", suffix, Opcode.STORE, [_BUFFER, element], None)
+        yield from _workgroup_memory(element)
+    yield from _threads()
 
 
 def build(name: str) -> DescriptorSet:
     pointers = [_BUFFER, "ptr.function"]
-    pointers += [f"ptr.workgroup.{array}{e}" for array in ("", "array.") for e in SCALAR_ELEMENTS]
+    for element in (*SCALAR_ELEMENTS, *_UNSIGNED):
+        pointers += [f"ptr.workgroup.{element}", f"ptr.workgroup.array.{element}"]
     classes = {
         "spirv.id": RegisterClass(I64, typed=True),
         "spirv.offset64": RegisterClass(I64),

@@ -302,7 +302,7 @@ class BodyReader:
         names, offset = [each.name for each in descriptor.immediates], start_of(statement.name)
         if not names and text.positional:
             raise Fault(offset, f"'{statement.name}' takes no immediates")
-        if not descriptor.is_constant:
+        if not (descriptor.is_constant or descriptor.positional):
             if text.positional:
                 usage = f"{{{names[0]} = ...}}"
                 raise Fault(

@@ -76,7 +76,7 @@ def storage_uses(reserve: ops.ReserveOp) -> StorageUses:
             elif isinstance(op, Transfer) and use.index == len(op.operands) - 1:
                 uses.accesses.append(op)
             elif isinstance(op, ops.ViewOp | ops.AddressOp | ops.CopyOp) or (
-                instruction and instruction.semantic.opcode is Opcode.PTR_ADD
+                instruction and instruction.semantic.likeness is Opcode.PTR_ADD
             ):
                 pending.append(op.results[0])
             else:

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
+from ren.backends.llvm import threads
 from ren.backends.llvm.writer import FunctionWriter, Term, literal, type_of
 from ren.dialects.low import arithmetic
 from ren.dialects.low.data import MAX_HEAP_BYTES, Global
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.libm import c_name
 from ren.dialects.low.ops import InstructionOp
-from ren.dialects.low.semantics import I1, Layout, Opcode
+from ren.dialects.low.semantics import I1, Computation, Layout, Opcode
 
-Rule = Callable[[FunctionWriter, InstructionOp, Sequence[Term]], Term | None]
+Rule = Callable[[FunctionWriter, Any, Sequence[Term]], Term | None]
+"""It takes any `Computation` if the opcode has no effect, and otherwise an `InstructionOp`."""
 _RULES: dict[Opcode, Rule] = {}
 
 _RENAMED = {
@@ -56,35 +59,46 @@ def _rule(*opcodes: str) -> Callable[[Rule], Rule]:
     return register
 
 
-def _name(op: InstructionOp) -> str:
+def _name(op: Computation) -> str:
     opcode = op.semantic.opcode
     return _RENAMED.get(opcode, opcode)
 
 
-def _result(op: InstructionOp) -> Layout:
+def _result(op: Computation) -> Layout:
     layout = op.semantic.result
     assert layout is not None
     return layout
 
 
+@_rule("formula")
+def _formula(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
+    def emit(step: Computation, inputs: list[Term]) -> Term:
+        result = _RULES[step.semantic.opcode](w, step, inputs)
+        assert result is not None
+        return result
+
+    assert op.semantic.formula is not None
+    return op.semantic.formula(**op.immediates).fold(operands, emit)
+
+
 @_rule("add", "sub", "mul", "and", "or", "xor", "fadd", "fsub", "fmul", "fdiv", "frem")
-def _binary(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _binary(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     return w.binary(_name(op), *operands)
 
 
 @_rule("min_u", "max_u", "min_s", "max_s", "bitreverse", "ctpop", "fma", "fmin", "fmax")
 @_rule("round", "round_away", "floor", "ceil", "ftrunc", "sqrt", "fabs", "copysign")
-def _intrinsic(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _intrinsic(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     return w.call_external(operands[0].type, f"llvm.{_name(op)}.{_result(op)}", *operands)
 
 
 @_rule("ctlz", "cttz")
-def _count_zeros(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _count_zeros(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     return _intrinsic(w, op, [*operands, Term("i1", "false")])
 
 
 @_rule("libm")
-def _library_function(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _library_function(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     """Not as a builtin, which LLVM may fold to other bits than the library gives."""
     name = c_name(op.semantic.predicate, op.semantic.layout.bits)
     attributes = " nobuiltin nounwind willreturn memory(none)"
@@ -92,24 +106,24 @@ def _library_function(w: FunctionWriter, op: InstructionOp, operands: Sequence[T
 
 
 @_rule("fneg")
-def _negate(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _negate(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     return w.value(operands[0].type, f"fneg {operands[0]}")
 
 
 @_rule("fms", "fnma")
-def _negated_fma(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _negated_fma(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     terms, negated = list(operands), 2 if op.semantic.opcode is Opcode.FMS else 0
     terms[negated] = w.value(terms[0].type, f"fneg {terms[negated]}")
     return w.call_external(terms[0].type, f"llvm.fma.{_result(op)}", *terms)
 
 
 @_rule("mul_add")
-def _multiply_add(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _multiply_add(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     return w.binary("add", w.binary("mul", *operands[:2]), operands[2])
 
 
 @_rule("mulhi_u", "mulhi_s")
-def _high_product(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _high_product(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     layout = _result(op)
     wide = layout.with_element(f"i{2 * layout.element_bits}")
     extend = "sext" if op.semantic.opcode is Opcode.MULHI_S else "zext"
@@ -119,7 +133,7 @@ def _high_product(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]
 
 
 @_rule("mul_lo32")
-def _low_product(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _low_product(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     """The masks stay beside the product, as no pass that could hoist them is run."""
     layout = _result(op)
     if w.module.target.architecture == "x86_64":
@@ -152,7 +166,7 @@ def _divide(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> T
 
 
 @_rule("shl", "shr_u", "shr_s")
-def _shift(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _shift(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     layout = _result(op)
     if len(operands) == 1:
         count = literal(op.immediates["shift"], layout)
@@ -162,30 +176,30 @@ def _shift(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Te
 
 
 @_rule("cmp")
-def _compare(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _compare(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     (a, b), semantic = operands, op.semantic
     kind = "fcmp" if semantic.layout.is_float else "icmp"
     return w.value(type_of(_result(op)), f"{kind} {semantic.predicate} {a}, {b.text}")
 
 
 @_rule("select")
-def _select(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _select(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     return w.value(operands[1].type, f"select {', '.join(map(str, operands))}")
 
 
 @_rule("bitcast", "zext", "sext", "trunc", "sitofp", "uitofp")
-def _cast(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _cast(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     return w.cast(_name(op), operands[0], type_of(_result(op)))
 
 
 @_rule("fconvert")
-def _resize_float(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _resize_float(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     widens = _result(op).bits > op.semantic.layout.bits
     return w.cast("fpext" if widens else "fptrunc", operands[0], type_of(_result(op)))
 
 
 @_rule("fptosi", "fptoui")
-def _saturate(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _saturate(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     intrinsic = f"llvm.{_name(op)}.sat.{_result(op)}.{op.semantic.layout}"
     return w.call_external(type_of(_result(op)), intrinsic, *operands)
 
@@ -201,29 +215,29 @@ def _from_lanes(w: FunctionWriter, layout: Layout, lanes: Sequence[Term]) -> Ter
 
 def _pick_lanes(w: FunctionWriter, a: Term, b: Term, lanes: Sequence[int]) -> Term:
     mask = literal(tuple(lanes), Layout("i32", len(lanes)))
-    return (
-        w.value(a.type, f"shufflevector {a}, {b}, {mask}") if len(lanes) > 1 else (a, b)[lanes[0]]
-    )
+    if len(lanes) == 1:
+        return (a, b)[lanes[0]]
+    return w.value(f"<{len(lanes)} x {a.type.split()[-1]}", f"shufflevector {a}, {b}, {mask}")
 
 
 @_rule("splat")
-def _splat(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _splat(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     first = _from_lanes(w, _result(op), operands)
     return _pick_lanes(w, first, Term(first.type, "poison"), [0] * op.semantic.lanes)
 
 
 @_rule("shuffle")
-def _shuffle(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _shuffle(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     return _pick_lanes(w, operands[0], operands[1], op.immediates["lanes"])
 
 
-@_rule("lanes")
-def _literal_lanes(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
-    return literal(op.evaluator()(), _result(op))
+@_rule("const", "lanes")
+def _literal(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
+    return literal(arithmetic.function_of(op.semantic, op.immediates)(), _result(op))
 
 
 @_rule("extract", "insert")
-def _one_lane(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _one_lane(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     terms = [*operands[:-1], w.binary("and", operands[-1], op.semantic.lanes - 1)]
     return w.value(type_of(_result(op)), f"{_name(op)}element {', '.join(map(str, terms))}")
 
@@ -250,7 +264,7 @@ def _free(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Non
 
 
 @_rule("ptr_add")
-def _pointer_add(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term:
+def _pointer_add(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
     return w.offset(operands[0], operands[1])
 
 
@@ -314,7 +328,6 @@ def _yield_thread(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]
     w.call_external("i32", "sched_yield")
 
 
-@_rule("barrier")
-def _barrier(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> None:
-    if w.module.target.architecture == "nvptx64":
-        w.call_external("void", "llvm.nvvm.barrier.cta.sync.aligned.all", Term("i32", "0"))
+@_rule("barrier", "builtin")
+def _among_threads(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> Term | None:
+    return (threads.builtin if op.results else threads.barrier)(w, op.semantic)

@@ -62,6 +62,8 @@ class Interpreter:
         """How many ops one `call` may execute."""
         self.remark_after = remark_after
         """After this many, a remark says that the call is still running, and where."""
+        self.builtins: dict[str, int] = {}
+        """Of the running thread, such as "workgroup_id.x". The rest are those of a lone thread."""
         self.steps = self.checkpoint = 0
         self._module = module
         self._routines: dict[ops.FunctionLike, _Routine] = {}
@@ -230,6 +232,9 @@ class _Routine:
                 return op.on_registers(self.memory.accessor(op))
             if op.semantic.opcode is Opcode.ASSERT:
                 return _require
+            if op.semantic.opcode is Opcode.BUILTIN:
+                name, alone = op.semantic.predicate, op.semantic.literal
+                return op.on_registers(lambda: self.interpreter.builtins.get(name, alone))
             if op.semantic.opcode is Opcode.GLOBAL:
                 return partial(self.memory.address_of, Global(**op.immediates))
             if op.semantic.opcode in (Opcode.ALLOC, Opcode.FREE):

@@ -3,6 +3,7 @@
 A thread that has trapped leaves its loops, and its values then mean nothing. So where a branch
 decides whether a barrier is reached, the threads vote, and take it only if all of them want to.
 A vote also stops those that would go on to read what a trapped thread has not written.
+A barrier of a subgroup waits only for those of its threads that are active, so it needs no vote.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ from ren.backends.spirv.memory import EntryMemory
 from ren.backends.spirv.numbers import Space
 from ren.backends.spirv.writer import Term
 from ren.dialects.low import ops
-from ren.dialects.low.semantics import Opcode
+from ren.dialects.low.semantics import SUBGROUP, Opcode
 
 _DIVIDED = "holds a barrier, but the threads of a workgroup disagree on its condition"
 _TRAPPED = 1 << 16
@@ -28,7 +29,9 @@ def _holds_barrier(op: Operation) -> bool:
     callees = (each.callee for each in op.walk() if isinstance(each, ops.CallOp))
     places = [op, *(each for callee in callees for each in reachable_functions(callee))]
     return any(
-        isinstance(each, ops.InstructionOp) and each.semantic.opcode is Opcode.BARRIER
+        isinstance(each, ops.InstructionOp)
+        and each.semantic.opcode is Opcode.BARRIER
+        and each.semantic.predicate != SUBGROUP
         for place in places
         for each in place.walk()
     )
@@ -38,8 +41,10 @@ class Workgroup:
     def __init__(self, memory: EntryMemory, threads: int) -> None:
         self._w, self._memory, self._threads = memory.w, memory, threads
 
-    def barrier(self) -> None:
-        if self._threads > 1 and self._memory.may_have_trapped:
+    def barrier(self, *, among_subgroup: bool) -> None:
+        if among_subgroup:
+            self._wait(numbers.SUBGROUP_SCOPE)
+        elif self._threads > 1 and self._memory.may_have_trapped:
             self._vote(self._w.constant("i1", 0))
         else:
             self._wait()
@@ -71,7 +76,7 @@ class Workgroup:
         self._memory.shared_bytes += 4
         return self._memory.variable(Space.WORKGROUP, self._w.type("i32"))
 
-    def _wait(self) -> None:
+    def _wait(self, among: int = numbers.WORKGROUP_SCOPE) -> None:
         scope = self._w.constant("i32", numbers.WORKGROUP_SCOPE)
         order = self._w.constant("i32", numbers.ACQUIRE_RELEASE_WORKGROUP_MEMORY)
-        self._w.do("ControlBarrier", scope, scope, order)
+        self._w.do("ControlBarrier", self._w.constant("i32", among), scope, order)

@@ -22,7 +22,9 @@ from ren.dialects.low import ops
 from ren.dialects.low.ops.header import clause_arguments
 from ren.dialects.low.semantics import I64
 from ren.errors import Diagnostic
-from ren.passes.gpu.dispatch import THREAD_ID
+from ren.passes.gpu.dispatch import THREAD_ID, WORKGROUP_ID
+
+_BUILT_INS = {THREAD_ID: "local_invocation_id", WORKGROUP_ID: "workgroup_id"}
 
 
 class Shader(NamedTuple):
@@ -66,7 +68,6 @@ class _Entry:
         w.start_block(w.fresh())
         self._memory = EntryMemory(w, guards, as_kernel=as_kernel)
         self._push_constants = self._memory.variable(Space.PUSH_CONSTANT, self._block_type())
-        self._id_variables: dict[str, int] = {}
         self._body = BodyEmitter(self._memory, thread_count(function) if as_kernel else 1)
 
     def emit(self, name: str) -> EntryMemory:
@@ -101,25 +102,15 @@ class _Entry:
         member = w.typed(type_, "AccessChain", self._push_constants, w.constant("i32", place))
         return w.value("i64", "Load", member)
 
-    def _builtin(self, kind: str, axis: str) -> Term:
-        w = self._w
-        triple = w.declare("TypeVector", w.type("i32"), 3)
-        if kind not in self._id_variables:
-            self._id_variables[kind] = self._memory.variable(Space.INPUT, triple)
-            which = (
-                numbers.THREAD_ID_BUILT_IN if kind == THREAD_ID else numbers.WORKGROUP_ID_BUILT_IN
-            )
-            w.do("Decorate", self._id_variables[kind], Decoration.BUILT_IN, which)
-        ids = w.typed(triple, "Load", self._id_variables[kind])
-        return w.value("i32", "CompositeExtract", ids, "xyz".index(axis))
-
     def _kernel(self) -> None:
         w, memory, function = self._w, self._memory, self._function
         arguments, pushed = [], 0
         for value in inputs_of(function):
-            builtin = builtin_of(value)
-            arguments.append(self._builtin(*builtin) if builtin else self._pushed(pushed))
-            pushed += not builtin
+            if builtin := builtin_of(value):
+                arguments.append(memory.builtin(_BUILT_INS[builtin[0]], builtin[1]))
+            else:
+                arguments.append(self._pushed(pushed))
+                pushed += 1
         self._body.call(function, arguments)
         if memory.traps:
             with w.only_if(w.compare("SGreaterThan", memory.status(), 0)):

@@ -16,7 +16,7 @@ from ren.dialects.low import ops
 from ren.dialects.low.arithmetic import ASSERTION_FAILS, STEP_NOT_POSITIVE
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.ops.storage import StorageUser, Transfer
-from ren.dialects.low.semantics import Opcode
+from ren.dialects.low.semantics import SUBGROUP, Opcode
 from ren.dialects.low.types import spell
 
 Terms = Sequence[Term]
@@ -105,10 +105,12 @@ class BodyEmitter:
         return operands[: len(op.results)]  # Between scalars, the rest only pass values on.
 
     def _instruction(self, op: ops.InstructionOp, held: Terms) -> Terms:
-        w, (opcode, layout, wanted, *_) = self.w, op.semantic
+        w, (opcode, layout, wanted, _, predicate, *_) = self.w, op.semantic
         operands = [w.reinterpret(a, each.element) for a, each in zip(held, wanted, strict=True)]
+        if opcode is Opcode.BUILTIN:
+            return [self.memory.builtin(*predicate.split("."))]
         if opcode is Opcode.BARRIER:
-            self._workgroup.barrier()
+            self._workgroup.barrier(among_subgroup=predicate == SUBGROUP)
         if opcode is Opcode.ASSERT:
             self.memory.trap_if(w.value("i1", "LogicalNot", operands[0]), op, ASSERTION_FAILS)
         if opcode in (Opcode.ASSERT, Opcode.BARRIER, Opcode.PREFETCH, Opcode.YIELD):

@@ -10,7 +10,7 @@ from ren.backends.spirv.writer import Term, Writer
 from ren.dialects.locations import error_at
 from ren.dialects.low import arithmetic
 from ren.dialects.low.ops import InstructionOp
-from ren.dialects.low.semantics import Opcode
+from ren.dialects.low.semantics import Computation, Opcode
 
 TrapIf = Callable[[Term, InstructionOp, str], None]
 
@@ -34,7 +34,22 @@ _RELATIONS |= {"le": "LessThanEqual", "ge": "GreaterThanEqual"}
 
 def compute(w: Writer, op: InstructionOp, operands: Sequence[Term], trap_if: TrapIf) -> Term:
     """The operands are laid out as the semantic says. The result has its bits."""
-    opcode, layout, _, result, predicate, _ = op.semantic
+
+    def emit(step: Computation, inputs: Sequence[Term]) -> Term:
+        if (result := _without_effect(w, step, inputs)) is None:
+            message = f"'{op.descriptor.mnemonic}' has no exact counterpart in Vulkan's SPIR-V"
+            raise error_at(op, message)
+        return result
+
+    if op.semantic.opcode in _DIVISIONS:
+        return _divide(w, op, operands[0], operands[1], trap_if)
+    if op.semantic.formula:
+        return op.semantic.formula(**op.immediates).fold(operands, emit)
+    return emit(op, operands)
+
+
+def _without_effect(w: Writer, op: Computation, operands: Sequence[Term]) -> Term | None:
+    opcode, layout, _, result, predicate, *_ = op.semantic
     assert result is not None
     if opcode is Opcode.CONST:
         value = arithmetic.function_of(op.semantic, op.immediates)()
@@ -48,8 +63,6 @@ def compute(w: Writer, op: InstructionOp, operands: Sequence[Term], trap_if: Tra
     if opcode in _SHIFTS:
         count = w.binary("BitwiseAnd", b, a.bits - 1) if operands[1:] else op.immediates["shift"]
         return w.binary(_SHIFTS[opcode], a, count)
-    if opcode in _DIVISIONS:
-        return _divide(w, op, a, b, trap_if)
     match opcode:
         case Opcode.BITCAST | Opcode.ZEXT | Opcode.TRUNC | Opcode.SPLAT:
             return w.reinterpret(a, result.element)
@@ -80,7 +93,7 @@ def compute(w: Writer, op: InstructionOp, operands: Sequence[Term], trap_if: Tra
         case Opcode.FCONVERT | Opcode.SITOFP | Opcode.UITOFP | Opcode.FPTOSI | Opcode.FPTOUI:
             converted = _converted(opcode, Word.of(w, a), a.bits, result.bits)
             return w.reinterpret(converted.term, result.element)
-    raise error_at(op, f"'{op.descriptor.mnemonic}' has no exact counterpart in Vulkan's SPIR-V")
+    return None
 
 
 def _compare_floats(w: Writer, predicate: str, a: Term, b: Term) -> Term:

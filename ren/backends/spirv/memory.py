@@ -15,7 +15,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ren.backends.gpu.kernel_facts import is_shared, storage_uses
 from ren.backends.spirv import numbers
-from ren.backends.spirv.numbers import Capability, Space
+from ren.backends.spirv.numbers import Capability, Decoration, Space
 from ren.backends.spirv.writer import Term, Writer
 from ren.dialects.locations import error_at, note_at
 from ren.dialects.low import ops
@@ -52,6 +52,7 @@ class EntryMemory:
         self.traps: list[tuple[Operation, str]] = []
         self.shared_bytes = 0
         self._locals: dict[SSAValue, _Local] = {}
+        self._builtins: dict[str, int] = {}
         self._status = self.counter()
         self.may_have_trapped = False
         """Whether a thread can come to the code from here on after a trap."""
@@ -59,6 +60,15 @@ class EntryMemory:
     def variable(self, space: Space, type_: int) -> int:
         self.variables.append(self.w.variable(space, type_))
         return self.variables[-1]
+
+    def builtin(self, name: str, axis: str) -> Term:
+        w = self.w
+        triple = w.declare("TypeVector", w.type("i32"), 3)
+        if name not in self._builtins:
+            self._builtins[name] = self.variable(Space.INPUT, triple)
+            w.do("Decorate", self._builtins[name], Decoration.BUILT_IN, numbers.BUILT_INS[name])
+        loaded = w.typed(triple, "Load", self._builtins[name])
+        return w.value("i32", "CompositeExtract", loaded, "xyz".index(axis))
 
     def counter(self) -> int:
         variable = self.variable(Space.PRIVATE, self.w.type("i32"))

@@ -62,9 +62,14 @@ class Decoration(IntEnum):
 
 PHYSICAL_ADDRESSING, GLSL_MEMORY_MODEL = 5348, 1
 COMPUTE_MODEL, LOCAL_SIZE_MODE = 5, 17
-WORKGROUP_ID_BUILT_IN, THREAD_ID_BUILT_IN = 26, 27
+BUILT_INS = {
+    "num_workgroups": 24,
+    "workgroup_id": 26,
+    "local_invocation_id": 27,
+    "global_invocation_id": 28,
+}
 VOLATILE, ALIGNED = 1, 2
-WORKGROUP_SCOPE, ACQUIRE_RELEASE_WORKGROUP_MEMORY = 2, 0x108
+WORKGROUP_SCOPE, SUBGROUP_SCOPE, ACQUIRE_RELEASE_WORKGROUP_MEMORY = 2, 3, 0x108
 TOP_BIT = 75
 PUSH_WORDS = 16
 """Push constants of 8 bytes. Every Vulkan device has this many."""
