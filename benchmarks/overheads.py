@@ -10,6 +10,8 @@ import numpy as np
 
 import ren
 from ren import rlwe
+from ren.engine.compilation import compile_for
+from ren.frontend.exporting import traced
 
 
 def random_poly(ring):
@@ -45,7 +47,7 @@ def long_program(count):
 
     arguments = operands()
     start = perf_counter()
-    ren.jit(program)._specialize(arguments, {})
+    compile_for("cpu", traced(program, arguments, {})[0])
     print(perf_counter() - start)
 
 

@@ -11,7 +11,8 @@ from xdsl.irdl import IRDLOperation, OptionalDef, VariadicDef
 
 from ren.driver.context import OWN_DIALECTS, new_context
 from ren.driver.options import describe_options
-from ren.passes.registry import named_pipelines, passes_by_level
+from ren.passes.pipelines import PIPELINES
+from ren.passes.registry import passes_by_level
 from ren.translate import EXPORTERS, IMPORTERS
 
 PAGE = Path(__file__).with_name("reference.md")
@@ -74,7 +75,7 @@ def contract(info):
 
 def passes():
     yield "## Passes\n"
-    pipelines = [(f"`{name}`", listed(members)) for name, members in named_pipelines().items()]
+    pipelines = [(f"`{name}`", listed(members)) for name, members in PIPELINES.items()]
     yield table(["Pipeline", "Passes"], pipelines)
     for level, infos in passes_by_level().items():
         yield f"### Passes on {'a host' if level == 'host' else f'`{level}`'}\n"

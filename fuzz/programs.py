@@ -13,10 +13,8 @@ from ren.backends.cpu import runtime
 from ren.backends.llvm.target import Target
 from ren.backends.run_low import run_low
 from ren.driver.entry import read_entry
-from ren.engine.compilation import plan_for
-from ren.engine.realize import with_arguments
-from ren.ir import Node
-from ren.ir.function import Function
+from ren.engine.programs import Outline
+from ren.passes.manager import plan_for
 from support import low_programs
 from support.ring_programs import RandomProgram
 
@@ -109,9 +107,9 @@ class RingPrograms:
     def _as_plan(case, polys):
         """Straight from the graph, since text would take most of the time."""
         outputs = [poly._graph for poly in case.function(*polys)]
-        root, args, buffers = with_arguments(Node.sink(*outputs))
-        plan = plan_for(Function("f", args, root), optimize=case.optimize)
-        return ren.Program(plan, "python")(*map(ren.Poly._of_buffer, buffers, plan.inputs))
+        outline = Outline.of(outputs)
+        plan = plan_for(outline.function("f"), optimize=case.optimize)
+        return ren.Program(plan, "python")(*map(ren.Poly, outline.inputs))
 
     @staticmethod
     def _as_low(case, polys):

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
 from ren.errors import RenError
+from ren.passes.pipelines import PIPELINES
 from ren.plugins import load_installed_plugins
 
 if TYPE_CHECKING:
@@ -69,12 +70,6 @@ def register_pass(pass_class: PassClass) -> PassClass:
     return pass_class
 
 
-def named_pipelines() -> dict[str, tuple[str, ...]]:
-    # By name, because the engine stands above the passes and is slow to import.
-    pipelines: dict[str, tuple[str, ...]] = import_module("ren.engine.schedule").PIPELINES
-    return pipelines
-
-
 def all_passes() -> dict[str, PassInfo]:
     load_installed_plugins()
     return dict(_registered())
@@ -84,7 +79,7 @@ def find_passes(name: str) -> tuple[PassInfo, ...] | None:
     """The pass of this name, or the passes of the pipeline of this name."""
     if name in _registered():
         return (_registered()[name],)
-    if name in named_pipelines():
-        return tuple(_registered()[member] for member in named_pipelines()[name])
+    if name in PIPELINES:
+        return tuple(_registered()[member] for member in PIPELINES[name])
     info = all_passes().get(name)
     return None if info is None else (info,)

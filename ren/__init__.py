@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from ren.device import Device
     from ren.driver import parse, parse_file, print_ir, run_pipeline, verify
     from ren.errors import RenError
+    from ren.frontend.exporting import export
+    from ren.frontend.jitting import jit
     from ren.frontend.program import Program, compile
-    from ren.frontend.tracing import export, jit
     from ren.poly import Poly, realize
     from ren.ring import Domain, Residue, RingSpec, ntt_primes
     from ren.support.dtype import dtypes
@@ -52,7 +53,8 @@ _MODULES = {
     "frontend.program": ("Program", "compile"),
     "ring": ("Domain", "Residue", "RingSpec", "ntt_primes"),
     "rlwe": (),
-    "frontend.tracing": ("export", "jit"),
+    "frontend.exporting": ("export",),
+    "frontend.jitting": ("jit",),
 }
 
 

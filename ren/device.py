@@ -52,7 +52,7 @@ class Backend(Protocol):
 
 
 _backends = {
-    "cpu": "ren.backends.cpu:CpuBackend",
+    "cpu": "ren.backends.cpu.backend:CpuBackend",
     "cuda": "ren.backends.cuda:open_cuda",
     "python": "ren.backends.python:PythonBackend",
     "vulkan": "ren.backends.vulkan:open_vulkan",
@@ -128,7 +128,7 @@ def _find_plugged_in(name: str) -> None:
 class Buffer:
     """Flat storage, which has no memory until it is filled. `size` counts words."""
 
-    __slots__ = ("device", "dtype", "memory", "size")
+    __slots__ = ("__weakref__", "device", "dtype", "memory", "size")
 
     def __init__(
         self, device: str | None, size: int, dtype: DType, memory: Memory | None = None

@@ -22,10 +22,13 @@ from xdsl.interpreters.scf import ScfFunctions
 from xdsl.ir import Operation
 from xdsl.utils.exceptions import InterpretationError
 
+from ren.backends.job import Source, bound
 from ren.device import Buffer, Device, Executable, Memory
 from ren.dialects.locations import error_at
 from ren.dialects.low.ops import InvokeOp
-from ren.driver.entry import is_generated_entry, read_entry
+from ren.dialects.ring import PolyType
+from ren.dialects.ring.poly_ops import ConstantOp
+from ren.driver.entry import exponents_of, find_entry, read_routine
 from ren.driver.host_entry import HostSource, taken_out
 from ren.driver.symbols import symbol_name
 from ren.driver.verify import verify
@@ -33,7 +36,12 @@ from ren.engine import realize as engine
 from ren.engine.compilation import compile_for
 from ren.errors import RenError
 from ren.ir.op import Label
-from ren.passes.host.functions import invoked_entry, is_ring_function
+from ren.passes.host.functions import (
+    invoked_entry,
+    is_generated_entry,
+    is_program,
+    is_ring_function,
+)
 from ren.passes.host.outline_ring import outline_ring
 from ren.poly import Poly
 
@@ -49,32 +57,49 @@ class _CompiledCalls(InterpreterFunctions):
         self._functions = {
             symbol_name(op): op
             for op in module.ops
-            if is_ring_function(op) or is_generated_entry(op)
+            if is_ring_function(op) or is_generated_entry(op) or is_program(op)
         }
-        self._compiled: dict[str, tuple[Executable, Sequence[Label]]] = {}
+        self._sources: dict[str, Source] = {}
+        self._compiled: dict[tuple[str, tuple[int, ...]], Executable] = {}
 
     def compile_callees(self, host: Operation) -> None:
         for op in host.walk():
             name = op.callee.root_reference.data if isinstance(op, CallOp) else invoked_entry(op)
-            if name is not None and name in self._functions:
-                self._compile(name)
+            if name in self._functions and all(isinstance(t, PolyType) for t in op.operand_types):
+                self._compile(str(name), ())
 
-    def _compile(self, name: str) -> tuple[Executable, Sequence[Label]]:
-        if name not in self._compiled:
-            source = read_entry(taken_out(self._functions[name]), f"@{name}")
-            executable = compile_for(self._device, source, optimize=self._optimize)
-            self._compiled[name] = executable, source.inputs
-        return self._compiled[name]
+    def _source(self, name: str) -> Source:
+        if name not in self._sources:
+            module = taken_out(self._functions[name])
+            self._sources[name] = read_routine(module, find_entry(module, f"@{name}"))
+        return self._sources[name]
+
+    def _compile(self, name: str, operands: tuple[int, ...]) -> Executable:
+        if (name, operands) not in self._compiled:
+            source = bound(self._source(name), operands)
+            self._compiled[name, operands] = compile_for(
+                self._device, source, optimize=self._optimize
+            )
+        return self._compiled[name, operands]
 
     def _run(self, call: Operation, name: str, values: PythonValues) -> PythonValues:
-        executable, labels = self._compile(name)
-        given = [value.ring if isinstance(value, Poly) else None for value in values]
-        if given != [label.ring for label in labels]:
+        source = self._source(name)
+        polys = [value for value in values if isinstance(value, Poly)]
+        operands = tuple(value for value in values if isinstance(value, int))
+        if [poly.ring for poly in polys] != [label.ring for label in source.inputs]:
             raise error_at(call, f"@{name} needs a Poly in each of the rings of its signature")
-        held = (v._held_in(label.domain) for v, label in zip(values, labels, strict=True))
+        for position in exponents_of(source):
+            if position >= len(operands) or operands[position] % 2 == 0:
+                raise error_at(call, f"@{name} needs an odd exponent as its integer {position}")
+        executable = self._compile(name, operands)
+        held = (poly._held_in(to) for poly, (_, to) in zip(polys, source.inputs, strict=True))
         inputs = [poly._storage(self._device)[0] for poly in held]
         outputs = engine.run(executable, self._device, inputs)
         return tuple(map(Poly._of_buffer, outputs, executable.outputs))
+
+    @impl(ConstantOp)
+    def integer(self, machine: Interpreter, op: ConstantOp, values: PythonValues) -> PythonValues:
+        return (op.value.data,)
 
     @impl_callable(FuncOp)
     def call(self, machine: Interpreter, op: FuncOp, values: PythonValues) -> PythonValues:

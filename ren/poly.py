@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from operator import index
 from typing import Any, SupportsIndex
+from weakref import ref
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ren.device import Buffer, Device
 from ren.engine import realize as engine
+from ren.engine.programs import Outline
 from ren.ir import Node, Op
 from ren.ir.op import Label
-from ren.ir.storage import is_stored
+from ren.ir.storage import held_in, is_stored
 from ren.ring import Domain, Residue, RingSpec
 from ren.runtime import residues
 from ren.support.modular import balanced, crt_basis
@@ -23,6 +25,9 @@ from ren.support.trees import instances_in
 __all__ = ["Poly", "realize"]
 
 TRACING: ContextVar[bool] = ContextVar("tracing", default=False)
+"""Whether `export` is at work, so that polys have no values."""
+MADE: ContextVar[list[ref[Poly]] | None] = ContextVar("made", default=None)
+"""During a call of a jitted function, the lazy polys that it has made."""
 _PICKLE_VERSION = 1
 
 
@@ -53,6 +58,10 @@ class Poly:
         self._stored = None
         if node.op is Op.AS_RING and node.is_realized():
             self._stored = engine.buffer_of(node), node.arg
+        elif (made := MADE.get()) is None:
+            engine.RESULTS.holders[node] = self
+        else:
+            made.append(ref(self))
 
     @staticmethod
     def _of_buffer(buffer: Buffer, label: Label) -> Poly:
@@ -197,9 +206,8 @@ class Poly:
         return Poly(-self._graph)
 
     def _held_in(self, domain: Domain) -> Poly:
-        node = self._graph
-        is_fixed = node.op is Op.NTT or node.op is Op.INTT or is_stored(node)
-        return self if is_fixed and node.domain is domain else Poly(node.to_domain(domain))
+        node = held_in(self._graph, domain)
+        return self if node is self._node else Poly(node)
 
     def ntt(self) -> Poly:
         """The same element, stored in the NTT domain."""
@@ -276,7 +284,7 @@ class Poly:
         realize(self)
         if self._stored:
             return self._stored
-        (node,) = engine.compute([self._graph], Device.resolve(device))
+        (node,) = engine.compute(Outline.of([self._graph]), Device.resolve(device))
         return engine.buffer_of(node), node.arg
 
     def residues(self, domain: Domain = Domain.COEFF) -> NDArray[Any]:
@@ -366,8 +374,22 @@ def _as_poly(node: Node, ring: RingSpec | None, device: str | None) -> Node:
 def realize(*values: object) -> None:
     """Compute, as one program, every poly in `values` or in containers among them."""
     if TRACING.get():
-        raise RuntimeError("a poly has no value while a function is traced; return it instead")
-    polys = instances_in(values, Poly)
-    if lazy := [poly for poly in polys if poly._stored is None and poly.device]:
-        for poly, node in zip(lazy, engine.realize([poly._graph for poly in lazy]), strict=True):
-            poly._become(node)
+        raise RuntimeError(
+            "a poly has no value while ren.export traces a function; return it instead"
+        )
+    if lazy := lazy_among(instances_in(values, Poly)):
+        adopt(lazy, engine.realize([poly._graph for poly in lazy]))
+
+
+def lazy_among(polys: Iterable[Poly | None]) -> list[Poly]:
+    """One with no device stays symbolic."""
+    return [poly for poly in polys if poly is not None and poly._stored is None and poly.device]
+
+
+def adopt(polys: list[Poly], stored: Mapping[Node, Node]) -> None:
+    """Gives these polys their storage, and any others that were computed with them."""
+    holders = engine.RESULTS.holders
+    others = [holders.pop(node, None) for node in stored] if holders else []
+    for poly in (*polys, *others):
+        if poly is not None and (storage := stored.get(poly._graph)):
+            poly._become(storage)

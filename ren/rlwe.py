@@ -1,4 +1,4 @@
-"""The ciphertext arithmetic of CKKS, written in `Poly` operations alone.
+"""The ciphertext arithmetic of CKKS. Each key switch is a call of a routine.
 
 A ciphertext is `(c0, c1)` or `(c0, c1, c2)`, and decrypts as `c0 + c1*s + c2*s^2`. Results are
 lazy, and in the NTT domain. With the defaults they equal Microsoft SEAL's, word for word.
@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import add
+from operator import index
 
+from ren.ir import Node, formulas
+from ren.ir.formulas import Digits, Formula
 from ren.poly import Poly
 from ren.ring import Residue
 
@@ -58,7 +59,7 @@ class KeySwitchKey:
 
 
 def _are_polys(parts: object) -> bool:
-    return isinstance(parts, Collection) and all(isinstance(part, Poly) for part in parts)
+    return isinstance(parts, tuple | Collection) and all(isinstance(part, Poly) for part in parts)
 
 
 def _parts(ct: Sequence[Poly]) -> Sequence[Poly]:
@@ -74,57 +75,72 @@ def _two_parts(ct: Sequence[Poly]) -> tuple[Poly, Poly]:
     return ct[0], ct[1]
 
 
-def _in_ntt(*parts: Poly) -> Ciphertext:
-    return tuple(part.ntt() for part in parts)
+def _nodes(polys: Sequence[Poly], like: Poly) -> list[Node]:
+    """Of polys that must agree with `like` on their device."""
+    nodes = [poly._graph for poly in polys]
+    devices = {like.device, *[node.facts.device for node in nodes]} - {None}
+    if len(devices) > 1:
+        raise ValueError(f"the devices differ: {' and '.join(sorted(map(str, devices)))}; use to()")
+    return nodes
+
+
+def _in_one_ring(parts: Sequence[Poly]) -> list[Node]:
+    for other in parts:
+        if other.ring is not parts[0].ring:
+            raise ValueError(f"the rings differ: {parts[0].ring} and {other.ring}")
+    return _nodes(parts, parts[0])
+
+
+def _switched(
+    formula: Formula, parts: Sequence[Poly], key: KeySwitchKey, *scalars: int
+) -> Ciphertext:
+    nodes, ring, top = _in_one_ring(parts), parts[0].ring, key.pairs[0][0].ring
+    limbs = len(ring.moduli)
+    if top.moduli[: -key.special][:limbs] != ring.moduli or not ring.is_quotient_of(top):
+        raise ValueError(f"{ring} is not a level of the key, which is over {top}")
+    polys = [poly for pair in key.pairs[: -(-limbs // key.digit)] for poly in pair]
+    placed = next((part for part in parts if part.device), parts[0])
+    digits = Digits(key.special, key.digit, key.residue)
+    return tuple(map(Poly, formulas.call(formula, nodes, _nodes(polys, placed), digits, *scalars)))
+
+
+def _check_levels_left(parts: Sequence[Poly]) -> None:
+    if any(len(part.ring.moduli) == 1 for part in parts):
+        raise ValueError("the ciphertext is at its last level; no prime is left to divide by")
 
 
 def tensor(a: Sequence[Poly], b: Sequence[Poly]) -> Ciphertext:
     """The three-part product."""
-    (a0, a1), (b0, b1) = _two_parts(a), _two_parts(b)
-    return _in_ntt(a0 * b0, a0 * b1 + a1 * b0, a1 * b1)
+    return tuple(map(Poly, formulas.tensor(*_in_one_ring([*_two_parts(a), *_two_parts(b)]))))
 
 
 def key_switch(d: Poly, key: KeySwitchKey) -> Ciphertext:
     """A ciphertext of `d` times the secret that `key` encrypts."""
-    ring, top = d.ring, key.pairs[0][0].ring
-    limbs = len(ring.moduli)
-    if top[: -key.special][:limbs] is not ring:
-        raise ValueError(f"{ring} is not a level of the key, which is over {top}")
-    extended = ring.with_moduli(ring.moduli + top.moduli[-key.special :])
-    digits = [
-        d.to_quotient_ring(ring[first : first + key.digit]).lift_to_ring(extended, key.residue)
-        for first in range(0, limbs, key.digit)
-    ]
-
-    def inner_product(side: int) -> Poly:
-        factors = (pair[side].to_quotient_ring(extended) for pair in key.pairs)
-        return reduce(add, map(Poly.__mul__, digits, factors))
-
-    return _in_ntt(*(inner_product(side).rescale(ring.moduli) for side in (0, 1)))
+    return _switched(formulas.key_switch, [d], key)
 
 
 def relinearize(ct: Sequence[Poly], key: KeySwitchKey) -> Ciphertext:
     """Two parts that decrypt as the three do. `key` encrypts `s^2`."""
     if len(_parts(ct)) != 3:
         raise ValueError(f"relinearize needs a ciphertext of three parts, not {len(ct)}")
-    k0, k1 = key_switch(ct[2], key)
-    return _in_ntt(ct[0] + k0, ct[1] + k1)
+    return _switched(formulas.relinearize, list(ct), key)
 
 
 def rescale(ct: Sequence[Poly]) -> Ciphertext:
     """Each part divided by its last prime, and rounded."""
-    if any(len(part.ring.moduli) == 1 for part in _parts(ct)):
-        raise ValueError("the ciphertext is at its last level; no prime is left to divide by")
-    return _in_ntt(*(part.rescale(part.ring.moduli[:-1]) for part in ct))
+    _check_levels_left(_parts(ct))
+    return tuple(map(Poly, formulas.rescale([part._graph for part in ct])))
 
 
 def multiply(a: Sequence[Poly], b: Sequence[Poly], key: KeySwitchKey) -> Ciphertext:
     """The two-part product, one level down."""
-    return rescale(relinearize(tensor(a, b), key))
+    _check_levels_left(parts := [*_two_parts(a), *_two_parts(b)])
+    return _switched(formulas.multiply, parts, key)
 
 
 def apply_galois(ct: Sequence[Poly], g: int, key: KeySwitchKey) -> Ciphertext:
     """`X -> X^g`, with a `key` that encrypts `s(X^g)`. Rotating slots by `k` is `g = 3^k`."""
-    t0, t1 = (part.automorphism(g) for part in _two_parts(ct))
-    k0, k1 = key_switch(t1, key)
-    return _in_ntt(t0 + k0, k1)
+    parts = _two_parts(ct)
+    if index(g) % 2 == 0:
+        raise ValueError(f"an automorphism needs an odd exponent, not {g}")
+    return _switched(formulas.apply_galois, parts, key, index(g) % (2 * parts[0].ring.n))

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from ren.errors import RenError
-from ren.passes.registry import all_passes, find_passes, named_pipelines, passes_by_level
+from ren.passes.pipelines import PIPELINES
+from ren.passes.registry import all_passes, find_passes, passes_by_level
 from ren.support.files import write_output
 from ren.tools import common
 
@@ -34,7 +35,7 @@ class OptCommand(common.Command):
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups = {level: [p.name for p in passes] for level, passes in passes_by_level().items()}
-        groups["pipelines"] = list(named_pipelines())
+        groups["pipelines"] = list(PIPELINES)
         with formatter.section("Passes (each is a flag: --NAME, or --NAME='option=value ...')"):
             for group, names in groups.items():
                 formatter.write(_wrapped(group, names, formatter.width))
@@ -169,7 +170,7 @@ def _pipeline(flags: Flags) -> Pipeline:
     named: list[tuple[str, str]] = context.meta.get(_PASS_FLAGS, [])
     for name, _ in named:
         if find_passes(name) is None:
-            known = [f"--{other}" for other in (*all_passes(), *named_pipelines())]
+            known = [f"--{other}" for other in (*all_passes(), *PIPELINES)]
             known += context.command.options_by_flag(context)
             raise common.unknown_flag_error(f"--{name}", known)
     ways = ["'--pass-pipeline'"] * len(flags.pass_pipeline) + ["'-p'"] * len(flags.passes)
@@ -218,6 +219,7 @@ def _optimize(flags: Flags, pipeline: Pipeline) -> None:
         show,
         common.show_diagnostic,
         instrumentations,
+        times_passes=flags.timing,
         split_marker=flags.split_input_file,
         allow_unregistered=flags.allow_unregistered_dialect,
         implicit_module=not flags.no_implicit_module,
@@ -262,12 +264,12 @@ def _dump_printer(flags: Flags, show: Callable[[Operation], str]) -> Dumps:
 def _list_passes() -> None:
     from ren.driver.options import describe_options
 
-    width = max(map(len, [*all_passes(), *named_pipelines()]))
+    width = max(map(len, [*all_passes(), *PIPELINES]))
     for name, info in all_passes().items():
         click.echo(f"{name:{width}}  {info.summary}".rstrip())
         for option in describe_options(info.load()):
             click.echo(f"{'':{width}}    {option}")
-    for name, members in named_pipelines().items():
+    for name, members in PIPELINES.items():
         click.echo(f"{name:{width}}  The pipeline {','.join(members)}")
 
 

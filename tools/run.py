@@ -74,8 +74,8 @@ class _Request:
 def main(file: str, **options: Any) -> None:
     """Run a function of FILE: ring IR at any stage, standard MLIR, or `low`."""
     from ren.driver import parse
-    from ren.driver.entry import is_generated_entry
     from ren.driver.standard import standard_entry
+    from ren.passes.host.functions import is_generated_entry
 
     request = _Request(**options)
     try:
@@ -246,9 +246,10 @@ def _timing(run: Callable[[], object]) -> str:
 
 
 def _profile(program: Program, polys: list[Poly]) -> str:
-    report = getattr(program._executable, "profile", None)
-    if report is None:
-        raise RenError(f"the device '{program.device}' has no profiler")
+    from ren.backends.profiles import profile_of
+
     results = program(*polys)  # The profiler writes over these.
     inputs, outputs = ([poly._storage()[0].filled() for poly in side] for side in (polys, results))
-    return str(report(inputs, outputs))
+    if (report := profile_of(program._executable, inputs, outputs)) is None:
+        raise RenError(f"the device '{program.device}' has no profiler")
+    return report

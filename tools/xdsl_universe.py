@@ -21,12 +21,12 @@ from xdsl.utils.frontend import Frontend
 from xdsl.utils.target import Target
 
 from ren.errors import RenError
+from ren.passes.pipelines import PIPELINES
 from ren.passes.registry import PassInfo, passes_by_level
 
 __all__ = ["UNIVERSE"]
 
 _DIALECTS = ("ring", "limb", "low", "loop")
-_PIPELINES = ("ren-pipeline", "ren-optimize")
 
 
 def _dialect(name: str) -> Dialect:
@@ -74,7 +74,7 @@ def _passes() -> dict[str, Callable[[], type[ModulePass]]]:
         for name in (f"ren-{info.name}", info.name)
         if name not in XDSL_UNIVERSE.all_passes
     }
-    return found | {name: partial(_pipeline, name) for name in _PIPELINES}
+    return found | {name: partial(_pipeline, name) for name in PIPELINES}
 
 
 @dataclass(frozen=True)

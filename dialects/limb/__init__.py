@@ -12,6 +12,8 @@ from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
     opt_attr_def,
+    opt_operand_def,
+    opt_prop_def,
     prop_def,
     region_def,
     result_def,
@@ -144,6 +146,13 @@ class InstrOp(SharedSyntax):
     result = result_def(IntType)
     traits = traits_def(Pure(), HasParent(LaunchOp))
 
+    def verify_scalar(self) -> None:
+        if self.IMMEDIATE and (self.immediate is None) != (len(self.operands) == 2):
+            raise VerifyException("needs one scalar: a number, or a second operand")
+
+    def verify_(self) -> None:
+        self.verify_scalar()
+
 
 class _Read(InstrOp):
     limb = operand_def()
@@ -155,7 +164,8 @@ class _Read(InstrOp):
         if (ring.n, ring.dtype) != (own.n, own.dtype) or (ring is own) == (self.KIND in LIFTS):
             which = "another" if self.KIND in LIFTS else "its launch's"
             raise VerifyException(f"needs a limb of its launch's size, under {which} modulus")
-        if self.KIND in GATHERS and int(self.immediate or 0) % 2 == 0:
+        self.verify_scalar()
+        if self.KIND in GATHERS and isinstance(k := self.immediate, int) and k % 2 == 0:
             raise VerifyException("needs an odd exponent")
 
 
@@ -173,12 +183,20 @@ class _WithScalar(InstrOp):
     scalar = prop_def(IntAttr)
 
 
+class _WithOperand(InstrOp):
+    """Its scalar may instead be an integer argument of the function."""
+
+    IMMEDIATE: ClassVar = "scalar"
+    scalar = opt_prop_def(IntAttr)
+    argument = opt_operand_def(IntType)
+
+
 _INSTRUCTIONS: dict[LimbOp, tuple[str, tuple[type[InstrOp], ...]]] = {
     LimbOp.READ: ("A limb's entries.", (_Read,)),
     LimbOp.LIFT: ("A limb under another prime, read as integers from 0 up.", (_Read,)),
     LimbOp.LIFT_BALANCED: ("A limb under another prime, read as integers around 0.", (_Read,)),
-    LimbOp.PERMUTE: ("A limb's NTT slots after `X -> X^scalar`.", (_Read, _WithScalar)),
-    LimbOp.SUBSTITUTE: ("A limb's coefficients after `X -> X^scalar`.", (_Read, _WithScalar)),
+    LimbOp.PERMUTE: ("A limb's NTT slots after `X -> X^scalar`.", (_Read, _WithOperand)),
+    LimbOp.SUBSTITUTE: ("A limb's coefficients after `X -> X^scalar`.", (_Read, _WithOperand)),
     LimbOp.EVALUATE: (
         "NTT slots in natural order for the root `psi^scalar`.",
         (_Read, _WithScalar),
@@ -190,7 +208,7 @@ _INSTRUCTIONS: dict[LimbOp, tuple[str, tuple[type[InstrOp], ...]]] = {
     LimbOp.SUB: ("The difference modulo the launch's prime.", (_Binary,)),
     LimbOp.MUL: ("The entrywise product modulo the launch's prime.", (_Binary,)),
     LimbOp.NEG: ("The negation modulo the launch's prime.", (_Unary,)),
-    LimbOp.SCALE: ("The product with `scalar`.", (_Unary, _WithScalar)),
+    LimbOp.SCALE: ("The product with `scalar`.", (_Unary, _WithOperand)),
     LimbOp.NTT: ("The forward transform of all `n` entries.", (_Unary,)),
     LimbOp.INTT: ("The inverse transform of all `n` entries.", (_Unary,)),
 }

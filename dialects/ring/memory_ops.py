@@ -7,6 +7,7 @@ from typing import ClassVar
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntAttr, StringAttr
 from xdsl.irdl import (
     attr_def,
+    base,
     irdl_op_definition,
     operand_def,
     opt_prop_def,
@@ -170,20 +171,27 @@ class BecomesOp(RingOp):
 
 @irdl_op_definition
 class KernelOp(RingOp):
-    """One store, with its operands as the slots of its body. Slot 0 is written."""
+    """One store, with its operands as the slots of its body. Slot 0 is written.
+
+    Integer operands come last, and are the arguments of the body.
+    """
 
     name = "ring.kernel"
     OP: ClassVar = Op.KERNEL
     HAS_REGION: ClassVar = True
     output = operand_def(PolyType)
-    inputs = var_operand_def(PolyType)
+    inputs = var_operand_def(base(PolyType) | base(IntType))
     token = result_def(TokenType)
     body = region_def("single_block")
     traits = traits_def(MemoryWriteEffect(), IsolatedFromAbove())
 
     def verify_(self) -> None:
-        if self.body.block.args or not isinstance(self.body.block.last_op, SinkOp):
-            raise VerifyException("needs a body with no arguments that ends in ring.sink")
+        integers, given = list(self.body.block.arg_types), list(self.operand_types)
+        polys = [type_ for type_ in given if isinstance(type_, PolyType)]
+        if given != polys + integers or not isinstance(self.body.block.last_op, SinkOp):
+            raise VerifyException(
+                "needs a body that ends in ring.sink, with an argument for each integer operand"
+            )
         stores = 0
         for op in self.body.block.ops:
             stores += isinstance(op, StoreOp)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 from xdsl.dialects.builtin import IntAttr, StringAttr
+from xdsl.ir import Attribute
 from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
+    opt_operand_def,
     opt_prop_def,
     prop_def,
     result_def,
@@ -24,9 +27,9 @@ from ren.ir import Op
 from ren.ring import Domain, Residue, RingSpec
 
 
-def poly_types(op: RingOp) -> list[PolyType]:
-    """The operands' types, then the result's."""
-    types = [*op.operand_types, *op.result_types]
+def poly_types(op: RingOp, types: Sequence[Attribute] = ()) -> list[PolyType]:
+    """`types`, or else the operands' and then the result's."""
+    types = types or [*op.operand_types, *op.result_types]
     if wrong := [type_ for type_ in types if not isinstance(type_, PolyType)]:
         raise VerifyException(f"works on polys, not on {wrong[0]}")
     return [type_ for type_ in types if isinstance(type_, PolyType)]
@@ -146,15 +149,28 @@ class ModReduceOp(_Arithmetic):
     input = operand_def()
 
 
+class _WithScalar(_Pure):
+    """The scalar is an immediate, or else an integer argument of the function."""
+
+    input = operand_def()
+    scalar = opt_operand_def(IntType)
+
+    def verify_(self) -> None:
+        if (self.immediate is None) == (self.scalar is None):
+            raise VerifyException(f"needs one {self.IMMEDIATE}: a number, or a !ring.int operand")
+        types = poly_types(self, [self.input.type, self.result.type])
+        _verify_one_ring(types)
+        _verify_keeps_domain(types)
+
+
 @irdl_op_definition
-class ScaleOp(_InOneRing):
+class ScaleOp(_WithScalar):
     """The product with the integer `factor`, in either domain."""
 
     name = "ring.scale"
     OP: ClassVar = Op.SCALE
     IMMEDIATE: ClassVar = "factor"
-    input = operand_def()
-    factor = prop_def(IntAttr)
+    factor = opt_prop_def(IntAttr)
 
 
 @irdl_op_definition
@@ -169,18 +185,17 @@ class RotateOp(_InOneRing):
 
 
 @irdl_op_definition
-class AutomorphismOp(_InOneRing):
+class AutomorphismOp(_WithScalar):
     """`a(X^exponent)`, for an odd exponent."""
 
     name = "ring.automorphism"
     OP: ClassVar = Op.AUTOMORPHISM
     IMMEDIATE: ClassVar = "exponent"
-    input = operand_def()
-    exponent = prop_def(IntAttr)
+    exponent = opt_prop_def(IntAttr)
 
     def verify_(self) -> None:
-        _InOneRing.verify_(self)
-        if self.exponent.data % 2 == 0:
+        _WithScalar.verify_(self)
+        if self.exponent is not None and self.exponent.data % 2 == 0:
             raise VerifyException(f"needs an odd exponent, not {self.exponent.data}")
 
 

@@ -10,12 +10,13 @@ from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 
 from ren.dialects.locations import error_at
 from ren.dialects.ring.memory_ops import DenseOp
+from ren.dialects.ring.poly_ops import ConstantOp
 from ren.dialects.ring.syntax import RingOp
-from ren.dialects.ring.types import BufferType, PolyType
+from ren.dialects.ring.types import BufferType, IntType, PolyType
 from ren.ir import Node, Op
 from ren.ir.check import memory_fault
-from ren.ir.op import Conversion, Dense, KernelInfo, Label, Monomial, Window
-from ren.ir.storage import argument, is_stored
+from ren.ir.op import Conversion, Dense, KernelInfo, Label, Monomial, Operand, Scalar, Window
+from ren.ir.storage import argument, is_stored, scalar_node
 from ren.ring import Domain, Residue
 from ren.support.dtype import dtypes
 
@@ -51,18 +52,41 @@ def _argument_attributes(value: SSAValue) -> Mapping[str, Attribute]:
     return attributes
 
 
+def integer_arguments(function: FuncOp) -> list[SSAValue]:
+    """`Operand(i)` is number `i` of these."""
+    return [value for value in function.args if isinstance(value.type, IntType)]
+
+
+def scalar_of(value: SSAValue) -> Scalar | None:
+    """If `value` is an integer constant, or an integer argument of its function."""
+    if not isinstance(value.type, IntType):
+        return None
+    if isinstance(value.owner, ConstantOp):
+        return int(value.owner.value.data)
+    function = value.owner.parent_op() if isinstance(value, BlockArgument) else None
+    if isinstance(function, FuncOp) and value in (integers := integer_arguments(function)):
+        return Operand(integers.index(value))
+    return None
+
+
 class GraphReader:
     """Reads ops in order. It remembers each node's op, for locations and names."""
 
     def __init__(self, leaves: Iterable[SSAValue] = ()) -> None:
         self.nodes: dict[SSAValue, Node] = {}
         self.leaves: dict[Node, SSAValue] = {}
+        self.integers: dict[Node, SSAValue] = {}
+        """The scalars from outside."""
         self.origins: dict[Node, Operation] = {}
         for leaf in leaves:
             self.node_of(leaf)
 
     def node_of(self, value: SSAValue) -> Node:
         if value not in self.nodes:
+            if (scalar := scalar_of(value)) is not None:
+                self.nodes[value] = node = scalar_node(scalar)
+                self.integers[node] = value
+                return node
             if not isinstance(value.type, PolyType):
                 user = next(iter(value.uses)).operation
                 raise error_at(user, f"only polys can pass from other ops to {user.name}")
@@ -82,7 +106,9 @@ class GraphReader:
         self.nodes.update(dict.fromkeys(op.results, node))
         return node
 
-    def _read_kernel(self, op: RingOp, buffers: list[Node]) -> Node:
+    def _read_kernel(self, op: RingOp, operands: list[Node]) -> Node:
+        buffers = [operand for operand in operands if operand.ring]
+        self.nodes.update(zip(op.regions[0].block.args, operands[len(buffers) :], strict=True))
         *_, body = [self.read(inner) for inner in op.regions[0].ops if isinstance(inner, RingOp)]
         output = buffers[0]
         assert body is not None
@@ -134,6 +160,18 @@ def _constant(op: RingOp, sources: list[Node]) -> Node:
     return value
 
 
+def _with_scalar(op: RingOp, sources: list[Node]) -> Node:
+    poly, *given = sources
+    if not given:
+        return _plain(op, sources)
+    (scalar,) = given
+    if scalar.op not in (Op.CONST, Op.OPERAND):
+        raise error_at(op, f"the {op.IMMEDIATE} must be a constant or an argument of the function")
+    if op.OP is Op.AUTOMORPHISM and scalar.op is Op.CONST and scalar.arg % 2 == 0:
+        raise error_at(op, f"ring.automorphism needs an odd exponent, not {scalar.arg}")
+    return _plain(op, [poly], scalar.arg)
+
+
 def _as_ring(op: RingOp, sources: list[Node]) -> Node:
     (source,), (ring, domain) = sources, _poly(op).data
     if source.ring and not is_stored(source):
@@ -165,6 +203,8 @@ def _window(op: RingOp, sources: list[Node]) -> Node:
 
 _READERS: dict[Op, Callable[[RingOp, list[Node]], Node]] = {
     Op.CONST: _constant,
+    Op.SCALE: _with_scalar,
+    Op.AUTOMORPHISM: _with_scalar,
     Op.AS_RING: _as_ring,
     Op.TABLE: _table,
     Op.TO_RING: _to_ring,

@@ -5,20 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr, UnitAttr
-from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ren.dialects.ring import OPS
 from ren.dialects.ring.dense import residues_attr
 from ren.dialects.ring.memory_ops import DenseOp
-from ren.dialects.ring.reader import CONSTANT_ATTR, DEVICE_ATTR
 from ren.dialects.ring.syntax import RingOp, immediate_attr
 from ren.dialects.ring.types import BufferShape, BufferType, IntType, PolyType, RefType, TokenType
 from ren.ir import Node, Op
-from ren.ir.function import Function
-from ren.ir.op import Dense
-from ren.ir.storage import poly_sources
+from ren.ir.op import Dense, Operand
+from ren.ir.storage import poly_sources, scalar_node
 from ren.ir.walk import postorder
 from ren.ring import Domain, Residue
 
@@ -39,6 +35,7 @@ class GraphWriter:
     ) -> None:
         self.ops: list[Operation] = []
         self._values = {**{leaf.base: value for leaf, value in leaves.items()}, **leaves}
+        self._has_operands = any(leaf.op is Op.OPERAND for leaf in leaves)
         self._origins = origins
         self._slots = slots
 
@@ -46,14 +43,21 @@ class GraphWriter:
         roots = list(roots)
         for node in postorder(roots, self._operands):
             if node not in self._values:
-                self._values.update(zip([node], self._create(node).results, strict=False))
+                self._write(node)
         return [self._values[root] for root in roots if root.op is not Op.SINK]
+
+    def _write(self, node: Node) -> None:
+        self._values.update(zip([node], self._create(node).results, strict=False))
 
     def _operands(self, node: Node) -> tuple[Node, ...]:
         if node in self._values or _leaf_under_label(node):
             return ()
         if node.src and node.src[0].op is Op.TABLE:
             return (_labelled_table(node.src[0]),)
+        if isinstance(node.arg, Operand):
+            return (*node.src, scalar_node(node.arg))
+        if node.op is Op.KERNEL and self._has_operands:
+            return (*node.src, *_integers_of(node))
         return poly_sources(node)
 
     def _create(self, node: Node) -> RingOp:
@@ -73,15 +77,20 @@ class GraphWriter:
         )
         if origin := self._origins.get(node):
             op.location = origin.location
-            if type(origin) is op_class and op.results:
+            if type(origin) is op_class and op.results and _is_alike(op, origin):
                 op.results[0].name_hint = origin.results[0].name_hint
         self.ops.append(op)
         return op
 
     def _body(self, kernel: Node) -> Region:
-        writer = GraphWriter({}, self._origins, kernel.src)
+        integers = _integers_of(kernel) if self._has_operands else []
+        block = Block(arg_types=[_INT] * len(integers))
+        writer = GraphWriter(
+            dict(zip(integers, block.args, strict=True)), self._origins, kernel.src
+        )
         writer.write([kernel.arg])
-        return Region(Block(writer.ops))
+        block.add_ops(writer.ops)
+        return Region(block)
 
     def _type(self, node: Node) -> Attribute:
         if node.ring:
@@ -93,6 +102,16 @@ class GraphWriter:
         else:
             return _FIXED_TYPES.get(node.op, _INT)
         return BufferType(BufferShape(size, node.dtype))
+
+
+def _is_alike(op: Operation, origin: Operation) -> bool:
+    """The name of a poly does not pass to the code for one of its elements."""
+    return type(op.result_types[0]) is type(origin.result_types[0])
+
+
+def _integers_of(kernel: Node) -> list[Node]:
+    operands = (node.arg for node in kernel.arg.toposort() if isinstance(node.arg, Operand))
+    return list(map(scalar_node, dict.fromkeys(operands)))
 
 
 def _leaf_under_label(node: Node) -> Node | None:
@@ -122,25 +141,3 @@ def _immediate(node: Node) -> int | str | None:
         case Op.TO_RING:
             return None if node.arg.residue is Residue.BALANCED else str(node.arg.residue.value)
     return node.arg if isinstance(node.arg, int) else None
-
-
-def _argument_attrs(arg: Node) -> DictionaryAttr:
-    attributes: dict[str, Attribute] = {DEVICE_ATTR: StringAttr(arg.device)} if arg.device else {}
-    if arg.base.arg.constant:
-        attributes[CONSTANT_ATTR] = UnitAttr()
-    return DictionaryAttr(attributes)
-
-
-def function_op(function: Function, names: Sequence[str] = ()) -> FuncOp:
-    block = Block(arg_types=[PolyType.of(*label) for label in function.inputs])
-    for value, name in zip(block.args, names, strict=False):
-        value.name_hint = name if SSAValue.is_valid_name(name) else None
-    writer = GraphWriter(dict(zip(function.args, block.args, strict=True)), {})
-    results = writer.write(function.root.src)
-    block.add_ops([*writer.ops, ReturnOp(*results)])
-    return FuncOp(
-        function.name,
-        (block.arg_types, [result.type for result in results]),
-        Region(block),
-        arg_attrs=ArrayAttr(map(_argument_attrs, function.args)),
-    )

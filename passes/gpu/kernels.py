@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from xdsl.dialects.builtin import ModuleOp
 
 from ren.ir.plan import GATHERS, LIFTS, LimbOp
 from ren.ir.walk import postorder
+from ren.passes.gpu.program import Kernel, Passes
 from ren.passes.gpu.threads import Thread, kernel
 from ren.passes.gpu.tiling import plan_tiles
 from ren.passes.gpu.transform import TransformPass
@@ -21,35 +22,16 @@ _MOST_ENTRIES = 4
 _READS = {LimbOp.READ, *LIFTS, *GATHERS}
 
 
-class Kernel(NamedTuple):
-    cost: KernelCost
-    """For one limb."""
-    threads: int
-    workgroups: int
-
-
-class Passes(NamedTuple):
-    """The kernels that do a launch, one after the other, on the same record."""
-
-    kernels: list[Kernel]
-    layout: RecordLayout
-
-
 class GpuKernels:
-    """Generates the kernels for each shape that is asked for, into `emitter`'s module."""
+    """Generates one shape's kernels, into `emitter`'s module."""
 
     def __init__(self, emitter: Emitter, most_threads: int) -> None:
         self.emitter, self._most_threads = emitter, most_threads
-        self._by_shape: dict[Shape, Passes] = {}
 
-    def get(self, shape: Shape) -> Passes:
-        if shape not in self._by_shape:
-            place, layout = shape.transform, RecordLayout(shape.width)
-            kind = "map" if place is None else shape.code[place].op.value
-            generate = self._elementwise if place is None else self._transform
-            kernels = generate(f"{kind}_{shape.width}${len(self._by_shape)}", shape, layout)
-            self._by_shape[shape] = Passes(kernels, layout)
-        return self._by_shape[shape]
+    def generate(self, shape: Shape) -> Passes:
+        layout = RecordLayout(shape.width)
+        generate = self._elementwise if shape.transform is None else self._transform
+        return Passes(generate(shape.name, shape, layout), layout)
 
     def _code(self, shape: Shape, layout: RecordLayout, thread: Thread) -> Expressions:
         return Expressions(self.emitter, shape, layout, 1, thread.record, thread.bases)
@@ -84,6 +66,13 @@ class GpuKernels:
             cost = _cost(own_name, shape, arrays, int(is_last))
             kernels.append(Kernel(cost, tile.threads, shape.n >> tile.size))
         return kernels
+
+
+def kernel_module(
+    shape: Shape, most_threads: int, *, checked: bool = False
+) -> tuple[Passes, ModuleOp]:
+    emitter = Emitter(checked=checked)
+    return GpuKernels(emitter, most_threads).generate(shape), emitter.module
 
 
 def _reads(shape: Shape) -> int:

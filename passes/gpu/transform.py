@@ -14,6 +14,7 @@ from ren.passes.lowering.butterflies import Butterflies, Sweep
 from ren.passes.lowering.emitter import FIRST_FREE_STREAM, Lanes
 from ren.passes.lowering.expression import Expressions
 from ren.passes.lowering.field import Lazy
+from ren.passes.lowering.record import Entry
 from ren.runtime.tables import Table
 
 _BANKS = 32
@@ -43,9 +44,7 @@ class TransformPass:
         self._legs = range(1 << tile.radix_bits)
         self._stages = shape.n.bit_length() - 1
         kind, n, element = self._step.op.value, shape.n, shape.width.element
-        twiddles = code.pointer(
-            "twiddles", lambda launch, at: at.of_table(Table(kind, n, element, launch.ring.q))
-        )
+        twiddles = code.pointer(Entry("twiddles", table=Table(kind, n, element)))
         self._butterflies = Butterflies(code.field, n, twiddles, self._inverse)
 
     def emit(self, bound: Any, is_last: bool) -> Any:
@@ -86,7 +85,7 @@ class TransformPass:
         return [leg << window + self._tile.gap for leg in self._legs]
 
     def _partial(self) -> SSAValue:
-        return self._code.pointer("partial", lambda it, at: at.of_limb(next(iter(it.stores))))
+        return self._code.pointer(Entry("output", 0))
 
     def _load(self, window: int, bound: Any) -> list[Lazy]:
         code, index, words = self._code, self._first_index(window), self._field.words

@@ -22,7 +22,7 @@ from ren.dialects.locations import error_at
 from ren.dialects.ring import PolyType
 from ren.dialects.ring.memory_ops import BecomesOp
 from ren.dialects.ring.poly_ops import InttOp, NttOp
-from ren.passes.host.functions import NO_INLINE, is_ring_function, is_ring_op
+from ren.passes.host.functions import NO_INLINE, is_call_list, is_ring_function, is_ring_op
 from ren.passes.ring.adaptor import Run, host_blocks, runs_in
 from ren.passes.ring.inline import inline_calls
 from ren.ring import Domain
@@ -44,11 +44,16 @@ def outline_ring(module: ModuleOp) -> None:
             raise error_at(host, "ring ops belong in a function, which returns their results")
         if isinstance(host, ModuleOp):
             outline_ring(host)
-        elif not is_ring_function(host) and any(op.dialect_name() == "ring" for op in host.walk()):
+        elif _holds_graphs(host):
             names = (f"{_name(host) or 'host'}_ring{number}" for number in count())
             for function in _outline_runs(host, (name for name in names if name not in taken)):
                 taken.add(function.sym_name.data)
                 module.body.block.insert_op_before(function, host)
+
+
+def _holds_graphs(host: Operation) -> bool:
+    is_done = is_ring_function(host) or is_call_list(host)
+    return not is_done and any(op.dialect_name() == "ring" for op in host.walk())
 
 
 def _name(op: Operation) -> str | None:

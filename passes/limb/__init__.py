@@ -8,7 +8,7 @@ def _step(name: str, summary: str) -> PassInfo:
 
 
 PASSES: tuple[PassInfo, ...] = (
-    PassInfo("split-limbs", f"{__name__}.adaptor:SplitLimbs", "Split kernels into limb launches."),
+    _step("split-limbs", "Split kernels into limb launches."),
     _step("hoist-constants", "Run work on constants once, at load."),
     _step("fuse-launches", "Fuse launches into transforms and into each other."),
     _step("order-limbs", "Order launches so that each limb is finished in cache."),
@@ -16,6 +16,6 @@ PASSES: tuple[PassInfo, ...] = (
     PassInfo(
         "ring-to-low",
         "ren.passes.lowering.ring_to_low:RingToLow",
-        "Generate `low` kernels, and an entry that launches them.",
+        "Generate `low` kernels, and a table of their launches.",
     ),
 )

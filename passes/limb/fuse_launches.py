@@ -12,8 +12,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ren.ir.plan import Code, Launch, Limb, LimbOp, Plan, depths, readers
-from ren.passes.limb.step import PlanStep
+from ren.passes.forms import Form
 from ren.passes.ring.materialize_shared import MAX_READS
+from ren.passes.ring.step import Step
 
 MAX_STREAMS = 32
 """More arrays than this in one loop defeat the cache's prefetcher and its ways."""
@@ -106,4 +107,4 @@ def _gains_by_joining(group: list[Launch], launch: Launch) -> bool:
     return 4 * shared >= len(launch.reads) and streams <= MAX_STREAMS and size <= MAX_CODE
 
 
-STEP = PlanStep("fuse-launches", fuse_launches)
+STEP = Step.on(Form.PLAN, fuse_launches, needs="split-limbs")

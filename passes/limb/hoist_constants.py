@@ -9,7 +9,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ren.ir.plan import InputRow, Limb, Plan
-from ren.passes.limb.step import PlanStep
+from ren.passes.forms import Form
+from ren.passes.ring.step import Step
 
 
 def hoist_constants(plan: Plan) -> Plan:
@@ -31,4 +32,4 @@ def hoist_constants(plan: Plan) -> Plan:
     return replace(plan, launches=(*once, *each_call), offsets={})
 
 
-STEP = PlanStep("hoist-constants", hoist_constants)
+STEP = Step.on(Form.PLAN, hoist_constants, needs="split-limbs")

@@ -10,11 +10,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ren.errors import RenError
 from ren.ir import Node, Op
+from ren.ir.op import Scalar
 from ren.ir.plan import Instr, Limb, LimbOp
 from ren.ir.storage import GIDX
 from ren.ir.walk import postorder
+from ren.passes.forms import Refusal
 from ren.passes.ring.indexify import permuted_store
 from ren.passes.ring.lower_constants import is_first_coefficient
 from ren.ring import Domain, RingSpec
@@ -22,13 +23,9 @@ from ren.ring import Domain, RingSpec
 _ARITHMETIC = {Op.ADD: LimbOp.ADD, Op.SUB: LimbOp.SUB, Op.NEG: LimbOp.NEG, Op.MUL: LimbOp.MUL}
 
 
-class UnsupportedKernel(RenError):
-    def __init__(self, reason: str, node: Node | None = None) -> None:
-        super().__init__(reason)
-        self.reason, self.node = reason, node
-
-    def __str__(self) -> str:
-        return self.reason
+class UnsupportedKernel(Refusal):
+    def __init__(self, why: str, node: Node | None = None) -> None:
+        super().__init__(f"cannot compile this kernel: {why}", node)
 
 
 class _Step(NamedTuple):
@@ -53,7 +50,7 @@ class Template:
                 if limbs[row + rows_on].ring is not ring:
                     raise UnsupportedKernel(f"a load from slot {slot} is under another modulus")
                 instr = Instr(instr.op, (), limbs[row + rows_on], instr.scalar)
-            elif instr.scalar is not None:
+            elif isinstance(instr.scalar, int):
                 instr = Instr(instr.op, instr.args, None, instr.scalar % ring.q)
             code.append(instr)
         return tuple(code)
@@ -79,8 +76,11 @@ def _unreduced(node: Node) -> Node:
     return node
 
 
-def _factor(node: Node) -> int | None:
-    return _unreduced(node.src[1]).const_val if node.op is Op.MUL else None
+def _factor(node: Node) -> Scalar | None:
+    if node.op is not Op.MUL:
+        return None
+    factor = _unreduced(node.src[1])
+    return factor.arg if factor.op is Op.OPERAND else factor.const_val
 
 
 def _operands(node: Node) -> list[Node]:
@@ -121,7 +121,7 @@ def _gather(store: Node, n: int) -> _Step:
     """The automorphism that this scatter is, found by building it again."""
     nodes, target = store.toposort(), store.src[0].src[0]
     sources = [node.src[0].src[0] for node in nodes if node.op is Op.LOAD]
-    factors = [k for node in nodes if (k := _factor(node)) and k % 2]
+    factors = [k for node in nodes if isinstance(k := _factor(node), int) and k % 2]
     for source, k in zip(sources, factors, strict=False):
         inverse = pow(k, -1, 2 * n)
         if store is permuted_store(target, source, n, Domain.COEFF, k):

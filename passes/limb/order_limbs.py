@@ -12,7 +12,8 @@ from itertools import zip_longest
 
 from ren.ir.plan import Launch, Plan, depths, writers
 from ren.ir.walk import postorder
-from ren.passes.limb.step import PlanStep
+from ren.passes.forms import Form
+from ren.passes.ring.step import Step
 
 
 def order_limbs(plan: Plan) -> Plan:
@@ -29,4 +30,4 @@ def order_limbs(plan: Plan) -> Plan:
     return replace(plan, launches=tuple(order), offsets={})
 
 
-STEP = PlanStep("order-limbs", order_limbs)
+STEP = Step.on(Form.PLAN, order_limbs, needs="split-limbs")

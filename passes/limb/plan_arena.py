@@ -11,7 +11,8 @@ from dataclasses import replace
 
 from ren.ir.plan import Limb, Plan
 from ren.ir.plan_check import ALIGNMENT
-from ren.passes.limb.step import PlanStep
+from ren.passes.forms import Form
+from ren.passes.ring.step import Step
 
 REST = 6
 """Launches for which a freed place stays empty, so that another thread can start its next
@@ -50,4 +51,4 @@ def plan_arena(plan: Plan) -> Plan:
     return replace(plan, offsets=offsets)
 
 
-STEP = PlanStep("plan-arena", plan_arena)
+STEP = Step.on(Form.PLAN, plan_arena, needs="split-limbs")

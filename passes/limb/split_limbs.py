@@ -12,7 +12,7 @@ from math import prod
 from ren.ir import Node, Op
 from ren.ir.facts import needed_domain
 from ren.ir.function import Function
-from ren.ir.op import Dense, Label, Monomial
+from ren.ir.op import Dense, Label, Monomial, Operand
 from ren.ir.plan import (
     Code,
     DenseRow,
@@ -27,7 +27,9 @@ from ren.ir.plan import (
     limb_rings,
 )
 from ren.ir.storage import locate
+from ren.passes.forms import Form, Refusal
 from ren.passes.limb.kernel_code import Template, UnsupportedKernel, template_of
+from ren.passes.ring.step import Step
 from ren.ring import Domain, Residue, RingSpec
 from ren.support.modular import root_exponent
 
@@ -42,7 +44,7 @@ def split_limbs(function: Function) -> Plan:
             try:
                 splitter.split(node)
             except UnsupportedKernel as error:
-                raise UnsupportedKernel(str(error), node) from None
+                raise Refusal(error.reason, node) from None
     outputs = tuple(map(splitter.output, function.root.src))
     needed = {limb for output in outputs for limb in output.limbs}
     launches = []
@@ -129,6 +131,10 @@ class _Splitter:
         held = {limb.ring: limb for limb in limbs}
         if value.op in (Op.TO_RING, Op.JOIN, Op.COPY) and all(ring in held for ring in rings):
             return [held[ring] for ring in rings]
+        if value.op is Op.AUTOMORPHISM:
+            gather = LimbOp.PERMUTE if source.domain is Domain.NTT else LimbOp.SUBSTITUTE
+            k = value.arg if isinstance(value.arg, Operand) else value.arg % (2 * rings[0].n)
+            return [self._compute(limb.ring, (Instr(gather, (), limb, k),)) for limb in limbs]
         if source.domain is not (needed_domain(value) or Domain.COEFF):
             raise UnsupportedKernel("the conversion's input is in the wrong domain")
         match value.op:
@@ -203,3 +209,6 @@ def _read(limb: Limb) -> Instr:
 
 def _scaled(terms: list[_Term], factor: int) -> list[_Term]:
     return [(read, weight * factor) for read, weight in terms]
+
+
+STEP = Step.on(Form.KERNELS, split_limbs, needs="kernelize")

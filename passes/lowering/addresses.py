@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from functools import cached_property
+from typing import Any
 
+from ren.ir.op import Operand, Scalar
 from ren.ir.plan import DenseRow, InputRow, Launch, Limb, MonomialRow, Plan
 from ren.passes.limb.plan_arena import footprint
-from ren.passes.lowering.record import Address
+from ren.runtime.manifest import Exponent, Manifest
 from ren.runtime.tables import Table
 
+Address = tuple[int, int]
+"""A number in the array of base pointers, and bytes from there."""
 PREFETCHED_LIMBS = 2
 _RECENT = 12
 """For about this many launches, what was touched is still in some cache."""
@@ -23,7 +27,8 @@ class AddressMap:
         workspace = first_output + len(plan.outputs)
         self._first_table = workspace + 2
         self._plan = plan
-        self.tables: dict[Table, int] = {}
+        self.tables: dict[tuple[Table, Operand | None], int] = {}
+        """Each with the operand that is its exponent, if one is."""
         self.workspace = self.lasting = 0
         self._written: dict[Limb, Address] = {
             limb: (first_output + position, row * limb.ring.nbytes)
@@ -53,8 +58,27 @@ class AddressMap:
             )
         return self._written[limb]
 
-    def of_table(self, table: Table) -> Address:
-        return self._first_table + self.tables.setdefault(table, len(self.tables)), 0
+    def of_table(self, table: Table, operand: Operand | None = None) -> Address:
+        return self._first_table + self.tables.setdefault((table, operand), len(self.tables)), 0
+
+    def of_indices(self, table: Table, exponent: Scalar) -> Address:
+        if isinstance(exponent, Operand):
+            return self.of_table(table._replace(exponent=1), exponent)
+        return self.of_table(table._replace(exponent=exponent))
+
+    def manifest(self, name: str, **rest: Any) -> Manifest:
+        """With all that the addresses tell, once the records are filled."""
+        operands = enumerate(operand for _, operand in self.tables)
+        return Manifest(
+            name,
+            self._plan.inputs,
+            tuple(output.label for output in self._plan.outputs),
+            tuple(table for table, _ in self.tables),
+            workspace=self.workspace,
+            lasting=self.lasting,
+            exponents=tuple(Exponent(table, it.position) for table, it in operands if it),
+            **rest,
+        )
 
     def of_upcoming(self, launch: Launch, number: int) -> Address:
         """A limb that a transform may as well fetch into the cache while it computes."""

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from xdsl.ir import SSAValue
 
-from ren.ir.plan import GATHERS, LIFTS, TRANSFORMS, Launch, Limb, LimbOp
+from ren.ir.plan import GATHERS, LIFTS, TRANSFORMS, LimbOp
 from ren.ir.walk import postorder
 from ren.passes.lowering.doubles import Doubles
 from ren.passes.lowering.emitter import FIRST_FREE_STREAM, INPUTS, Emitter, Index, Lanes
 from ren.passes.lowering.field import Field, Lazy
 from ren.passes.lowering.integers import Narrow, Wide, WideInPieces
-from ren.passes.lowering.record import Address, Addresses, RecordLayout
+from ren.passes.lowering.record import Entry, RecordLayout
 from ren.passes.lowering.shape import Shape
 from ren.runtime.tables import Table
 from ren.runtime.widths import Width
-
-_Value = Callable[[Launch], int]
 
 
 def field_for(emitter: Emitter, width: Width, lanes: int, word: str, record: SSAValue) -> Field:
@@ -43,24 +41,19 @@ class Expressions:
         self._record, self._bases = record, bases
         self._products = shape.products()
 
-    def pointer(self, key: Hashable, address: Callable[[Launch, Addresses], Address]) -> SSAValue:
-        position, scalars = self._layout.reserve(key, 2, address), Lanes(self.emitter, "i64", 1)
+    def pointer(self, entry: Entry) -> SSAValue:
+        position, scalars = self._layout.reserve(entry, 2), Lanes(self.emitter, "i64", 1)
         base = scalars.of("ptr").table(self._bases, scalars.table(self._record, position))
         return self.emitter.pure("ptr_add", base, scalars.table(self._record, position + 1))
 
     def input(self, place: int) -> SSAValue:
-        return self.pointer(("input", place), lambda launch, at: at.of_limb(_limb(launch, place)))
+        return self.pointer(Entry("input", place))
 
     def _output(self, number: int) -> SSAValue:
-        return self.pointer(
-            ("output", number), lambda launch, at: at.of_limb([*launch.stores][number])
-        )
+        return self.pointer(Entry("output", number))
 
-    def _residue(self, key: Hashable, value: _Value) -> SSAValue:
-        width = self.shape.width
-        return self.field.record_word(
-            self._layout.reserve(key, 1, lambda it, _: [width.residue(value(it), it.ring.q)])
-        )
+    def _residue(self, entry: Entry) -> SSAValue:
+        return self.field.record_word(self._layout.reserve(entry, 1))
 
     def evaluate(
         self, wanted: Sequence[int], index: Index, offset: int, known: Mapping[int, Lazy]
@@ -107,11 +100,7 @@ class Expressions:
             case LimbOp.NEG:
                 return field.neg(*operands)
             case LimbOp.SCALE:
-                first = self._layout.reserve(
-                    ("factor", place),
-                    width.factor_words,
-                    lambda launch, _: width.factor(_scalar(launch, place), launch.ring.q),
-                )
+                first = self._layout.reserve(Entry("factor", place), width.factor_words)
                 factor = [field.record_word(first + i) for i in range(width.factor_words)]
                 return field.scale(operands[0], factor)
         return None
@@ -119,7 +108,7 @@ class Expressions:
     def _leaf(self, place: int, index: Index, offset: int) -> Lazy:
         field, op = self.field, self.shape.code[place].op
         if op is LimbOp.FILL or op is LimbOp.FIRST:
-            value = self._residue(("fill", place), lambda launch: _scalar(launch, place))
+            value = self._residue(Entry("fill", place))
             return field.residue(value if op is LimbOp.FILL else self._first(value, index, offset))
         if op in GATHERS:
             return self._gather(place, index, offset)
@@ -141,20 +130,15 @@ class Expressions:
         value = field.lift(words, step.reach)
         if step.op is LimbOp.LIFT:
             return value
-        half = self._layout.reserve(
-            ("half", place), 1, lambda it, _: [_limb(it, place).ring.q // 2]
-        )
+        half = self._layout.reserve(Entry("half", place), 1)
         negative = field.words("cmp.sgt", words, field.record_word(half, field.words))
-        shift = self._residue(("shift", place), lambda launch: -_limb(launch, place).ring.q)
+        shift = self._residue(Entry("shift", place))
         return field.add(value, field.residue(field.lanes("select", negative, shift, 0)))
 
     def _gather(self, place: int, index: Index, offset: int) -> Lazy:
         field, op, n = self.field, self.shape.code[place].op, self.shape.n
         indices, words = field.lanes.of("i32"), field.words
-        table = self.pointer(
-            ("indices", place),
-            lambda launch, at: at.of_table(Table(op.value, n, "i32", 0, _scalar(launch, place))),
-        )
+        table = self.pointer(Entry("indices", place, Table(op.value, n, "i32")))
         sources = indices.table(table, index, offset)
         value = self._read(
             place,
@@ -164,15 +148,3 @@ class Expressions:
             return value
         kept = indices("cmp.eq", indices.table(table, index, offset + n), 0)
         return field.select(kept, value, field.neg(value))
-
-
-def _limb(launch: Launch, place: int) -> Limb:
-    limb = launch.code[place].limb
-    assert limb is not None
-    return limb
-
-
-def _scalar(launch: Launch, place: int) -> int:
-    scalar = launch.code[place].scalar
-    assert scalar is not None
-    return scalar

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 from xdsl.ir import SSAValue
 
@@ -14,24 +14,21 @@ from ren.passes.lowering.butterflies import Butterflies, Sweep
 from ren.passes.lowering.emitter import FIRST_FREE_STREAM, Emitter, Index
 from ren.passes.lowering.expression import Expressions
 from ren.passes.lowering.interleave import interleave
-from ren.passes.lowering.record import RecordLayout
-from ren.passes.lowering.shape import Shape
+from ren.passes.lowering.record import Entry, Kernel, RecordLayout
+from ren.passes.lowering.shape import Shape, fingerprint
 from ren.runtime.tables import Table
 from ren.runtime.widths import Vectors, Width
 
 POINTER, INDEX = portable_type("ptr"), portable_type("i64")
 KERNEL_PARAMETERS = dict.fromkeys(("record", "bases", "scratch"), POINTER)
 _SWEEP_PARAMETERS = {**KERNEL_PARAMETERS, "twiddles": POINTER, "upcoming": POINTER, "start": INDEX}
+SHARED_SWEEP = "sweep_"
+"""How the names of the functions start that several kernels call."""
 CACHE_LINE = 64
 BLOCK_BYTES = 16384
 """A block this small stays in the first-level cache, with its twiddles, for all its sweeps."""
 MAX_SWEEP_STAGES = 3
 """Eight vectors and a product's temporaries fill sixteen registers."""
-
-
-class Kernel(NamedTuple):
-    name: str
-    layout: RecordLayout
 
 
 def plan_sweeps(n: int, lanes: int, width: Width, inverse: bool) -> list[Sweep]:
@@ -49,24 +46,20 @@ def plan_sweeps(n: int, lanes: int, width: Width, inverse: bool) -> list[Sweep]:
 
 
 class Kernels:
-    """Generates a function for each shape that is asked for, into `emitter`'s module."""
+    """Generates the functions of one shape's kernel, into `emitter`'s module."""
 
     def __init__(self, emitter: Emitter, vectors: Vectors) -> None:
         self.emitter, self.vectors = emitter, vectors
-        self.by_shape: dict[Shape, Kernel] = {}
-        self.shared_sweeps: dict[Hashable, tuple[str, Any]] = {}
+        self.sweeps: dict[str, Any] = {}
+        """The bound on what each sweep's function leaves."""
 
-    def get(self, shape: Shape) -> Kernel:
-        if not (kernel := self.by_shape.get(shape)):
-            place = shape.transform
-            kind = "map" if place is None else shape.code[place].op.value
-            kernel = Kernel(f"{kind}_{shape.width}${len(self.by_shape)}", RecordLayout(shape.width))
-            with self.emitter.function(kernel.name, KERNEL_PARAMETERS, noinline=True) as params:
-                if place is None:
-                    self._elementwise(shape, kernel, params)
-                else:
-                    _Transform(self, shape, kernel, place).emit(params)
-            self.by_shape[shape] = kernel
+    def generate(self, shape: Shape) -> Kernel:
+        place, kernel = shape.transform, Kernel(shape.name, RecordLayout(shape.width))
+        with self.emitter.function(kernel.name, KERNEL_PARAMETERS, noinline=True) as params:
+            if place is None:
+                self._elementwise(shape, kernel, params)
+            else:
+                _Transform(self, shape, kernel, place).emit(params)
         return kernel
 
     def _elementwise(self, shape: Shape, kernel: Kernel, params: Sequence[SSAValue]) -> None:
@@ -102,10 +95,7 @@ class _Transform:
         kind, width = shape.code[self._place].op.value, shape.width
         table = Table(kind, shape.n, width.element, lanes=lanes, in_pieces=width.in_pieces)
         code = self._expressions(params)
-        twiddles = code.pointer(
-            "twiddles",
-            lambda launch, at: at.of_table(table._replace(prime=launch.ring.q)),
-        )
+        twiddles = code.pointer(Entry("twiddles", table=table))
         order = self._sweeps[::-1] if self._inverse else self._sweeps
         names, bound = {}, None
         for sweep in order:
@@ -127,7 +117,7 @@ class _Transform:
     def _upcoming(self, code: Expressions, sweep: Sweep) -> SSAValue:
         """The half of a limb that this sweep fetches for a later launch."""
         number, half = divmod(self._prefetching.index(sweep), 2)
-        limb = code.pointer(("upcoming", number), lambda launch, at: at.of_upcoming(launch, number))
+        limb = code.pointer(Entry("upcoming", number))
         half_bytes = self._shape.n * self._shape.word_bytes // 2
         return self._emitter.pure("ptr_add", limb, self._emitter.index(half * half_bytes))
 
@@ -146,14 +136,15 @@ class _Transform:
 
     def _sweep_function(self, sweep: Sweep, bound: Any, is_last: bool) -> tuple[str, Any]:
         """Its name, and the bound on what it leaves. `bound` is `None` for the first sweep."""
-        shape, shared = self._shape, self._kernels.shared_sweeps
-        in_the_middle = bound is not None and not is_last
-        key = (*shape[:3], self._inverse, sweep, bound) if in_the_middle else object()
-        if key not in shared:
-            name = f"{self._kernel.name}_{'lanes' if sweep.innermost else f'stage{sweep.first}'}"
+        shape, sweeps = self._shape, self._kernels.sweeps
+        stage = "lanes" if sweep.innermost else f"stage{sweep.first}"
+        name = f"{self._kernel.name}_{stage}"
+        if bound is not None and not is_last:  # Nothing is fused into it, so kernels share it.
+            name = f"{SHARED_SWEEP}{stage}${fingerprint(shape[:3], self._inverse, sweep, bound)}"
+        if name not in sweeps:
             with self._emitter.function(name, _SWEEP_PARAMETERS, noinline=True) as params:
-                shared[key] = name, self._sweep(sweep, bound, is_last, params)
-        return shared[key]
+                sweeps[name] = self._sweep(sweep, bound, is_last, params)
+        return name, sweeps[name]
 
     def _sweep(self, sweep: Sweep, bound: Any, is_last: bool, params: Sequence[SSAValue]) -> Any:
         emitter, shape, code = self._emitter, self._shape, self._expressions(params)

@@ -1,14 +1,17 @@
-"""A whole plan as `low` functions and a manifest."""
+"""A plan as a table of launches for a CPU."""
 
 from __future__ import annotations
+
+from array import array
+from collections.abc import Callable
 
 from ren.ir.plan import Launch, LimbOp, Plan
 from ren.passes.limb.plan_arena import footprint
 from ren.passes.lowering.addresses import AddressMap, dependencies
-from ren.passes.lowering.kernels import Kernels
-from ren.passes.lowering.launcher import Launcher
+from ren.passes.lowering.record import Kernel
 from ren.passes.lowering.shape import Shape, raw_limbs
-from ren.runtime.manifest import HEADER_WORDS, KernelCost, Manifest
+from ren.runtime.manifest import HEADER_WORDS, KernelCost, Manifest, Patch
+from ren.runtime.widths import Vectors
 
 
 def _cost(name: str, shape: Shape, launch: Launch) -> KernelCost:
@@ -19,39 +22,28 @@ def _cost(name: str, shape: Shape, launch: Launch) -> KernelCost:
     return KernelCost(name, shape.width.element, transforms, products, moved)
 
 
-def lower_plan(plan: Plan, kernels: Kernels, name: str, *, describe: bool) -> Manifest:
-    """Adds the kernels and the entry `name` to the emitter's module.
-
-    With `describe`, the manifest also goes into the entry's attributes.
-    """
-    addresses, raw = AddressMap(plan), raw_limbs(plan, kernels.vectors)
-    used: dict[str, tuple[int, KernelCost]] = {}
-    headers: list[int] = []
-    words: list[int] = []
-    start = HEADER_WORDS * len(plan.launches)
-    for launch, waits in zip(plan.launches, dependencies(plan), strict=True):
-        kernel = kernels.get(shape := Shape.of(launch, kernels.vectors, raw))
-        if kernel.name not in used:
-            used[kernel.name] = len(used), _cost(kernel.name, shape, launch)
-        record = kernel.layout.fill(launch, addresses)
-        here = start + len(words)
-        headers += used[kernel.name][0], here, here + len(record), here + len(record) + len(waits)
-        words += record + waits
+def lower_plan(plan: Plan, vectors: Vectors, kernel_for: Callable[[Shape], Kernel]) -> Manifest:
+    addresses, raw = AddressMap(plan), raw_limbs(plan, vectors)
+    used: dict[Shape, tuple[int, Kernel, KernelCost]] = {}
+    words = [0] * (HEADER_WORDS * len(plan.launches))
+    patches: list[Patch] = []
+    for number, (launch, waits) in enumerate(zip(plan.launches, dependencies(plan), strict=True)):
+        shape = Shape.of(launch, vectors, raw)
+        if not (found := used.get(shape)):
+            kernel = kernel_for(shape)
+            found = used[shape] = len(used), kernel, _cost(kernel.name, shape, launch)
+        record = len(words)
+        found[1].layout.fill(launch, addresses, words, patches)
+        header = found[0], record, len(words), len(words) + len(waits)
+        words[HEADER_WORDS * number : HEADER_WORDS * (number + 1)] = header
+        words += waits
     transformed = [footprint(limb) for it in plan.launches if it.transform for limb in it.stores]
-    manifest = Manifest(
-        name,
-        plan.inputs,
-        tuple(output.label for output in plan.outputs),
-        tuple(addresses.tables),
-        workspace=addresses.workspace,
+    return addresses.manifest(
+        plan.name,
         scratch=max(transformed, default=0),
-        lasting=addresses.lasting,
         setup=sum(launch.once for launch in plan.launches),
         end=len(plan.launches),
-        kernels=tuple(cost for _, cost in used.values()),
-        launches=headers + words,
+        kernels=tuple(cost for _, _, cost in used.values()),
+        launches=array("Q", words),
+        patches=tuple(patches),
     )
-    launcher = Launcher(kernels.emitter, list(used), name)
-    launcher.shared(manifest.shared_symbol)
-    launcher.in_order(name, manifest.symbol, manifest.to_data() if describe else None)
-    return manifest

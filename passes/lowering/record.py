@@ -2,46 +2,78 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import Protocol
+from typing import NamedTuple
 
+from ren.ir.op import Operand
 from ren.ir.plan import Launch, Limb
+from ren.passes.lowering.addresses import AddressMap
+from ren.runtime.manifest import Patch
 from ren.runtime.tables import Table
 from ren.runtime.widths import PrimeWords, Width, prime_words
 
-Address = tuple[int, int]
-"""A number in the array of base pointers, and bytes from there."""
 
+class Entry(NamedTuple):
+    """Some words of a record. `RecordLayout.fill` says what each kind holds."""
 
-class Addresses(Protocol):
-    def of_limb(self, limb: Limb) -> Address: ...
-
-    def of_table(self, table: Table) -> Address: ...
-
-    def of_upcoming(self, launch: Launch, number: int) -> Address: ...
-
-
-Filler = Callable[[Launch, Addresses], Sequence[int]]
+    kind: str
+    place: int = 0
+    """Of the instruction that it is for, or the number of a store or of an upcoming limb."""
+    table: Table | None = None
+    """What is known of its table without the launch."""
 
 
 class RecordLayout:
-    """A kernel's generator reserves words as it needs them, and says how to fill them."""
+    """A kernel's generator reserves entries as it needs them. It is cached with the kernel."""
 
     def __init__(self, width: Width) -> None:
         self._width = width
-        self._positions: dict[Hashable, int] = {}
-        self._fillers: list[Filler] = []
+        self._positions: dict[Entry, int] = {}
         self._size = len(PrimeWords._fields)
 
-    def reserve(self, key: Hashable, words: int, filler: Filler) -> int:
-        if key not in self._positions:
-            self._positions[key] = self._size
-            self._fillers.append(filler)
+    def reserve(self, entry: Entry, words: int) -> int:
+        if entry not in self._positions:
+            self._positions[entry] = self._size
             self._size += words
-        return self._positions[key]
+        return self._positions[entry]
 
-    def fill(self, launch: Launch, addresses: Addresses) -> list[int]:
-        record = list(prime_words(self._width, launch.ring.q))
-        for filler in self._fillers:
-            record += filler(launch, addresses)
-        return record
+    def fill(
+        self, launch: Launch, addresses: AddressMap, words: list[int], patches: list[Patch]
+    ) -> None:
+        """Appends the record to `words`, and to `patches` the places that await an operand."""
+        width, prime = self._width, launch.ring.q
+        words += prime_words(width, prime)
+        for kind, place, table in self._positions:
+            match kind:
+                case "input":
+                    words += addresses.of_limb(_limb(launch, place))
+                case "output":
+                    words += addresses.of_limb([*launch.stores][place])
+                case "factor":
+                    if isinstance(factor := launch.code[place].scalar, Operand):
+                        patches.append(Patch(len(words), factor.position, prime, *width))
+                    words += width.factor(factor if isinstance(factor, int) else 0, prime)
+                case "half":
+                    words.append(_limb(launch, place).ring.q // 2)
+                case "shift":
+                    words.append(width.residue(-_limb(launch, place).ring.q, prime))
+                case "fill":
+                    value = launch.code[place].scalar
+                    assert isinstance(value, int)
+                    words.append(width.residue(value, prime))
+                case "upcoming":
+                    words += addresses.of_upcoming(launch, place)
+                case "twiddles" if table:
+                    words += addresses.of_table(table._replace(prime=prime))
+                case "indices" if table:
+                    words += addresses.of_indices(table, launch.code[place].scalar or 0)
+
+
+class Kernel(NamedTuple):
+    name: str
+    layout: RecordLayout
+
+
+def _limb(launch: Launch, place: int) -> Limb:
+    limb = launch.code[place].limb
+    assert limb is not None
+    return limb

@@ -1,30 +1,46 @@
-"""ring-to-low: generate `low` code for each kernel, and an entry that launches them.
+"""ring-to-low: generate `low` code for each kernel, and describe each routine's launches.
 
 Needs: kernels (kernelize has run), or a plan.
-Leaves: only `low`, and a host's own ops, which invoke it. The entry's attributes hold the
-signature, tables, workspace and launches.
+Leaves: only `low`, and the functions that invoke it. Each routine is an entry with no code, whose
+attributes hold the signature, tables, workspace and launches.
 """
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
 
 from ren.dialects.locations import error_at
+from ren.dialects.low import ops
+from ren.dialects.low.attributes import Word
+from ren.dialects.low.descriptors import PORTABLE
 from ren.errors import RenError
+from ren.passes.conversion import plan_of, ring_functions
+from ren.passes.gpu import kernels as gpu
 from ren.passes.gpu.dispatch import MAX_THREADS
-from ren.passes.gpu.kernels import GpuKernels
 from ren.passes.gpu.program import lower_plan_for_gpu
-from ren.passes.host.functions import is_ring_op
+from ren.passes.host.functions import (
+    is_call_list,
+    is_no_inline,
+    is_private,
+    is_ring_function,
+    is_ring_op,
+    is_shared_integer,
+)
 from ren.passes.host.invoke import calls_by_callee, invoke_lowered
-from ren.passes.limb.adaptor import plan_of, ring_functions
-from ren.passes.lowering.emitter import Emitter
-from ren.passes.lowering.kernels import Kernels
+from ren.passes.limb import split_limbs
+from ren.passes.lowering.library import Library
 from ren.passes.lowering.program import lower_plan
+from ren.passes.lowering.tuning import kernel_module
+from ren.runtime.manifest import Manifest
+from ren.runtime.target import Target
 from ren.runtime.widths import Vectors
 
 
@@ -32,44 +48,61 @@ from ren.runtime.widths import Vectors
 class RingToLow(ModulePass):
     name = "ring-to-low"
 
-    vector_bits: int = 256
-    """The width of the vectors. Any processor can run the result, if more slowly."""
-    fma: bool = True
-    """Whether primes of up to 50 bits may use doubles."""
+    vector_bits: int | None = None
+    """The width of the vectors, by default the processor's. Any can run the result, if slowly."""
+    fma: bool | None = None
+    """Whether primes of up to 50 bits may use doubles. By default, if the processor has FMA."""
     checked: bool = False
     """Assert each range that the analysis claims. A false one traps."""
     target: str = "cpu"
     """Or `gpu`, for kernels in which a thread is one lane. They never use vectors or doubles."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if self.vector_bits not in (32, 64, 128, 256, 512):
+        if self.vector_bits not in (None, 32, 64, 128, 256, 512):
             raise RenError(f"vector-bits must be 32, 64, 128, 256 or 512, not {self.vector_bits}")
         if self.target not in ("cpu", "gpu"):
             raise RenError(f"target must be cpu or gpu, not '{self.target}'")
         functions, calls = ring_functions(op), calls_by_callee(op)
-        for other in op.ops:
-            if other not in functions and any(map(is_ring_op, other.walk())):
+        for other in (each for each in op.ops if not is_ring_function(each)):
+            left = (inner for inner in other.walk() if not is_shared_integer(inner))
+            if any(map(is_ring_op, left)) and not is_call_list(other):
                 raise error_at(other, "ring-to-low lowers only functions from polys to polys")
-        emitter = Emitter(checked=self.checked)
-        kernels = Kernels(emitter, Vectors(self.vector_bits, self.fma))
-        gpu_kernels = GpuKernels(emitter, MAX_THREADS)
-        taken: set[str] = set()
+        vectors = self._vectors()
+        on_cpu = Library(partial(kernel_module, vectors=vectors, checked=self.checked))
+        on_gpu = Library(partial(gpu.kernel_module, most_threads=MAX_THREADS, checked=self.checked))
+        library = (on_cpu if self.target == "cpu" else on_gpu).module.body.block
+        split, taken = replace(split_limbs.STEP, name=self.name), set()
         for function in functions:
             name = re.sub(r"[^A-Za-z0-9_]|^(?=\d)|^$", "_", function.sym_name.data)
             if name in taken:
                 raise error_at(function, f"another function already becomes @{name} in `low`")
             taken.add(name)
-            emitter.location = function.location
-            plan, callers = plan_of(function, self.name), calls[function.sym_name.data]
+            plan = plan_of(function, [split])
             if self.target == "cpu":
-                lower_plan(plan, kernels, name, describe=True)
-                invoke_lowered(function, name, callers)
-            elif callers:
-                raise error_at(
-                    callers[0], "a host cannot call a function that is lowered for a GPU"
-                )
+                manifest = lower_plan(plan, vectors, on_cpu)
             else:
-                lower_plan_for_gpu(plan, gpu_kernels, name, describe=True)
+                manifest = lower_plan_for_gpu(plan, on_gpu)
+            callers = calls[function.sym_name.data]
+            library.add_op(self._entry(function, manifest._replace(name=name), bool(callers)))
+            invoke_lowered(function, name, callers)
+            for generated in list(library.ops):
+                for inner in generated.walk():
+                    inner.location = function.location
+                op.body.block.add_op(library.detach_op(generated))
             op.body.block.erase_op(function)
-        for generated in list(emitter.module.ops):
-            op.body.block.add_op(emitter.module.body.block.detach_op(generated))
+
+    def _vectors(self) -> Vectors:
+        bits, fma = self.vector_bits, self.fma
+        if bits is None or fma is None:
+            target = Target.default()
+            return Vectors(bits or target.vector_bits, target.has_fma if fma is None else fma)
+        return Vectors(bits, fma)
+
+    def _entry(self, function: FuncOp, manifest: Manifest, is_called: bool) -> Operation:
+        kind = Word("object_function" if self.target == "cpu" else "command_program")
+        return ops.FuncOp(
+            *(manifest.name, PORTABLE, (), (), Region(Block([ops.ReturnOp()]))),
+            asm=True,
+            public=not (is_called and is_private(function)) or is_no_inline(function),
+            abi=[kind, manifest.to_data()],
+        )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Container
 from functools import lru_cache
+from hashlib import sha256
 from typing import NamedTuple
 
 from ren.ir.plan import LIFTS, TRANSFORMS, Launch, Limb, LimbOp, Plan
@@ -16,6 +17,10 @@ def raw_limbs(plan: Plan, vectors: Vectors) -> set[Limb]:
     lifted = {it.limb for launch in plan.launches for it in launch.code if it.op in LIFTS}
     in_doubles = (it for it in plan.launches if width_for(it.ring.q, vectors).element == "f64")
     return {limb for launch in in_doubles for limb in launch.stores} - lifted - plan.results
+
+
+def fingerprint(*parts: object) -> str:
+    return sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 class Step(NamedTuple):
@@ -51,6 +56,12 @@ class Shape(NamedTuple):
         stores, word = tuple(launch.stores.values()), f"i{ring.dtype.bits}"
         raw_stores = frozenset([i for i, limb in enumerate(launch.stores) if limb in raw])
         return Shape(width, ring.n, word, tuple(code), stores, raw_stores)
+
+    @property
+    def name(self) -> str:
+        """Of its kernel. It is the same in every program and process."""
+        kind = "map" if self.transform is None else self.code[self.transform].op.value
+        return f"{kind}_{self.width}${fingerprint(self[:-1], sorted(self.raw_stores))}"
 
     @property
     def word_bytes(self) -> int:

@@ -20,6 +20,7 @@ PASSES: tuple[PassInfo, ...] = (
     _step("buffer-views", "Turn runs of stored limbs into windows."),
     _step("indexify", "Rewrite elementwise work as code for one element."),
     _step("kernelize", "Wrap each store in a kernel with numbered slots."),
+    _step("form-routines", "Make a program a list of calls, inlining where that wins."),
     _step("free-domains", "Drop written transforms; make constant products domain-free."),
     _step("share-rotations", "Lift a poly once for all of its automorphisms."),
     _step("expand-conversions", "Spell out rescales and lifts limb by limb."),

@@ -6,14 +6,12 @@ Values from anywhere else are its opaque leaves, and a host's own ops stay where
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from xdsl.context import Context
-from xdsl.dialects.builtin import FunctionType, IntAttr, ModuleOp
+from xdsl.dialects.builtin import FunctionType, IntAttr
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ren.dialects.locations import error_at, location_of
@@ -22,31 +20,25 @@ from ren.dialects.ring.reader import GraphReader, pinned
 from ren.dialects.ring.syntax import RingOp
 from ren.dialects.ring.types import PolyType
 from ren.dialects.ring.writer import GraphWriter
+from ren.errors import RenError
 from ren.ir import Node, Op
 from ren.ir.function import Function
 from ren.ir.op import WRITES
-from ren.ir.storage import is_addressable
-from ren.passes.ring import becomes_map
-from ren.passes.ring.inline import inline_calls
-from ren.passes.ring.stages import first_unready
-from ren.passes.ring.step import Step
+from ren.ir.rewrite import Observer
+from ren.ir.storage import becomes, is_addressable
+from ren.passes.forms import FormPass, Refusal
+from ren.passes.host.functions import check_signature, is_call_list, is_shared_integer
+from ren.passes.manager import run_steps
 from ren.ring import Domain
 
 
-def module_pass(step: Step) -> type[ModulePass]:
-    @dataclass(frozen=True)
-    class StepPass(ModulePass):
-        name = step.name
-
-        def apply(self, ctx: Context, op: ModuleOp) -> None:
-            inline_calls(op)
-            for block in host_blocks(op):
-                _check_signature(block)
-                for run in runs_in(block):
-                    run.rewrite(step)
-                _update_signature(block)
-
-    return StepPass
+def rewrite_runs(owner: Operation, steps: Sequence[FormPass]) -> None:
+    """Runs steps on every graph in `owner`."""
+    for block in host_blocks(owner):
+        _check_signature(block)
+        for run in runs_in(block):
+            run.rewrite(steps)
+        _update_signature(block)
 
 
 def host_blocks(op: Operation) -> Iterator[Block]:
@@ -55,7 +47,7 @@ def host_blocks(op: Operation) -> Iterator[Block]:
         for block in region.blocks:
             yield block
             for inner in list(block.ops):
-                if inner.regions and not isinstance(inner, RingOp):
+                if inner.regions and not isinstance(inner, RingOp) and not is_call_list(inner):
                     yield from host_blocks(inner)
 
 
@@ -64,6 +56,8 @@ def runs_in(block: Block) -> Iterator[Run]:
     ops: list[RingOp] = []
     defined: set[SSAValue] = set()
     for op in list(block.ops):
+        if is_shared_integer(op):
+            continue
         if isinstance(op, RingOp):
             ops.append(op)
             defined.update(op.results)
@@ -114,39 +108,45 @@ class Run:
                 raise error_at(user, f"a poly that {user.name} takes needs a domain in its type")
         return Domain.NTT
 
-    def root_with_demands(self) -> Node:
-        """Each declared domain as a transform, even one that changes nothing as yet."""
-        return Node.sink(
-            *[
-                output.to_domain(domain) if _is_free(output) else output
-                for output, domain in zip(self.root.src, self._demands, strict=True)
-            ]
-        )
+    def function(self, name: str, *, with_demands: bool) -> Function:
+        root = self._with_demands(self.root) if with_demands else self.root
+        return Function(name, tuple(self.reader.leaves), root)
 
-    def require(self, needs: str, asker: str) -> None:
-        if unready := first_unready(self.root, needs):
-            raise error_at(
-                self.reader.origins.get(unready.node, self.end),
-                f"'{asker}' needs '{unready.missing}' to run first: {unready.found}",
-            )
+    def _with_demands(self, root: Node) -> Node:
+        return Node.sink(*map(demanded, root.src, self._demands))
 
-    def rewrite(self, step: Step) -> None:
-        if step.needs:
-            self.require(step.needs, step.name)
-        origins = self.reader.origins
+    def inherit_origin(self, before: Node, after: Node) -> None:
+        if origin := self.reader.origins.get(before):
+            self.reader.origins.setdefault(after, origin)
 
-        def inherit_origin(before: Node, after: Node) -> None:
-            if before in origins:
-                origins.setdefault(after, origins[before])
+    def refused(self, refusal: Refusal, owner: Operation) -> RenError:
+        return error_at(self.reader.origins.get(refusal.node or self.root, owner), refusal.reason)
 
-        root = self.root_with_demands() if step.moves_domains else self.root
-        outputs = list(map(pinned, step.run(root, inherit_origin).src, self._demands))
-        _spread_origins(Node.sink(*outputs), origins)
-        writer = GraphWriter(self._settled_leaves(), origins)
+    def rewrite(self, steps: Sequence[FormPass]) -> None:
+        function = self.function("", with_demands=False)
+        try:
+            rewritten = run_steps(function, map(self._keeping_demands, steps), self.inherit_origin)
+        except Refusal as refusal:
+            raise self.refused(refusal, self.end) from None
+        assert isinstance(rewritten, Function)
+        outputs, origins = list(rewritten.root.src), self.reader.origins
+        writer = GraphWriter(self._settled_leaves() | self.reader.integers, origins)
         results = writer.write(outputs)
-        if step is becomes_map.STEP or any(isinstance(op, BecomesOp) for op in self.ops):
+        records = any(step.name == "becomes-map" for step in steps)
+        if records or any(isinstance(op, BecomesOp) for op in self.ops):
             _record_storage(writer, outputs)
         self.replace(writer.ops, results)
+
+    def _keeping_demands(self, step: FormPass) -> FormPass:
+        """As if the graph were written and read again around the step."""
+
+        def run(root: Node, observer: Observer | None) -> Node:
+            root = step.run(self._with_demands(root) if step.moves_domains else root, observer)
+            root = Node.sink(*map(pinned, root.src, self._demands))
+            _spread_origins(root, self.reader.origins)
+            return root
+
+        return replace(step, run=run)
 
     def _settled_leaves(self) -> dict[Node, SSAValue]:
         """An argument written with no domain gets the one that it was read with."""
@@ -170,8 +170,10 @@ class Run:
             block.erase_op(op)
 
 
-def _is_free(output: Node) -> bool:
-    return not (output.op in (Op.NTT, Op.INTT, Op.BUFFERIZE) or is_addressable(output))
+def demanded(output: Node, domain: Domain) -> Node:
+    """With its declared domain as a transform, even one that changes nothing as yet."""
+    is_fixed = output.op in (Op.NTT, Op.INTT, Op.BUFFERIZE, Op.RESULT) or is_addressable(output)
+    return output if is_fixed else output.to_domain(domain)
 
 
 def _spread_origins(root: Node, origins: dict[Node, Operation]) -> None:
@@ -190,7 +192,7 @@ def _spread_origins(root: Node, origins: dict[Node, Operation]) -> None:
 def _record_storage(writer: GraphWriter, outputs: list[Node]) -> None:
     for position, output in enumerate(outputs):
         if is_addressable(output):
-            storage = writer.write([becomes_map.becomes(output)])
+            storage = writer.write([becomes(output)])
             properties = {"position": IntAttr(position)}
             writer.ops.append(BecomesOp.create(operands=storage, properties=properties))
 
@@ -223,15 +225,12 @@ def whole_run(function: FuncOp) -> Run:
     for op in ops:
         if not isinstance(op, RingOp):
             raise error_at(op, f"cannot compile {op.name}; only ring ops can be in this function")
-    for value in (*function.args, *end.operands):
-        if not isinstance(value.type, PolyType):
-            raise error_at(function, f"only polys can be arguments and results, not {value.type}")
+    check_signature(function)
     return Run([op for op in ops if isinstance(op, RingOp)], end)
 
 
 def read_function(function: FuncOp) -> Function:
     run = whole_run(function)
-    root, origins = run.root_with_demands(), run.reader.origins
+    graph, origins = run.function(function.sym_name.data, with_demands=True), run.reader.origins
     places = {node: location_of(op) for node, op in origins.items() if node.op in WRITES}
-    places[root] = location_of(function)
-    return Function(function.sym_name.data, tuple(run.reader.leaves), root, places)
+    return replace(graph, places=places | {graph.root: location_of(function)})

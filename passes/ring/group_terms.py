@@ -14,6 +14,7 @@ from functools import reduce
 
 from ren.ir import Node, Op
 from ren.ir.facts import needed_domain
+from ren.ir.op import Operand
 from ren.ir.rewrite import Observer
 from ren.ir.storage import is_pick
 from ren.passes.ring.survey import optimizing_step, rebuild, scaled, users_of, uses_limbs_once
@@ -26,7 +27,7 @@ _BOTH: _Domains = frozenset(Domain)
 
 def _is_linear(node: Node) -> bool:
     is_sum = node.op in (Op.ADD, Op.SUB, Op.NEG, Op.SCALE)
-    return (is_sum and node.ring is not None) or is_pick(node)
+    return (is_sum and node.ring is not None and not isinstance(node.arg, Operand)) or is_pick(node)
 
 
 def _weights(node: Node) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ Leaves: a store holds integer code, or one conversion of whole buffers.
 from __future__ import annotations
 
 from ren.ir import Node, Op, Rules
-from ren.ir.storage import GIDX, is_conversion, is_stored
+from ren.ir.storage import GIDX, is_conversion, is_known_automorphism, is_stored
 from ren.ir.walk import postorder
 from ren.passes.ring.lower_constants import residue_of
 from ren.passes.ring.step import Step
@@ -67,7 +67,7 @@ def index_store(node: Node) -> Node | None:
     target, value = node.src
     if target.op is Op.INDEX:
         return None
-    if value.op is Op.AUTOMORPHISM:
+    if is_known_automorphism(value):
         assert value.domain is not None
         return permuted_store(target, value.src[0], value.known_ring.n, value.domain, value.arg)
     return None if is_conversion(value) else target.index(GIDX).store(_element(value))

@@ -1,4 +1,8 @@
-"""Inlining of calls to ring functions, which every step does first."""
+"""Inlining of the calls that cannot stay, which every step does first.
+
+Those are the calls whose signature leaves a domain for the compiler to choose, and those that nest
+too deeply.
+"""
 
 from __future__ import annotations
 
@@ -9,9 +13,10 @@ from xdsl.ir import Block, SSAValue
 from ren.dialects.locations import error_at
 from ren.dialects.ring import PolyType
 from ren.ir.walk import postorder
-from ren.passes.host.functions import is_no_inline
+from ren.passes.host.functions import has_domains, is_no_inline, is_program
 
 MAX_INLINED_OPS = 2_000_000
+MAX_CALL_DEPTH = 32
 
 
 def _is_inlinable(function: FuncOp) -> bool:
@@ -20,7 +25,6 @@ def _is_inlinable(function: FuncOp) -> bool:
         len(function.body.blocks) == 1
         and isinstance(function.body.block.last_op, ReturnOp)
         and any(isinstance(type_, PolyType) for type_ in signature)
-        and not is_no_inline(function)
     )
 
 
@@ -38,14 +42,23 @@ def inline_calls(module: ModuleOp) -> None:
     }
     callees_first = postorder(functions, lambda function: calls[function].values())
     sizes: dict[FuncOp, int] = {}
+    depths: dict[FuncOp, int] = {}
     for function in callees_first:
-        inlined = 0
-        for call, callee in calls[function].items():
+        inlined = depth = 0
+        for call, callee in list(calls[function].items()):
             if callee not in sizes:
-                raise error_at(call, f"cannot inline @{callee.sym_name.data}: it is recursive")
-            if (inlined := inlined + sizes[callee]) > MAX_INLINED_OPS:
+                if is_no_inline(callee) and not is_program(callee):  # A host may end the recursion.
+                    del calls[function][call]
+                    continue
+                raise error_at(call, f"cannot compile @{callee.sym_name.data}: it is recursive")
+            stays = has_domains(callee) and depths[callee] < MAX_CALL_DEPTH
+            depth = max(depth, depths[callee] + stays)
+            if stays:
+                del calls[function][call]
+            elif (inlined := inlined + sizes[callee]) > MAX_INLINED_OPS:
                 raise error_at(call, f"inlining would give more than {MAX_INLINED_OPS} ops")
         sizes[function] = inlined + sum(len(block.ops) for block in function.body.blocks)
+        depths[function] = depth
     for function in callees_first:
         for call, callee in calls[function].items():
             _inline(call, callee.body.block)

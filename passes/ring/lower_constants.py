@@ -5,19 +5,18 @@ Leaves: a constant that a store reads is an expression in the element number.
 """
 
 from ren.ir import Node, Op, Rules
-from ren.ir.op import ARITHMETIC
-from ren.ir.storage import GIDX
+from ren.ir.op import READERS, Scalar
+from ren.ir.storage import GIDX, scalar_node
 from ren.passes.ring.step import Step
 from ren.ring import Domain
 from ren.support.dtype import dtypes
 
 RULES = Rules("lower_const")
-READERS = (*ARITHMETIC, Op.MOD_REDUCE, Op.TO_RING, Op.STORE)
 
 
-def residue_of(value: int) -> Node:
+def residue_of(value: Scalar) -> Node:
     """The exact integer modulo the element's prime; it is never cut to a word first."""
-    return Node.const(value).apply(Op.MOD_REDUCE)
+    return scalar_node(value).apply(Op.MOD_REDUCE)
 
 
 def is_first_coefficient(n: int) -> Node:

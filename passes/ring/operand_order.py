@@ -5,7 +5,7 @@ from __future__ import annotations
 from zlib import crc32
 
 from ren.ir import Node, Op
-from ren.ir.op import Dense
+from ren.ir.op import Dense, Operand, Result
 from ren.ring import Residue
 
 _BUFFER_RANK = 1 << 32
@@ -51,6 +51,8 @@ def _fingerprint(node: Node) -> tuple[int, ...]:
     detail = ring.moduli if ring else ()
     if isinstance(node.arg, int):
         return (*detail, node.arg, node.arg.bit_length(), node.arg < 0)
+    if isinstance(node.arg, Operand | Result):
+        return (*detail, node.arg.position)
     if node.op is Op.TO_RING:
         return (*detail, node.arg.residue is Residue.BALANCED)
     if isinstance(node.arg, Dense):

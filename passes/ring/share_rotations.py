@@ -12,13 +12,14 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ren.ir import Node, Op
+from ren.ir.op import Scalar
 from ren.ir.rewrite import Observer
 from ren.ir.storage import is_lift, is_pick
 from ren.passes.ring.survey import optimizing_step, rebuild
 from ren.ring import Residue
 
 
-def _lifted_automorphism(node: Node) -> Node | None:
+def lifted_automorphism(node: Node) -> Node | None:
     if not is_lift(node) or node.arg.residue is not Residue.BALANCED:
         return None
     (inner,) = node.src
@@ -28,8 +29,8 @@ def _lifted_automorphism(node: Node) -> Node | None:
 
 
 def share_rotations(nodes: list[Node], observer: Observer | None) -> Node:
-    lifted = {node: inner for node in nodes if (inner := _lifted_automorphism(node))}
-    exponents: defaultdict[Node, set[int]] = defaultdict(set)
+    lifted = {node: inner for node in nodes if (inner := lifted_automorphism(node))}
+    exponents: defaultdict[Node, set[Scalar]] = defaultdict(set)
     for automorphism in lifted.values():
         exponents[automorphism.src[0]].add(automorphism.arg)
 

@@ -7,7 +7,7 @@ Leaves: no rule here applies, and commutative operands are in their canonical or
 from __future__ import annotations
 
 from ren.ir import Node, Op, Rules
-from ren.ir.op import Label
+from ren.ir.op import Label, Operand
 from ren.ir.rewrite import Observer, rewrite
 from ren.ir.storage import is_pick, is_stored
 from ren.passes.ring.algebra import ALGEBRA, constant
@@ -85,7 +85,9 @@ def merge_rotations(node: Node) -> Node | None:
 @RULES.on(Op.AUTOMORPHISM)
 def merge_automorphisms(node: Node) -> Node | None:
     (inner,), period = node.src, 2 * node.known_ring.n
-    if inner.op is Op.AUTOMORPHISM:
+    if isinstance(node.arg, Operand):
+        return None
+    if inner.op is Op.AUTOMORPHISM and not isinstance(inner.arg, Operand):
         return inner.replace(arg=node.arg * inner.arg % period)
     return inner if node.arg % period == 1 else node.replace(arg=node.arg % period)
 

@@ -7,9 +7,15 @@ from typing import NamedTuple
 
 from ren.ir import Node, Op
 from ren.ir.facts import needed_domain
-from ren.ir.op import ARITHMETIC
-from ren.ir.storage import is_addressable, is_conversion, is_stored, is_view, poly_sources
-from ren.passes.ring.lower_constants import READERS
+from ren.ir.op import ARITHMETIC, READERS
+from ren.ir.storage import (
+    is_addressable,
+    is_conversion,
+    is_known_automorphism,
+    is_stored,
+    is_view,
+    poly_sources,
+)
 
 
 class Unready(NamedTuple):
@@ -56,7 +62,7 @@ def _reads_constant(node: Node) -> bool:
 
 def _lacks_index(node: Node) -> bool:
     value = node.src[1] if _stores_whole(node) else None
-    return value is not None and (value.op is Op.AUTOMORPHISM or not is_conversion(value))
+    return value is not None and (is_known_automorphism(value) or not is_conversion(value))
 
 
 _STAGES: dict[str, tuple[str, Callable[[Node], bool]]] = {

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from ren.errors import RenError
 from ren.ir.function import Function
 from ren.ir.op import Label
 from ren.ir.plan import Plan
+from ren.ir.routine import Body, with_operands
 from ren.runtime.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ class Lowered(NamedTuple):
 
     module: ModuleOp
     manifest: Manifest
+    is_for_gpu: bool
 
     @property
     def name(self) -> str:
@@ -31,21 +34,44 @@ class Lowered(NamedTuple):
     def inputs(self) -> tuple[Label, ...]:
         return self.manifest.inputs
 
-    @property
-    def is_for_gpu(self) -> bool:
-        from ren.backends.low_program import find_entry, is_gpu_program
-
-        return is_gpu_program(find_entry(self.module, self.name))
-
 
 Source = Function | Plan | Lowered
 
 
+def bound(body: Body, operands: tuple[int, ...]) -> Source:
+    """With these in the place of its integer arguments."""
+    assert isinstance(body, Source)
+    if not operands:
+        return body
+    if isinstance(body, Lowered):
+        return body._replace(manifest=body.manifest.bound(operands))
+    return body.bound(operands) if isinstance(body, Plan) else with_operands(body, operands)
+
+
 @dataclass(frozen=True)
 class Job:
-    source: Source
-    """The program, at the stage at which it was given."""
-    plan: Callable[[], Plan]
-    """Runs the rest of the pipeline. A back end with the result in its cache need not call it."""
-    key: str | None = None
-    """Equal only for jobs with the same plan; `None` if the job is not to be cached."""
+    """One routine, which makes no calls, with the integers that it is to be called with."""
+
+    routine: Body
+    optimize: bool = True
+    operands: tuple[int, ...] = ()
+
+    @cached_property
+    def source(self) -> Source:
+        """At the stage at which it was given."""
+        return bound(self.routine, self.operands)
+
+    @property
+    def key(self) -> str | None:
+        """Equal only for jobs with the same plan; `None` if the job is not to be cached."""
+        if not isinstance(self.routine, Function):
+            return None
+        return f"{self.routine.digest} {self.optimize} {[*map(hex, self.operands)]}"
+
+    def plan(self) -> Plan:
+        """Runs the rest of the pipeline. A back end with the result in its cache need not."""
+        from ren.passes.manager import plan_for
+
+        if isinstance(self.source, Lowered):
+            raise RenError("this program is already lowered; start from its ring IR")
+        return plan_for(self.source, optimize=self.optimize)

@@ -14,15 +14,14 @@ from xdsl.ir import Operation
 from ren.backends.low_program import find_entry, is_gpu_program
 from ren.dialects.locations import diagnostic_at, error_at, location_of
 from ren.dialects.low import ops
-from ren.driver.entry import is_generated_entry
-from ren.driver.host_entry import HostSource, read_program, taken_out
+from ren.driver.host_entry import HostSource, generated_code, read_program, taken_out
 from ren.driver.pass_manager import Instrumentation
 from ren.driver.pipeline import Pass
-from ren.driver.symbols import dependencies, symbol_name, symbols_beside
+from ren.driver.symbols import symbol_name, symbols_beside
 from ren.driver.text import print_ir
 from ren.driver.trials import LowTrials, Results, RingTrials
 from ren.errors import Diagnostic, Location, RenError, report
-from ren.passes.host.functions import is_private
+from ren.passes.host.functions import is_generated_entry, is_private
 
 _PATIENCE = 50
 """A pass may multiply the ops that a function executes by this, before it counts as endless."""
@@ -145,16 +144,8 @@ def _functions(op: Operation) -> dict[str, Operation]:
 
 def _generated(function: Operation) -> dict[Operation, Operation]:
     """For the code beside `function` that `ring-to-low` made, an entry that runs it."""
-    symbols = symbols_beside(function)
-    entries: dict[Operation, Operation] = {}
-    for name, entry in symbols.items():
-        if isinstance(entry, ops.FunctionLike) and is_gpu_program(entry):
-            entries |= {each: entry for each in symbols.values() if isinstance(each, ops.KernelOp)}
-        elif is_generated_entry(entry):
-            shared = symbols.get(f"{name}$shared", entry)
-            entries |= dict.fromkeys([shared, *dependencies(shared, symbols)], entry)
-            entries |= dict.fromkeys(dependencies(entry, symbols), entry)
-    return entries
+    entries = filter(is_generated_entry, symbols_beside(function).values())
+    return {code: entry for entry in entries for code in generated_code(entry)}
 
 
 def _trials_of(function: Operation, module: ModuleOp) -> RingTrials | LowTrials:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation
 
-from ren.backends.job import Source
+from ren.backends.job import Lowered, Source
 from ren.dialects.locations import error_at
-from ren.driver.symbols import symbol_name
+from ren.driver.description import read_lowered
+from ren.driver.symbols import dependencies, symbol_name, symbols_beside
 from ren.errors import RenError, did_you_mean
-from ren.ir.rewrite import rewrite
+from ren.ir.routine import Routine
+from ren.passes.host.functions import check_signature, is_generated_entry, is_program
+from ren.passes.host.outline_ring import outline_ring
+from ren.passes.ring.inline import inline_calls
+from ren.passes.ring.programs import ProgramReader, exponents_in, works_on_storage
 
 
 def find_entry(module: ModuleOp, entry: str | None) -> Operation:
@@ -40,40 +43,40 @@ def find_entry(module: ModuleOp, entry: str | None) -> Operation:
     return functions[choices[0] if len(choices) == 1 else "main"]
 
 
-def is_generated_entry(function: Operation) -> bool:
-    """Whether it is a `low` function that `ring-to-low` described."""
-    return function.dialect_name() == "low" and "launches" in getattr(function, "abi", ())
-
-
 def read_entry(module: ModuleOp, entry: str | None) -> Source:
-    """Calls in `module` get inlined."""
+    """It changes `module`."""
     function = find_entry(module, entry)
     if is_generated_entry(function):
-        from ren.dialects.low.ops import FunctionLike
-        from ren.driver.description import read_lowered
-
-        assert isinstance(function, FunctionLike)
-        return read_lowered(module, function, function.abi)
+        source = read_lowered(function)
+        if source.manifest.operands:
+            raise error_at(function, f"@{source.name} takes integers, so it can only be called")
+        return source
     if not isinstance(function, FuncOp):
         raise error_at(function, f"@{symbol_name(function)} is not a function of polys")
-    return _read_ring_function(module, function)
+    check_signature(function, is_entry=True)
+    return read_routine(module, function)
 
 
-def _read_ring_function(module: ModuleOp, function: FuncOp) -> Source:
-    from ren.dialects.limb.translation import holds_plan, read_plan
-    from ren.passes.ring.adaptor import read_function
-    from ren.passes.ring.inline import inline_calls
-
+def read_routine(module: ModuleOp, function: Operation) -> Source:
+    """A function of polys and integers, with all that it calls."""
+    if not isinstance(function, FuncOp):
+        return read_lowered(function)
     function.sym_visibility = None  # Or inlining would remove a private entry.
     inline_calls(module)
-    # Nothing makes the callers of a program keep an argument the same, so none is constant.
-    if holds_plan(function):
-        plan = read_plan(function)
-        launches = [replace(launch, once=False) for launch in plan.launches]
-        return replace(plan, launches=tuple(launches), offsets={}) if plan.constant_inputs else plan
-    source = read_function(function)
-    varying = {
-        arg.base: arg.base.replace(arg=arg.base.arg._replace(constant=False)) for arg in source.args
-    }
-    source = source.rewritten(lambda root, observer: rewrite(root, varying.get, observer))
-    return replace(source, args=tuple(arg.substitute(varying) for arg in source.args))
+    if is_program(function):
+        functions = (function, *dependencies(function, symbols_beside(function)))
+        if any(is_program(each) and works_on_storage(each) for each in functions):
+            outline_ring(module)
+    return ProgramReader(_lowered_routine).body(function)
+
+
+def _lowered_routine(entry: Operation) -> Routine:
+    lowered = read_lowered(entry)
+    manifest = lowered.manifest
+    return Routine(lowered, manifest.outputs, manifest.operands, True, exponents_of(lowered))
+
+
+def exponents_of(source: Source) -> frozenset[int]:
+    if isinstance(source, Lowered):
+        return frozenset(operand for _, operand in source.manifest.exponents)
+    return exponents_in(source)

@@ -11,10 +11,16 @@ from xdsl.ir import Attribute, Operation
 from ren.backends.job import Source
 from ren.dialects.locations import error_at
 from ren.dialects.ring import PolyType
-from ren.driver.entry import find_entry, is_generated_entry, read_entry
+from ren.driver.entry import find_entry, read_entry
 from ren.driver.symbols import dependencies, symbol_name, symbols_beside
 from ren.ir.op import Label
-from ren.passes.host.functions import invoked_entry, is_ring_function
+from ren.passes.host.functions import (
+    callee_of,
+    invoked_entry,
+    is_generated_entry,
+    is_program,
+    is_ring_function,
+)
 from ren.passes.host.outline_ring import outline_ring
 from ren.passes.ring.inline import inline_calls
 from ren.ring import Domain
@@ -35,12 +41,10 @@ def read_program(module: ModuleOp, entry: str | None) -> tuple[Operation, Source
     """Like `find_entry` and `read_entry`. It changes `module`."""
     function = find_entry(module, _entry_among_lowered(module) if entry is None else entry)
     entry = f"@{symbol_name(function)}"
-    if is_generated_entry(function) and any(op.dialect_name() != "low" for op in module.ops):
-        return function, read_entry(taken_out(function), entry)
     if isinstance(function, FuncOp):
         function.sym_visibility = None  # Or inlining would remove a private entry.
         inline_calls(module)
-        if not is_ring_function(function):
+        if not is_ring_function(function) and not is_program(function):
             return function, _read_host(module, function)
     return function, read_entry(module, entry)
 
@@ -69,12 +73,22 @@ def _read_host(module: ModuleOp, function: FuncOp) -> HostSource:
     return HostSource(module, function, function.sym_name.data, inputs, outputs)
 
 
+def generated_code(entry: Operation) -> list[Operation]:
+    """The functions that `ring-to-low` made for an entry: its kernels, and version 1's walkers."""
+    symbols, description = symbols_beside(entry), getattr(entry, "abi", {}).get("kernels")
+    costs = description if isinstance(description, list | tuple) else ()
+    names = [cost.get("name") for cost in costs if isinstance(cost, dict)]
+    names.append(f"{symbol_name(entry)}$shared")
+    roots = [entry, *(symbols[name] for name in names if isinstance(name, str) and name in symbols)]
+    return list({op: None for root in roots for op in (root, *dependencies(root, symbols))})[1:]
+
+
 def taken_out(function: Operation) -> ModuleOp:
-    """A module with a copy of a ring function, or of a lowered entry and all its code."""
+    """A module with a copy of a function and of all that it needs."""
     symbols = symbols_beside(function)
-    shared = symbols.get(f"{symbol_name(function)}$shared")
-    roots = [function, shared] if shared else [function]
-    if is_generated_entry(function) and not shared:  # It is for a GPU, and calls no kernel.
-        roots += (op for op in symbols.values() if op.name == "low.kernel.def")
-    needed = {op for root in roots for op in (root, *dependencies(root, symbols))}
+    needed = {function, *dependencies(function, symbols)}
+    entries = {function, *(callee_of(op) for each in needed for op in each.walk())}
+    for entry in entries:
+        if entry is not None and is_generated_entry(entry):
+            needed.update([entry, *generated_code(entry)])
     return ModuleOp([op.clone() for op in symbols.values() if op in needed])

@@ -39,6 +39,9 @@ class Dumps(Instrumentation):
     module_scope: bool = False
     _unchanged: str = field(default="", init=False)
 
+    def watches(self, step: Pass) -> bool:
+        return self.before(step) or self.after(step)
+
     def before_pass(self, step: Pass, op: Operation) -> None:
         if self.only_changes and self.after(step):
             self._unchanged = print_ir(op)

@@ -28,6 +28,7 @@ class Job:
     report: Callable[[Diagnostic], None]
     instrumentations: Sequence[Instrumentation] = ()
     timing: Timing = field(default_factory=Timing)
+    times_passes: bool = False
     split_marker: str | None = None
     allow_unregistered: bool = False
     implicit_module: bool = True
@@ -106,7 +107,7 @@ class Job:
         if bare and [pipeline.anchor] == [op.name for op in module.ops]:
             pipeline = Pipeline(MODULE, (pipeline,))
         # The clock goes last, which is nearest to the pass.
-        instrumentations = [*extra, *self.instrumentations, self.timing]
+        instrumentations = [*extra, *self.instrumentations, *[self.timing] * self.times_passes]
         run_pipeline(
             module, pipeline, instrumentations=instrumentations, verify_each=self.verify_each
         )

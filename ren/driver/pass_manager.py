@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import TYPE_CHECKING
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -20,6 +22,10 @@ from ren.driver.symbols import surroundings
 from ren.driver.verify import verify
 from ren.errors import Diagnostic, RenError
 from ren.passes.registry import PassInfo
+from ren.support.collector import collector_paused
+
+if TYPE_CHECKING:
+    from ren.passes.forms import FormPass
 
 
 class Instrumentation:
@@ -27,6 +33,10 @@ class Instrumentation:
 
     Raising a `RenError` from a method stops the pipeline.
     """
+
+    def watches(self, step: Pass) -> bool:
+        """Steps that nothing watches run together, with no ops made between them."""
+        return True
 
     def before_pass(self, step: Pass, op: Operation) -> None:
         pass
@@ -60,6 +70,23 @@ def _items(part: str | ModulePass) -> tuple[Pass | Pipeline, ...]:
     if isinstance(part, str):
         return parse_pipeline(part).items
     return (Pass(PassInfo.of(type(part)), part),)
+
+
+@dataclass(frozen=True)
+class _Steps(ModulePass):
+    name = "steps"
+    steps: tuple[FormPass, ...]
+
+    @property
+    def ends_in_plans(self) -> bool:
+        """Those have a checker of their own, which is many times faster than verifying ops."""
+        return self.steps[-1].gives_plan
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        from ren.passes.conversion import apply_steps
+
+        with collector_paused():
+            apply_steps(op, self.steps)
 
 
 class _Module:
@@ -125,23 +152,40 @@ class _Runner:
     verify_each: bool
 
     def run(self, pipeline: Pipeline, subject: _Module) -> None:
-        for item in pipeline.items:
+        for item in self._joined(pipeline.items):
             if isinstance(item, Pass):
                 self._run_pass(item, subject)
             else:
                 for inner in _anchored(item, subject.op):
                     self.run(item, inner)
 
+    def _joined(self, items: Sequence[Pass | Pipeline]) -> Iterator[Pass | Pipeline]:
+        """With each run of Ren's own unwatched steps as one pass."""
+
+        def unwatched_step(item: Pass | Pipeline) -> FormPass | None:
+            if not isinstance(item, Pass) or not isinstance(item.info.target, str):
+                return None
+            is_watched = any(each.watches(item) for each in self.instrumentations)
+            return None if is_watched else getattr(item.configured, "step", None)
+
+        for are_steps, run in groupby(items, lambda item: unwatched_step(item) is not None):
+            if not are_steps:
+                yield from run
+            elif steps := tuple(filter(None, map(unwatched_step, run))):
+                name = ",".join(step.name for step in steps)
+                yield Pass(PassInfo(name, _Steps, ""), _Steps(steps))
+
     def _run_pass(self, step: Pass, subject: _Module) -> None:
-        for instrumentation in self.instrumentations:
+        watching = () if isinstance(step.configured, _Steps) else self.instrumentations
+        for instrumentation in watching:
             instrumentation.before_pass(step, subject.op)
         try:
             self._apply(step, subject)
         except Exception:
-            for instrumentation in reversed(self.instrumentations):
+            for instrumentation in reversed(watching):
                 instrumentation.after_failed_pass(step, subject.op)
             raise
-        for instrumentation in reversed(self.instrumentations):
+        for instrumentation in reversed(watching):
             instrumentation.after_pass(step, subject.op)
 
     def _apply(self, step: Pass, subject: _Module) -> None:
@@ -152,7 +196,8 @@ class _Runner:
             raise error_at(fault.op, message, *fault.notes) from fault
         except DiagnosticException as error:
             raise error_at(subject.op, f"pass '{step.name}' failed: {error}") from error
-        if not self.verify_each:
+        is_checked = isinstance(step.configured, _Steps) and step.configured.ends_in_plans
+        if is_checked or not self.verify_each:
             return
         try:
             verify(subject.op)

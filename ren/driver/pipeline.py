@@ -11,7 +11,8 @@ from xdsl.passes import ModulePass
 from ren.driver.context import find_dialect, new_context, op_names
 from ren.driver.options import configure, spell
 from ren.errors import RenError, did_you_mean
-from ren.passes.registry import PassInfo, all_passes, find_passes, named_pipelines
+from ren.passes.pipelines import PIPELINES
+from ren.passes.registry import PassInfo, all_passes, find_passes
 
 MODULE = "builtin.module"
 ANY_OP = "any"
@@ -66,7 +67,7 @@ def look_up(name: str) -> tuple[PassInfo, ...]:
     """The pass of this name, or the passes of the pipeline of this name."""
     found = find_passes(name)
     if found is None:
-        hint = did_you_mean(name, [*all_passes(), *named_pipelines()])
+        hint = did_you_mean(name, [*all_passes(), *PIPELINES])
         raise RenError(
             f"'{name}' does not refer to a registered pass or pass pipeline"
             + (hint or "; ren-opt --list-passes shows them all")

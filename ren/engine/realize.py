@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from weakref import WeakKeyDictionary
+from collections.abc import Container, Iterable, Sequence
+from typing import Any
+from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
 from ren.device import Buffer, Device, Executable
-from ren.engine.compilation import compile_for
+from ren.engine.programs import Outline, Programs
 from ren.ir import Node, Op
-from ren.ir.function import Function
 from ren.ir.op import Label
-from ren.ir.storage import argument, locate
-from ren.ir.walk import postorder
+from ren.ir.storage import is_pick, is_stored, locate
 
 
 class _Results:
-    """An entry lasts as long as some graph still holds the lazy node."""
-
     def __init__(self) -> None:
         self.storage: WeakKeyDictionary[Node, Node] = WeakKeyDictionary()
+        """An entry lasts as long as some graph still holds the lazy node."""
         self.generation = 0
+        self.holders: WeakValueDictionary[Node, Any] = WeakValueDictionary()
+        """The lazy nodes that a user still has a poly for."""
+        self.passed: WeakSet[Node] = WeakSet()
+        """Those of them that were computed on the way to something else, and not kept."""
 
 
 RESULTS = _Results()
+_PROGRAMS = Programs("realize")
 
 
 def stored_node(buffer: Buffer, label: Label) -> Node:
@@ -54,9 +56,9 @@ def on_device(buffer: Buffer, device: str) -> Buffer:
 
 def buffer_of(stored: Node) -> Buffer:
     """A buffer with just the words of a labelled buffer or window."""
-    whole, offset = locate(stored)
+    whole, offset = (stored.src[0], 0) if stored.src[0].op is Op.BUFFER else locate(stored)
     buffer: Buffer = whole.arg
-    size = stored.known_ring.storage_size
+    size = stored.arg.ring.storage_size
     if buffer.memory is None or buffer.device is None:
         raise ValueError("a poly reads a buffer that holds no data")
     if not 0 <= offset <= buffer.size - size or buffer.dtype is not stored.dtype:
@@ -66,52 +68,89 @@ def buffer_of(stored: Node) -> Buffer:
     return Buffer.holding(buffer.read()[offset : offset + size], buffer.dtype, buffer.device)
 
 
-def with_arguments(
-    root: Node, given: Sequence[Node] = (), *, constant: bool = False
-) -> tuple[Node, tuple[Node, ...], list[Buffer]]:
-    """The graph with an argument for each buffer it reads, all its arguments, and those buffers."""
-
-    def is_input(node: Node) -> bool:
-        return node.op is Op.AS_RING and node.buffer is not None
-
-    nodes = postorder([root], lambda node: () if is_input(node) else node.src)
-    known = {arg.base for arg in given}
-    if any(node.op is Op.ARG and node not in known for node in nodes):
-        raise RuntimeError("this poly was made while tracing a function, and has no value outside")
-    args = {
-        node: argument(position, node.arg, node.device, constant)
-        for position, node in enumerate(filter(is_input, nodes), start=len(given))
-    }
-    return root.substitute(args), (*given, *args.values()), list(map(buffer_of, args))
-
-
-_executable = lru_cache(maxsize=128)(compile_for)
-
-
-def compute(nodes: Sequence[Node], device: str) -> list[Node]:
-    """Storage on `device` for each node, from one program."""
-    root, args, buffers = with_arguments(Node.sink(*nodes))
-    executable = _executable(device, Function("realize", args, root))
+def compute(
+    outline: Outline,
+    device: str,
+    programs: Programs = _PROGRAMS,
+    varying: Container[Buffer] | None = None,
+) -> list[Node]:
+    """Storage on `device` for each root, from one program."""
+    buffers = list(map(buffer_of, outline.inputs))
+    executable = programs.executable(outline, device, buffers, varying)
     return list(map(stored_node, run(executable, device, buffers), executable.outputs))
 
 
-def realize(nodes: Sequence[Node]) -> list[Node]:
-    """Storage for each node that has a device; the others stay as they are."""
-    root = up_to_date(Node.sink(*nodes))
-    copies = [node for node in root.toposort() if node.op is Op.COPY]
+def _held(outline: Outline) -> list[Node]:
+    """The values on the way to the roots that a user can still ask for, and that take work."""
+    if not RESULTS.holders:
+        return []
+    held = (node for node in outline.inner if node in RESULTS.holders and node.device)
+    return [node for node in held if node not in outline.roots and not _is_selection(node)]
+
+
+def _is_selection(node: Node) -> bool:
+    while is_pick(node):
+        node = node.src[0]
+    return is_stored(node)
+
+
+def _worth_keeping(outline: Outline) -> list[Node]:
+    """The held values whose work is now done a second time. Keeping them ends that: a loop that
+    reads something of its state at each step would otherwise redo its whole history."""
+    if not (held := _held(outline)):
+        return []
+    repeated: set[Node] = set()
+    for node in outline.inner:
+        if node in RESULTS.passed or not repeated.isdisjoint(node.src):
+            repeated.add(node)
+    RESULTS.passed.update(held)
+    return [node for node in held if node in repeated]
+
+
+def realize(
+    nodes: Sequence[Node], programs: Programs = _PROGRAMS, varying: Container[Buffer] | None = None
+) -> dict[Node, Node]:
+    """Storage for each of these nodes, which have devices, and for others that are worth keeping.
+
+    With `varying`, the graph is to come again, so what it reads of older lazy polys goes first.
+    """
     done: dict[Node, Node] = {}
-    for copy in copies:
+    outline = _current(nodes)
+    if varying is not None and (older := _held(outline)):
+        done = realize(older)
+        outline = _current(nodes)
+    if kept := _worth_keeping(outline):
+        nodes, outline = [*nodes, *kept], Outline.of([*outline.roots, *kept])
+    done.update(zip(nodes, _stored(outline, programs, varying), strict=True))
+    for node, stored in done.items():
+        if node is not stored:
+            RESULTS.storage[node] = stored
+    RESULTS.generation += 1
+    return done
+
+
+def _current(nodes: Sequence[Node]) -> Outline:
+    outline = Outline.of(nodes)
+    if RESULTS.storage and any(node in RESULTS.storage for node in outline.inner):
+        return Outline.of(up_to_date(Node.sink(*nodes)).src)
+    return outline
+
+
+def _stored(outline: Outline, programs: Programs, varying: Container[Buffer] | None) -> list[Node]:
+    done: dict[Node, Node] = {}
+    for copy in [node for node in outline.inner if node.op is Op.COPY]:
         # Each device computes its own part of the graph.
         source, target = copy.src[0].substitute(done), copy.src[1].arg
         if not source.is_realized():
-            (source,) = compute([source], source.device or target)
+            (source,) = compute(Outline.of([source]), source.device or target)
         done[copy] = stored_node(on_device(buffer_of(source), target), source.arg)
-    outputs = root.substitute(done).src
-    lazy = dict.fromkeys(node for node in outputs if node.device and not node.is_realized())
-    for device in dict.fromkeys(node.device for node in lazy):
-        group = [node for node in lazy if node.device == device]
-        done.update(zip(group, compute(group, Device.resolve(device)), strict=True))
-    results = [done.get(node, node) for node in outputs]
-    RESULTS.storage.update((n, r) for n, r in zip(nodes, results, strict=True) if n is not r)
-    RESULTS.generation += 1
-    return results
+    outputs = Node.sink(*outline.roots).substitute(done).src if done else outline.roots
+    groups: dict[str | None, list[Node]] = {}
+    for node in dict.fromkeys(outputs):
+        if not node.is_realized():
+            groups.setdefault(node.device, []).append(node)
+    for device, group in groups.items():
+        part = outline if group == outline.roots else Outline.of(group)
+        results = compute(part, Device.resolve(device), programs, varying)
+        done.update(zip(group, results, strict=True))
+    return [done.get(node, node) for node in outputs]

@@ -14,14 +14,15 @@ from ren.device import Buffer, Device, Memory
 from ren.engine import realize as engine
 from ren.engine.compilation import compile_for
 from ren.errors import Diagnostic, RenError
-from ren.ir import Op
 from ren.ir.function import Function
 from ren.ir.op import Label
 from ren.ir.plan import Plan
+from ren.ir.routine import instantiated, is_plain_graph, leaves_of
 from ren.poly import TRACING, Poly, realize
 from ren.ring import RingSpec
 from ren.runtime import residues
 from ren.runtime.memory import ArrayMemory, HostMemory
+from ren.support import files
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Program", "compile"]
 
+_PICKLE_VERSION = 1
+
 
 class Program:
     """A compiled function. `inputs` and `outputs` give each poly's ring and domain."""
@@ -38,7 +41,9 @@ class Program:
     def __init__(
         self, source: Source | HostSource, device: str | None = None, *, optimize: bool = True
     ) -> None:
-        self._source = source
+        self._source, self._optimize = source, optimize
+        self._origin: tuple[str | ModuleOp, str | None] | None = None
+        """The IR and the entry that it was compiled from."""
         self.name = source.name
         self.device = Device.resolve(device or _named_device(source))
         if isinstance(source, Source):
@@ -65,23 +70,30 @@ class Program:
                 raise ValueError(f"argument {position} is in {poly.ring}, but must be in {ring}")
             held.append(poly if poly._stored and poly.domain is domain else poly._held_in(domain))
         if TRACING.get():
-            return self._inlined(held)
+            return self._traced(held)
         if not all(poly._stored for poly in held):
             realize(held)
         inputs = [(poly._stored or poly._storage(self.device))[0] for poly in held]
         buffers = engine.run(self._executable, self.device, inputs)
         return tuple(map(Poly._of_buffer, buffers, self.outputs))
 
-    def _inlined(self, polys: list[Poly]) -> tuple[Poly, ...]:
+    def _traced(self, polys: list[Poly]) -> tuple[Poly, ...]:
         source = self._source
-        if not isinstance(source, Function) or any(
-            node.op in (Op.BUFFER, Op.BUFFER_VIEW)
-            or (node.op is Op.AS_RING and node.base.op is Op.ARG and node not in source.args)
-            for node in source.root.toposort()
-        ):
+        graphs = [each.body for each in leaves_of(source)] if isinstance(source, Function) else []
+        if not is_plain_graph(source) or not all(isinstance(it, Function) for it in graphs):
             raise RuntimeError(f"@{self.name} works on buffers, so it cannot be traced")
-        given = dict(zip(source.args, [poly._graph for poly in polys], strict=True))
-        return tuple(map(Poly, source.root.substitute(given).src))
+        assert isinstance(source, Function)
+        return tuple(map(Poly, instantiated(source, [poly._graph for poly in polys], ()).src))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As its source, which is compiled again where it is loaded."""
+        if self._origin is None:
+            raise TypeError("only a Program from ren.compile can be pickled")
+        from ren.driver import print_ir
+
+        source, entry = self._origin
+        text = source if isinstance(source, str) else print_ir(source)
+        return _unpickle, (text, entry, self.device, self._optimize, _PICKLE_VERSION)
 
     def run(
         self,
@@ -166,14 +178,16 @@ def compile(
     from ren.driver.host_entry import read_program
     from ren.driver.standard import standard_entry
 
-    if isinstance(source, str) and (not source.strip() or set(source) & set("\n{@")):
-        is_file = "\n" not in source and os.path.isfile(source)
-        module = driver.parse_file(source) if is_file else driver.parse(source)
-    elif isinstance(source, str | os.PathLike):
-        module = driver.parse_file(source)
+    text: str | ModuleOp
+    if isinstance(source, str | os.PathLike):
+        is_text = isinstance(source, str) and (not source.strip() or set(source) & set("\n{@"))
+        if is_text and ("\n" in str(source) or not os.path.isfile(source)):
+            module = driver.parse(text := str(source))
+        else:
+            module = driver.parse(text := files.read_text(source), files.display_name(source))
     elif isinstance(source, ModuleOp):
         driver.verify(source)
-        module = source.clone()
+        module, text = source.clone(), source.clone()
     else:
         advice = "; for a Python function, use ren.jit" if callable(source) else ""
         kind = type(source).__name__
@@ -182,4 +196,13 @@ def compile(
         from ren.backends.arrays.program import ArrayProgram
 
         return ArrayProgram(function, Device.resolve(device))
-    return Program(read_program(module, entry)[1], device, optimize=optimize)
+    program = Program(read_program(module, entry)[1], device, optimize=optimize)
+    program._origin = text, entry
+    return program
+
+
+def _unpickle(text: str, entry: str | None, device: str, optimize: bool, version: int) -> object:
+    """Stored pickles name this function, so it keeps its name and its arguments."""
+    if version != _PICKLE_VERSION:
+        raise ValueError(f"this pickled Program is of version {version}; upgrade Ren")
+    return compile(text, entry, device, optimize=optimize)

@@ -22,7 +22,7 @@ class Facts(NamedTuple):
     device: str | None
 
 
-_NOT_POLYS = frozenset({Op.SINK, Op.STORE, Op.KERNEL, Op.INDEX, Op.CONST, Op.GIDX, Op.SLOT})
+_NOT_POLYS = (Op.SINK, Op.STORE, Op.KERNEL, Op.CALL, Op.INDEX, Op.CONST, Op.GIDX, Op.SLOT)
 _NEEDS = {
     Op.MUL: Domain.NTT,
     Op.ROTATE: Domain.NTT,
@@ -91,6 +91,10 @@ def _label(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
     return Facts(arg.ring, arg.domain, arg.domain, src[0].facts.device)
 
 
+def _result(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
+    return _label(op, src, arg.label)
+
+
 def _transform(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
     domain = Domain.NTT if _NEEDS[op] is Domain.COEFF else Domain.COEFF
     return Facts(src[0].facts.ring, domain, domain, src[0].facts.device)
@@ -118,4 +122,5 @@ _RULES = {
     **dict.fromkeys((Op.TO_RING, Op.RESCALE, Op.JOIN), _other_ring),
     **dict.fromkeys((Op.AFTER, Op.COPY), _first_source),
     Op.AS_RING: _label,
+    Op.RESULT: _result,
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import sha256
 
 from ren.errors import Diagnostic, Location, RenError
@@ -25,6 +26,11 @@ class Function:
     def inputs(self) -> tuple[Label, ...]:
         return tuple(arg.arg for arg in self.args)
 
+    @cached_property
+    def calls(self) -> list[Node]:
+        """Its `CALL` nodes, each after those that it depends on."""
+        return [node for node in self.root.toposort() if node.op is Op.CALL]
+
     @property
     def device(self) -> str | None:
         """The first that an argument names."""
@@ -33,16 +39,15 @@ class Function:
     def error_at(self, node: Node, message: str) -> RenError:
         return RenError(Diagnostic(message, self.places.get(node) or self.places.get(self.root)))
 
-    def rewritten(self, step: Callable[[Node, Observer | None], Node]) -> Function:
-        places = dict(self.places)
+    def with_root(self, root: Node) -> Function:
+        return Function(self.name, self.args, root, {root: self.places.get(self.root)})
 
-        def keep_place(before: Node, after: Node) -> None:
-            if before in places:
-                places.setdefault(after, places[before])
+    def rewritten(
+        self, step: Callable[[Node, Observer | None], Node], observer: Observer | None = None
+    ) -> Function:
+        return Function(self.name, self.args, step(self.root, observer), self.places)
 
-        root = step(self.root, keep_place if places else None)
-        return Function(self.name, self.args, root, places)
-
+    @cached_property
     def digest(self) -> str:
         """Equal for two functions only if they are the same computation, in any process."""
         return _digest(Node.sink(*self.args, self.root))

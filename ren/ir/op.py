@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from enum import Enum, auto
+from hashlib import sha256
 from typing import NamedTuple
 
 from ren.ring import Domain, Residue, RingSpec
@@ -13,6 +15,7 @@ from ren.ring import Domain, Residue, RingSpec
 class Op(Enum):
     # Leaves and labels.
     CONST = auto()  # an integer
+    OPERAND = auto()  # an Operand
     DEVICE = auto()  # its name
     BUFFER = auto()  # a Buffer
     ARG = auto()  # an Argument
@@ -23,19 +26,22 @@ class Op(Enum):
     SUB = auto()
     NEG = auto()
     MUL = auto()
-    SCALE = auto()  # the factor; unlike MUL it works in either domain
+    SCALE = auto()  # a Scalar; unlike MUL it works in either domain
     MOD_REDUCE = auto()
     # On whole polys.
     NTT = auto()
     INTT = auto()
     ROTATE = auto()  # k
-    AUTOMORPHISM = auto()  # k
+    AUTOMORPHISM = auto()  # a Scalar
     EVALUATE = auto()  # a root r of X^n + 1; coefficient j becomes the value at r^(2j+1)
     INTERPOLATE = auto()  # the same; it undoes EVALUATE
     TO_RING = auto()  # a Conversion
     RESCALE = auto()  # the target ring
     JOIN = auto()  # the ring whose limbs the sources hold between them
     COPY = auto()
+    # Of routines.
+    CALL = auto()  # a Call
+    RESULT = auto()  # a Result
     # Storage and order.
     CONTIGUOUS = auto()
     BUFFERIZE = auto()
@@ -74,11 +80,32 @@ TRANSFORMS = frozenset({Op.NTT, Op.INTT})
 RELABELLINGS = frozenset({Op.EVALUATE, Op.INTERPOLATE})
 """They only reorder words, and give them the other domain's label."""
 ARITHMETIC = frozenset({Op.ADD, Op.SUB, Op.NEG, Op.MUL, Op.SCALE})
+READERS = (*ARITHMETIC, Op.MOD_REDUCE, Op.TO_RING, Op.STORE)
+"""They read the words of a constant poly."""
 
 
 class Label(NamedTuple):
     ring: RingSpec
     domain: Domain
+
+
+@dataclass(frozen=True)
+class Operand:
+    """One of a routine's integer arguments. Only a call knows it, so one plan serves all."""
+
+    position: int
+
+
+Scalar = int | Operand
+
+
+def bound(scalar: Scalar, operands: Sequence[Scalar]) -> Scalar:
+    return operands[scalar.position] if isinstance(scalar, Operand) else scalar
+
+
+class Result(NamedTuple):
+    position: int
+    label: Label
 
 
 class Conversion(NamedTuple):
@@ -120,8 +147,6 @@ class Dense(NamedTuple):
     device: str | None = None
 
     def __repr__(self) -> str:
-        from hashlib import sha256
-
         return f"Dense({self.ring}, sha256={sha256(self.words).hexdigest()})"
 
 

@@ -7,13 +7,13 @@ modulo its prime, with at most one transform.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from ren.ir.op import Label
+from ren.ir.op import Label, Operand, Scalar
 from ren.ring import RingSpec
 
 
@@ -72,7 +72,7 @@ class Instr(NamedTuple):
     args: tuple[int, ...] = ()
     """Earlier instructions, by their place in the code."""
     limb: Limb | None = None
-    scalar: int | None = None
+    scalar: Scalar | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -118,6 +118,21 @@ class Plan:
     @cached_property
     def results(self) -> frozenset[Limb]:
         return frozenset(limb for output in self.outputs for limb in output.limbs)
+
+    def bound(self, operands: Sequence[int]) -> Plan:
+        """With these in the place of each `Operand`."""
+
+        def bind(instr: Instr, ring: RingSpec) -> Instr:
+            if not isinstance(instr.scalar, Operand):
+                return instr
+            period = 2 * ring.n if instr.op in GATHERS else ring.q
+            return instr._replace(scalar=operands[instr.scalar.position] % period)
+
+        launches = [
+            replace(launch, code=tuple([bind(instr, launch.ring) for instr in launch.code]))
+            for launch in self.launches
+        ]
+        return replace(self, launches=tuple(launches))
 
     @property
     def transforms(self) -> int:

@@ -3,9 +3,21 @@
 from __future__ import annotations
 
 from ren.ir.node import Node
-from ren.ir.op import ARITHMETIC, RELABELLINGS, STORAGE, Argument, Label, Op, Window
+from ren.ir.op import (
+    ARITHMETIC,
+    RELABELLINGS,
+    STORAGE,
+    Argument,
+    Label,
+    Op,
+    Operand,
+    Scalar,
+    Window,
+)
+from ren.ring import Domain
 from ren.support.dtype import dtypes
 
+_FIXING_DOMAINS = (Op.NTT, Op.INTT, Op.RESULT)
 GIDX = Node(Op.GIDX, dtypes.integer)
 _CONVERSIONS = RELABELLINGS | {Op.NTT, Op.INTT, Op.AUTOMORPHISM, Op.RESCALE, Op.JOIN, Op.COPY}
 
@@ -19,8 +31,18 @@ def argument(
     return Node(Op.ARG, ring.dtype, (), spec).as_ring(ring, domain)
 
 
+def scalar_node(value: Scalar) -> Node:
+    return Node(Op.OPERAND if isinstance(value, Operand) else Op.CONST, dtypes.integer, (), value)
+
+
 def is_stored(node: Node) -> bool:
     return node.base.op in STORAGE
+
+
+def held_in(node: Node, domain: Domain) -> Node:
+    """The same element, in a domain that no pass may change."""
+    is_fixed = node.op in _FIXING_DOMAINS or is_stored(node)
+    return node if is_fixed and node.domain is domain else node.to_domain(domain)
 
 
 def is_pick(node: Node) -> bool:
@@ -91,3 +113,24 @@ def target_of(store: Node) -> Node:
     """The labelled storage that a `STORE` or `KERNEL` writes."""
     target = store.src[0]
     return target.src[0] if target.op is Op.INDEX else target
+
+
+def viewed(node: Node) -> tuple[Node, int]:
+    """The argument or result under any views, and how many bytes into it they start."""
+    offset = 0
+    while (start := node.view_offset) is not None:
+        node, offset = node.src[0], offset + start * node.dtype.itemsize
+    return node, offset
+
+
+def is_known_automorphism(node: Node) -> bool:
+    """One whose exponent is an operand has no index code, and stays a conversion."""
+    return node.op is Op.AUTOMORPHISM and isinstance(node.arg, int)
+
+
+def becomes(output: Node) -> Node:
+    """The labelled buffer or window without its ordering edges; a constant stays itself."""
+    if output.const_val is not None:
+        return output
+    assert output.domain is not None
+    return bare(output).as_ring(output.known_ring, output.domain)

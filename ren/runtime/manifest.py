@@ -1,8 +1,8 @@
-"""All that a runtime needs to know of a lowered program, besides its code."""
+"""All that a runtime needs to know of a lowered routine, besides its code."""
 
 from __future__ import annotations
 
-import json
+import re
 from array import array
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -10,8 +10,11 @@ from typing import Any, NamedTuple
 from ren.ir.op import Label
 from ren.ring import Domain, RingSpec
 from ren.runtime.tables import Table
+from ren.runtime.widths import Width
 from ren.support.dtype import DType
 
+VERSION = 2
+"""Of the description in lowered text. Version 1 has no operands, and does not name its version."""
 HEADER_WORDS = 4
 """For each launch: its kernel, where its record starts, and where the list of the launches that
 it waits for starts and ends."""
@@ -25,9 +28,31 @@ class KernelCost(NamedTuple):
     """Modular multiplications, in one launch."""
     bytes_moved: int
 
+    @property
+    def short_name(self) -> str:
+        return re.sub(r"(\$\w{4})[0-9a-f]{12}", r"\1", self.name)
+
+
+class Patch(NamedTuple):
+    """Words of `Manifest.launches` that are an operand, as a factor in one width class."""
+
+    word: int
+    operand: int
+    prime: int
+    element: str
+    bits: int
+    in_pieces: bool
+
+
+class Exponent(NamedTuple):
+    """A table whose exponent is an operand."""
+
+    table: int
+    operand: int
+
 
 class Manifest(NamedTuple):
-    """The entry function takes an array of base pointers: the inputs, the outputs, the
+    """Kernels take an array of base pointers: the inputs, the outputs, the
     workspace, the lasting memory, and then the tables."""
 
     name: str
@@ -47,16 +72,29 @@ class Manifest(NamedTuple):
     kernels: tuple[KernelCost, ...]
     launches: Sequence[int]
     """`end` headers, and then what they point to."""
+    patches: tuple[Patch, ...] = ()
+    exponents: tuple[Exponent, ...] = ()
 
     @property
-    def symbol(self) -> str:
-        """Of the entry in an object file, where `name` might be one of the C library's."""
-        return f"{self.name}$run"
+    def operands(self) -> int:
+        """How many integers a call must give."""
+        awaiting: list[Patch | Exponent] = [*self.patches, *self.exponents]
+        return max((each.operand + 1 for each in awaiting), default=0)
 
-    @property
-    def shared_symbol(self) -> str:
-        """The function that several threads call together."""
-        return f"{self.name}$shared"
+    def bound(self, operands: Sequence[int]) -> Manifest:
+        """For one call: with these in the places that await an operand."""
+        if not self.patches and not self.exponents:
+            return self
+        tables, launches = list(self.tables), self.launches
+        for number, operand in self.exponents:
+            exponent = operands[operand] % (2 * tables[number].n)
+            tables[number] = tables[number]._replace(exponent=exponent)
+        if self.patches:
+            launches = words = array("Q", launches)
+            for start, operand, prime, element, bits, in_pieces in self.patches:
+                factor = Width(element, bits, in_pieces).factor(operands[operand] % prime, prime)
+                words[start : start + len(factor)] = array("Q", factor)
+        return self._replace(tables=tuple(tables), launches=launches, patches=(), exponents=())
 
     @property
     def call_bytes(self) -> int:
@@ -71,15 +109,22 @@ class Manifest(NamedTuple):
             "outputs": list(map(_label_data, self.outputs)),
             "tables": [table._asdict() for table in self.tables],
             "kernels": [kernel._asdict() for kernel in self.kernels],
+            "launches": list(self.launches),
+            "patches": [patch._asdict() for patch in self.patches],
+            "exponents": [exponent._asdict() for exponent in self.exponents],
+            "version": VERSION,
         }
 
     @staticmethod
     def from_data(data: Mapping[str, Any]) -> Manifest:
-        return Manifest(**data)._replace(
+        fields = {name: value for name, value in data.items() if name != "version"}
+        return Manifest(**fields)._replace(
             inputs=tuple(map(_label, data["inputs"])),
             outputs=tuple(map(_label, data["outputs"])),
             tables=tuple(Table(**table) for table in data["tables"]),
             kernels=tuple(KernelCost(**kernel) for kernel in data["kernels"]),
+            patches=tuple(Patch(**patch) for patch in data.get("patches", ())),
+            exponents=tuple(Exponent(**exponent) for exponent in data.get("exponents", ())),
         )
 
 
@@ -90,22 +135,3 @@ def _label_data(label: Label) -> dict[str, Any]:
 
 def _label(data: Mapping[str, Any]) -> Label:
     return Label(RingSpec(data["n"], data["moduli"], DType(data["dtype"])), Domain(data["domain"]))
-
-
-class Artifact(NamedTuple):
-    manifest: Manifest
-    code: bytes
-
-    def to_bytes(self) -> bytes:
-        manifest = self.manifest
-        header = json.dumps(manifest.to_data() | {"launches": len(manifest.launches)})
-        return f"{header}\n".encode() + array("Q", manifest.launches).tobytes() + self.code
-
-    @staticmethod
-    def from_bytes(payload: bytes) -> Artifact:
-        header, _, rest = payload.partition(b"\n")
-        data = json.loads(header)
-        size = 8 * data["launches"]
-        return Artifact(
-            Manifest.from_data(data | {"launches": array("Q", rest[:size])}), rest[size:]
-        )

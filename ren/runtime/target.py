@@ -117,6 +117,10 @@ class Target:
         if self.architecture != "x86_64" and self.cpu not in ("", "generic", host.cpu):
             raise RenError(f"cannot tell whether code for {self.cpu} runs on this {host.cpu}")
 
+    def check_little_endian(self) -> None:
+        if str(self.machine().target_data).startswith("E"):
+            raise RenError(f"{self.triple} is big-endian, and ring programs need little-endian")
+
     def machine(self) -> Any:
         """An llvmlite `TargetMachine`, for position-independent code."""
         try:

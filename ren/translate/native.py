@@ -10,21 +10,30 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ren.backends.aot.abi import Export, LowExport, c_spelling
-from ren.backends.aot.code import needed_functions, object_ir
-from ren.backends.aot.exports import check_names, object_target, ring_export
+from ren.backends.aot.code import object_ir
+from ren.backends.aot.exports import RingExporter, check_names, object_target
 from ren.backends.aot.header import header_text
 from ren.backends.llvm.codegen import compile_assembly, compile_object
 from ren.backends.llvm.emit import external_name
 from ren.backends.low_program import check_executable, functions_of
 from ren.dialects.locations import diagnostic_at, error_at
 from ren.dialects.low import ops
+from ren.dialects.ring.reader import integer_arguments
 from ren.driver import verify
-from ren.driver.entry import find_entry, is_generated_entry, read_entry
+from ren.driver.description import read_lowered
+from ren.driver.entry import find_entry, read_entry
+from ren.driver.host_entry import generated_code
 from ren.driver.standard import converted
 from ren.driver.symbols import symbol_name
-from ren.engine.compilation import job_for
 from ren.errors import RenError, report
-from ren.passes.host.functions import is_no_inline, is_private, is_ring_function, is_ring_op
+from ren.passes.host.functions import (
+    is_generated_entry,
+    is_no_inline,
+    is_private,
+    is_program,
+    is_ring_function,
+    is_ring_op,
+)
 from ren.passes.ring.inline import inline_calls
 from ren.support.collector import collector_paused
 from ren.translate import WithHeader
@@ -53,6 +62,7 @@ class ObjectFile:
         verify(module)
         module, entry = converted(module.clone(), entry)
         self._exports: list[Export] = []
+        rings = RingExporter(self._target, optimize)
         with collector_paused():
             for function in _exported(module) if entry is None else [find_entry(module, entry)]:
                 if isinstance(function, ops.FunctionLike):
@@ -65,8 +75,7 @@ class ObjectFile:
                 name = symbol_name(function) or ""
                 symbol = ("ren_" if prefix is None else prefix) + c_spelling(name)
                 # `read_entry` takes one `@` off a name.
-                job = job_for(read_entry(module, f"@{name}"), optimize=optimize)
-                self._exports.append(ring_export(function, symbol, job, self._target))
+                self._exports.append(rings.export(function, symbol, read_entry(module, f"@{name}")))
         check_names(self._exports)
 
     def header(self) -> str:
@@ -97,27 +106,38 @@ def _exported(module: ModuleOp) -> list[Operation]:
             functions.append(op)
         elif any(map(is_ring_op, op.walk())):
             raise error_at(op, f"ring ops cannot be compiled in {op.name}; {_OUTLINE_FIRST}")
-    low = [each for each in functions if isinstance(each, ops.FunctionLike)]
-    shared = {f"{each.sym_name}$shared" for each in low if is_generated_entry(each)}
-    generated = set(needed_functions(each for each in low if each.sym_name in shared))
-    functions = [each for each in functions if each not in generated]
+    generated = {
+        code for it in filter(is_generated_entry, functions) for code in generated_code(it)
+    }
+    functions = [each for each in functions if each not in generated and not _takes_integers(each)]
     if not functions:
         raise RenError("the input has no function to compile")
     return list(filter(_is_public, functions)) or functions
 
 
+def _takes_integers(function: Operation) -> bool:
+    """Then it is a routine that only other functions of polys can call."""
+    if isinstance(function, FuncOp):
+        return is_private(function) and bool(integer_arguments(function))
+    return is_generated_entry(function) and bool(read_lowered(function).manifest.operands)
+
+
+def _is_compilable(function: Operation) -> bool:
+    return is_ring_function(function) or is_program(function)
+
+
 def _is_left_to_the_host(op: Operation) -> bool:
     has_body = any(region.blocks for region in op.regions)
-    is_ours = op.dialect_name() == "low" or is_ring_function(op) or any(map(is_ring_op, op.walk()))
+    is_ours = op.dialect_name() == "low" or _is_compilable(op) or any(map(is_ring_op, op.walk()))
     return has_body and not is_ours
 
 
 def _check_no_host(function: Operation, module: ModuleOp) -> None:
-    if isinstance(function, FuncOp) and not is_ring_function(function):
+    if isinstance(function, FuncOp) and not _is_compilable(function):
         function.sym_visibility = None  # Or inlining could remove it.
         inline_calls(module)
-        if not is_ring_function(function):
-            problem = "is not a function of ring ops alone, from polys to polys"
+        if not _is_compilable(function):
+            problem = "is not a function from polys to polys of ring ops, calls and counted loops"
             raise error_at(function, f"@{function.sym_name.data} {problem}; {_OUTLINE_FIRST}")
 
 

@@ -44,7 +44,8 @@ def after(pipeline, text):
 
 def symbols(path, *flags):
     listing = subprocess.check_output([require("nm"), *flags, path], text=True)
-    return {line.split()[-1] for line in listing.splitlines()}
+    # Each function has a second name, which ties it to its header.
+    return {re.sub(r"_[0-9a-f]{16}$", "", line.split()[-1]) for line in listing.splitlines()}
 
 
 def test_the_example_multiplies_ciphertexts(tmp_path):
@@ -79,6 +80,7 @@ def test_every_stage_links_into_one_program(tmp_path):
     assert run_c(tmp_path, c_main([f"s{i}" for i in range(6)], body), given) == expected
     assert symbols(tmp_path / "s0.o", "-g", "--defined-only") == {"s0_f", "s0_f_parallel"}
     libc = {"memset", "pthread_create", "pthread_join", "sched_yield", "_GLOBAL_OFFSET_TABLE_"}
+    libc |= {"feholdexcept", "fesetround", "fesetenv"}
     assert symbols(tmp_path / "s0.o", "-u") <= libc
 
 
@@ -224,7 +226,8 @@ def test_a_low_name_from_the_c_library_gets_a_warning():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("@f$shared", "@other", r"@f\$shared is missing"),
+        ('name = "map_', 'name = "other_', r"@other_\S+ is missing"),
+        ("version = 2", "version = 3", "is of version 3, but this Ren reads up to version 2"),
         ("workspace = ", "workspace = -1", "the entry's description is damaged"),
         ('element = "i32"', 'element = "x"', "the entry's description is damaged"),
     ],

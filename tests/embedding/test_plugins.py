@@ -16,7 +16,8 @@ from xdsl.xdsl_opt_main import xDSLOptMain
 import ren
 from ren import RingSpec
 from ren.driver.context import OWN_DIALECTS
-from ren.passes.registry import named_pipelines, passes_by_level
+from ren.passes.pipelines import PIPELINES
+from ren.passes.registry import passes_by_level
 from ren.tools.xdsl_universe import UNIVERSE
 from support.exact import Exact
 
@@ -48,7 +49,7 @@ def test_plain_xdsl_opt_compiles_a_ring_program():
 def test_everything_is_registered_and_nothing_clashes():
     known = Universe.get_multiverse()  # It refuses a name that is given twice.
     names = [f"ren-{info.name}" for passes in passes_by_level().values() for info in passes]
-    for name in (*names, *named_pipelines()):
+    for name in (*names, *PIPELINES):
         assert known.all_passes[name]().name == name
     assert [known.all_dialects[name]().name for name in OWN_DIALECTS] == list(OWN_DIALECTS)
     assert "cse" in XDSL_UNIVERSE.all_passes and "cse" not in UNIVERSE.all_passes

@@ -4,7 +4,7 @@ import pytest
 
 import ren
 from ren import driver
-from ren.engine.schedule import PIPELINES
+from ren.passes.pipelines import PIPELINES
 from support.exact import Exact
 from support.heir import evaluations
 

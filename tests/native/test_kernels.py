@@ -9,10 +9,7 @@ import pytest
 
 import ren
 from ren import Domain, Poly, Residue, RingSpec, dtypes, ntt_primes
-from ren.backends.cpu.lowering import lowered_for
 from ren.backends.llvm.target import Target
-from ren.driver.entry import read_entry
-from ren.engine.compilation import job_for
 from ren.support.modular import smallest_root
 from support.exact import Exact
 from support.ring_programs import EDGE_BITS, RandomProgram, edge_coefficients
@@ -103,10 +100,10 @@ def test_short_loops_on_doubles_are_pipelined_and_still_right():
     ring, rng = RingSpec(2048, ntt_primes(2048, [50])), Random(0)
     x, y = ([rng.randrange(ring.q) for _ in range(ring.n)] for _ in "xy")
     polys = [Poly.from_residues([words], ring, Domain.NTT) for words in (x, y)]
-    function = read_entry(ren.parse(ren.export(lambda x, y: x * y + x, *polys)), None)
-    lowered = lowered_for(job_for(function), Target.named("znver2", "x86_64-unknown-linux-gnu"))
-    assert any(op.name == "low.scf.for" and op.results for op in lowered.module.walk())
-    (found,) = ren.Program(lowered, "cpu")(*polys)
+    module = ren.parse(ren.export(lambda x, y: (x * y + x).ntt(), *polys))
+    ren.run_pipeline(module, "ren-optimize,ring-to-low{vector-bits=256 fma=true}")
+    assert any(op.name == "low.scf.for" and op.results for op in module.walk())
+    (found,) = ren.compile(module, device="cpu")(*polys)
     expected = [(a * b + a) % ring.q for a, b in zip(x, y, strict=True)]
     assert found.residues(Domain.NTT)[0].tolist() == expected
 

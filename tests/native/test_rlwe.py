@@ -12,7 +12,9 @@ import ren
 from ren import Domain, Poly, Residue, RingSpec, ntt_primes, rlwe
 from ren.backends.cpu.runtime import NativeProgram
 from ren.driver.entry import read_entry
-from ren.engine.compilation import compile_for, plan_for
+from ren.engine.compilation import compile_for
+from ren.passes.manager import plan_for
+from ren.passes.ring.form_routines import form_routines
 from support.tools import missing
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -104,10 +106,15 @@ def function_of(fn, *args):
     return read_entry(ren.parse(ren.export(fn, *args)), None)
 
 
+def transforms(program):
+    calls = form_routines(program).calls
+    return sum(plan_for(call.arg.routine.body).transforms for call in calls)
+
+
 def test_a_multiply_takes_72_transforms_and_little_memory():
     ct, pairs = shapes()
     function = function_of(rlwe.multiply, ct, ct, rlwe.KeySwitchKey(pairs))
-    assert plan_for(function).transforms == 72
+    assert transforms(function) == 72
     program = compile_for("cpu", function)
     assert isinstance(program, NativeProgram)
     given = sum(label.ring.nbytes for label in (*function.inputs, *program.outputs))
@@ -125,7 +132,7 @@ def test_only_balanced_digits_are_shared_between_rotations(residue, expected):
         return [rlwe.apply_galois(ct, g, key) for g in (3, 5, 7)]
 
     key = rlwe.KeySwitchKey(pairs, residue=residue)
-    assert plan_for(function_of(rotations, ct, key)).transforms == expected
+    assert transforms(function_of(rotations, ct, key)) == expected
 
 
 def test_misuse_is_named():

@@ -10,10 +10,10 @@ import pytest
 
 import ren
 from ren import Domain, Poly, RenError, RingSpec, ntt_primes, rlwe
-from ren.backends import cpu
+from ren.backends.cpu import backend as cpu
 from ren.driver.entry import read_entry
-from ren.engine.compilation import plan_for
 from ren.passes.lowering.addresses import AddressMap, dependencies
+from ren.passes.manager import plan_for
 from ren.runtime import cache as code_cache
 from ren.support import progress
 from support.ring_programs import RandomProgram
@@ -114,16 +114,17 @@ def test_a_compiled_text_takes_a_new_value_for_a_constant_argument(passes):
 class Cache:
     def __init__(self, folder, monkeypatch):
         self.builds = 0
-        build = cpu._build
+        lower = cpu.CpuCompiler.lower
 
         def counted(*arguments):
             self.builds += 1
-            return build(*arguments)
+            return lower(*arguments)
 
         monkeypatch.setenv("REN_CACHE_DIR", str(folder))
-        monkeypatch.setattr(cpu, "_build", counted)
+        monkeypatch.setattr(cpu.CpuCompiler, "lower", counted)
 
     def run(self, **changes):
+        cpu.compiler_for.cache_clear()  # As in a new process.
         program = ren.compile(text_of(**changes), device="cpu")
         ring = program.inputs[0].ring
         x, y = (np.full((len(ring.moduli), ring.n), value, np.uint64) for value in (10, 1))

@@ -8,8 +8,9 @@ from xml.etree import ElementTree
 import pytest
 
 from ren import Poly, RingSpec, driver
-from ren.engine.schedule import PIPELINES, apply_rewrites
+from ren.engine.schedule import apply_rewrites
 from ren.ir import Node, picture
+from ren.passes.pipelines import PIPELINES
 from ren.translate import loops
 from ren.translate.pictures import to_dot
 from support.tools import require

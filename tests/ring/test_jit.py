@@ -10,6 +10,7 @@ import pytest
 
 import ren
 from ren import Domain, Poly, RenError
+from ren.engine import programs
 from support.ring_text import after, run_text, values
 from support.small_ring import BIG, RING, XY, F, X, Y, poly
 
@@ -33,32 +34,32 @@ def times(factor, coefficients):
     return [factor * c % RING.q for c in coefficients]
 
 
-def test_one_trace_for_each_signature():
-    traces = []
+def test_one_program_for_each_graph(monkeypatch):
+    compiled, compile_for = [], programs.compile_for
+    monkeypatch.setattr(programs, "compile_for", lambda *a: compiled.append(a) or compile_for(*a))
 
     @ren.jit
     def f(a, b, k=1):
-        traces.append(k)
-        return (a + b) * int(k)
+        return ((a + b) * int(k)).intt()
 
     x, y = poly(X), poly(Y)
-    for arguments, expected in [
-        ((x, y), SUM),
-        ((x, x), times(2, X)),
-        ((x, poly(Y, NTT)), SUM),
-        ((poly(X, ring=BIG), poly(Y, ring=BIG)), SUM),
-        ((x.clone("cpu"), y.clone("cpu")), SUM),
-        ((x, y, 1), SUM),
-        ((x, y, True), SUM),
-        ((x, y, 2), times(2, SUM)),
-        ((x, Poly.const(1, RING)), [2, *X[1:]]),
-        ((x, Poly.const(2, RING)), [3, *X[1:]]),
+    for arguments, expected, is_new in [
+        ((x, y), SUM, True),
+        ((y, x), SUM, False),
+        ((x, x), times(2, X), True),
+        ((x, poly(Y, NTT).realize()), SUM, True),
+        ((poly(X, ring=BIG), poly(Y, ring=BIG)), SUM, True),
+        ((x.clone("cpu"), y.clone("cpu")), SUM, True),
+        ((x, y, True), SUM, False),
+        ((x, y, 2), times(2, SUM), True),
+        ((x, Poly.const(1, RING)), [2, *X[1:]], True),
+        ((x, Poly.const(2, RING)), [3, *X[1:]], True),
     ]:
-        before = len(traces)
+        before = len(compiled)
         assert f(*arguments).tolist() == f(*arguments).tolist() == expected
-        assert len(traces) == before + 1
+        assert len(compiled) == before + is_new
     assert f(y + y, x).tolist() == [9, 8, 7, 6, 0, 0, 0, 0]
-    assert (len(traces), f.__name__) == (10, "f")
+    assert f.__name__ == "f"
 
 
 def test_containers_go_in_and_come_out():
@@ -73,15 +74,14 @@ def test_containers_go_in_and_come_out():
 
 
 @pytest.mark.parametrize("device", ["cpu", "python"])
-def test_results_have_fresh_storage(device):
-    f = ren.jit(lambda a, unused, b: (a, a, a - b, a - b, b * 0, Poly.const(3, RING)))
+def test_results_are_computed_and_outlast_the_next_call(device):
+    f = ren.jit(lambda a, unused, b: (a, a - b, a - b, b * 0, Poly.const(3, RING)))
     x, y, z = (poly(each, device=device) for each in (X, Y, F))
     first, second = f(x, z, y), f(y, z, y.clone())
-    assert all(each.is_realized and each.device == device for each in first)
-    assert len({each.node.buffer.memory.address for each in (x, y, z, *first, *second)}) == 15
+    assert first[0] is x and all(each.is_realized and each.device == device for each in first[:4])
     difference = [1646, 1648, 1, 3, 0, 0, 0, 0]
-    assert values(first) == [X, X, difference, difference, [0] * 8, [3] + [0] * 7]
-    assert values([x, y, second[0], second[2]]) == [X, Y, Y, [0] * 8]
+    assert values(first) == [X, difference, difference, [0] * 8, [3] + [0] * 7]
+    assert values([x, y, *second[:2]]) == [X, Y, Y, [0] * 8]
 
 
 @pytest.mark.parametrize("device", ["cpu", "python"])
@@ -171,9 +171,11 @@ def test_a_dataclass_keeps_attributes_that_are_not_fields():
 
 
 @pytest.mark.parametrize("pack", [iter, set, deque])
-def test_results_that_could_not_be_rebuilt_are_refused(pack):
+def test_jit_returns_any_container_but_export_needs_an_order(pack):
+    (result,) = ren.jit(lambda a: pack([a + a]))(poly(X))
+    assert result.is_realized and result.tolist() == times(2, X)
     with pytest.raises(TypeError, match="put its polys in a tuple"):
-        ren.jit(lambda a: pack([a + 1]))(poly(X))
+        ren.export(lambda a: pack([a + 1]), poly(X))
 
 
 def test_a_poly_that_was_not_captured_may_change():
@@ -189,28 +191,27 @@ def test_a_poly_that_was_not_captured_may_change():
     running.term, running.total = poly(X), poly(X)
     for _ in range(3):
         running.total = running.step(running.total)
-    assert (running.total.tolist(), Sum.traces) == (times(4, X), 1)
+    assert (running.total.tolist(), Sum.traces) == (times(4, X), 3)
 
 
 @pytest.mark.parametrize("read", [Poly.tolist, list, Poly.residues, Poly.tobytes, Poly.realize])
 def test_a_traced_poly_has_no_value(read):
-    with pytest.raises(RuntimeError, match="traced"):
-        ren.jit(lambda a: read(a + 1))(poly(X))
+    with pytest.raises(RuntimeError, match="traces"):
+        ren.export(lambda a: read(a + 1), poly(X))
     assert poly(X).tolist() == X
 
 
 def test_a_poly_that_escapes_its_trace_has_no_value():
     escaped = []
-    ren.jit(lambda a: escaped.append(a + 1))(poly(X))
+    ren.export(lambda a: escaped.append(a + 1), poly(X))
     with pytest.raises(RuntimeError, match="no value outside"):
         escaped[0].tolist()
     with pytest.raises(RuntimeError, match="no value outside"):
         ren.jit(lambda b: b + escaped[0])(poly(Y))
 
 
-def test_an_unhashable_argument_is_refused():
-    with pytest.raises(TypeError, match="not hashable"):
-        ren.jit(lambda a, b: a)(poly(X), bytearray(1))
+def test_any_object_can_be_an_argument():
+    assert ren.jit(lambda a, b: a * b[0])(poly(X), bytearray([2])).tolist() == times(2, X)
 
 
 def test_export_flattens_polys_in_order(tmp_path):
@@ -263,10 +264,10 @@ def test_compile_is_not_for_python_functions():
         ren.compile(times)
 
 
-def test_calls_are_inlined():
+def test_calls_stay_calls():
     polys = poly(X), poly(Y)
     lowered = after(CALLS, "ren-pipeline")
-    assert "call" not in lowered and "@product" not in lowered
+    assert lowered.count("func.call @product") == 2
     assert run_text(CALLS, polys, "cpu") == run_text(lowered, polys) == [times(2, XY), X]
     assert run_text(CALLS, polys, entry="product") == [XY]
 
@@ -288,7 +289,11 @@ def test_a_program_checks_its_arguments():
         (CALLS + "func.func @other() { func.return }", None, r"several functions \(twice, other"),
         ("", None, "no function"),
         ("missing.mlir", None, "missing.mlir"),
-        ("func.func @f(%a: i32) { func.return }", None, "1:1: error: only polys"),
+        (
+            TYPES.strip() + "func.func @f(%a: i32, %x: !c) { func.return }",
+            None,
+            "3:29: error: only polys",
+        ),
         (COPY.replace("python", "pithon"), None, "5:1: error: @f names an unknown device"),
         (COPY.replace('"python"', "5"), None, "5:1: error: cannot understand 'ring.device'"),
         (COPY.replace("device", "devise"), None, "cannot understand 'ring.devise'"),
@@ -299,11 +304,11 @@ def test_compile_refuses(source, entry, message):
         ren.compile(source, entry)
 
 
-def test_a_program_can_be_traced_until_it_has_buffers():
+def test_a_program_can_be_exported_within_a_function():
     early, late = (ren.compile(t, device="python") for t in (CALLS, after(CALLS, "ren-pipeline")))
-    assert ren.jit(lambda a, b: early(b, a)[1] + a)(poly(X), poly(Y)).tolist() == SUM
-    with pytest.raises(RuntimeError, match="cannot be traced"):
-        ren.jit(late)(poly(X), poly(Y))
+    polys = poly(X), poly(Y)
+    assert run_text(ren.export(lambda a, b: early(b, a)[1] + a, *polys), polys) == [SUM]
+    assert run_text(ren.export(late, *polys), polys) == values(ren.jit(late)(*polys))
 
 
 def test_running_on_arrays():

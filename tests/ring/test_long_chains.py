@@ -6,10 +6,9 @@ import pytest
 
 import ren
 from ren import Domain
-from ren.engine.realize import with_arguments
+from ren.engine.programs import Outline
 from ren.engine.schedule import schedule
 from ren.ir import Node, Op
-from ren.ir.function import Function
 from support.exact import Exact
 from support.ring_text import run_plan, run_text
 from support.small_ring import RING, F, Z, poly
@@ -54,5 +53,4 @@ def test_20000_operations_print_and_run_natively():
 def test_the_optimizer_needs_no_recursion(shape):
     function, expected = chain(shape, LENGTH)
     polys = poly(F), poly(Z)
-    root, args, _ = with_arguments(Node.sink(function(*polys).node))
-    assert run_plan(Function("chain", args, root), polys) == [expected]
+    assert run_plan(Outline.of([function(*polys).node]).function("chain"), polys) == [expected]

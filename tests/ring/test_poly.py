@@ -27,9 +27,9 @@ def programs(monkeypatch):
     """The output counts of the programs that get run."""
     counts, compute = [], engine.compute
 
-    def counting(nodes, device):
-        counts.append(len(nodes))
-        return compute(nodes, device)
+    def counting(outline, *rest):
+        counts.append(len(outline.roots))
+        return compute(outline, *rest)
 
     monkeypatch.setattr(engine, "compute", counting)
     return counts
@@ -235,9 +235,9 @@ def test_equal_polys_are_one_key():
     assert {poly(X): "x"}[poly(X, NTT)] == "x"
 
 
-def test_a_traced_function_cannot_branch_on_a_value():
-    with pytest.raises(RuntimeError, match="no value while a function is traced"):
-        ren.jit(lambda a, b: a if a == b else b)(poly(X), poly(X))
+def test_an_exported_function_cannot_branch_on_a_value():
+    with pytest.raises(RuntimeError, match=r"no value while ren\.export traces"):
+        ren.export(lambda a, b: a if a == b else b, poly(X), poly(X))
 
 
 def test_equal_arguments_stay_apart_in_a_trace():

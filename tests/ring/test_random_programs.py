@@ -6,10 +6,11 @@ import pytest
 
 import ren
 from ren.driver.entry import read_entry
-from ren.engine.realize import with_arguments
-from ren.engine.schedule import OPTIMIZED_STEPS, PIPELINES, TWELVE_STEPS, step_named
+from ren.engine.programs import Outline
 from ren.ir import Node, Op
 from ren.ir.check import memory_fault
+from ren.passes.manager import step_named
+from ren.passes.pipelines import OPTIMIZED_STEPS, PIPELINES, TWELVE_STEPS
 from ren.passes.ring.stages import first_unready
 from support.ring_programs import RandomProgram
 from support.ring_text import after, dumps, run_plan, run_text, values
@@ -54,7 +55,7 @@ def test_lazy_polys_give_the_values(seed):
 def test_simplify_ends_where_no_rule_applies(seed):
     program = RandomProgram.make(seed, n=4, length=40)
     on_buffers = Node.sink(*[poly.node for poly in program.function(*program.polys("python"))])
-    on_arguments, _, _ = with_arguments(on_buffers)
+    on_arguments = Outline.of(on_buffers.src).function("f").root
     simplify = step_named("simplify").run
     once = simplify(on_buffers if seed % 2 else on_arguments, None)
     assert simplify(once, None) is once

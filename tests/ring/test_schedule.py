@@ -3,9 +3,12 @@
 import pytest
 
 from ren import Domain, Poly, RingSpec, ntt_primes
+from ren.engine.programs import Outline
 from ren.engine.realize import compute
-from ren.engine.schedule import TWELVE_STEPS, apply_rewrites, schedule, step_named
+from ren.engine.schedule import apply_rewrites, schedule
 from ren.ir import Node, Op
+from ren.passes.manager import step_named
+from ren.passes.pipelines import TWELVE_STEPS
 from support.small_ring import BIG, RING, F, X, Y, poly
 
 COEFF, NTT = Domain
@@ -28,7 +31,7 @@ def shape(node):
 
 def interpreted(node):
     """Without realizing it, which would change the other graphs that share it."""
-    return Poly(*compute([node], "python")).tolist()
+    return Poly(*compute(Outline.of([node]), "python")).tolist()
 
 
 def after(step, value):

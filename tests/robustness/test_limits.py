@@ -64,7 +64,12 @@ TOO_MUCH = {
     "hex digits": ("ren-opt", ring(f"%y = ring.rotate %x, -0x{'f' * 3301} : !p"), "3300 in hex"),
     "integer type": ("ren-opt", "!t = i65537", "at most 65536 bits"),
     "dense": ("ren-opt", f"#a = dense<0> : tensor<{2**24 + 1}xi8>", "at most 16777216"),
-    "inlining": ("ren-run --random 1", doubling_calls(22), "more than 2000000 ops"),
+    "inlining": (
+        "ren-run --random 1",
+        doubling_calls(22).replace(", coeff", ""),
+        "than 2000000 ops",
+    ),
+    "calls": ("ren-run --random 1", doubling_calls(22), "at most 500000 calls"),
     "pipeline": (f"ren-opt -p {'any(' * 33}{')' * 33}", "", "more than 32 levels"),
     "low regions": ("ren-opt", nested_loops(60), "the limit is 60"),
     "low attributes": ("ren-opt", low("%a = const.i64 {a = " + "[" * 300), "the limit is 60"),

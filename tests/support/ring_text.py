@@ -1,8 +1,10 @@
 """Ring programs as text, at each stage."""
 
 import ren
-from ren.engine.compilation import plan_for
-from ren.engine.schedule import PIPELINES
+from ren.ir.function import Function
+from ren.ir.routine import inlined
+from ren.passes.manager import plan_for
+from ren.passes.pipelines import PIPELINES
 
 
 def after(text, pipeline):
@@ -30,4 +32,6 @@ def run_text(text, polys, device="python", **options):
 
 def run_plan(source, polys, **options):
     """What the interpreter makes of the launches that native code would be generated from."""
+    if isinstance(source, Function):
+        source = source.with_root(inlined(source.root))
     return values(ren.Program(plan_for(source, **options), "python")(*polys))

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from ren.backends.job import Lowered
 from ren.backends.low_program import inputs_of
 from ren.dialects.low import ops
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.semantics import Layout
 from ren.ir.op import Label
+from ren.runtime.linker import Linked
+from ren.runtime.walk import WalkSizes, aligned
 
 ALIGNMENT = 64
 MAX_THREADS = 256
@@ -39,8 +40,7 @@ def c_spelling(name: str) -> str:
 class Workspace(NamedTuple):
     """Offsets in the caller's workspace, which starts with the temporaries."""
 
-    lasting: int
-    states: int
+    shared: int
     workers: int
     per_thread: int
 
@@ -51,10 +51,11 @@ class RingExport:
 
     origin: Operation
     symbol: str
-    program: Lowered
+    program: Linked
+    """Its kernels are `low` functions."""
     input_names: tuple[str | None, ...]
-    lasting: bytes | None
-    """What the setup launches compute, if that is known now. Otherwise every call runs them."""
+    lasting: bytes
+    """What the program's setup computes."""
 
     @property
     def parallel_symbol(self) -> str:
@@ -66,21 +67,13 @@ class RingExport:
 
     @cached_property
     def arrays(self) -> dict[str, Label]:
-        manifest = self.program.manifest
-        sides = {"in": manifest.inputs, "out": manifest.outputs}
+        sides = {"in": self.program.inputs, "out": self.program.outputs}
         return {f"{side}{i}": each for side in sides for i, each in enumerate(sides[side])}
 
     @cached_property
     def workspace(self) -> Workspace:
-        manifest = self.program.manifest
-        lasting = _aligned(manifest.workspace)
-        states = lasting + (_aligned(manifest.lasting) if self.lasting is None else 0)
-        workers = states + _aligned(8 * manifest.end)
-        return Workspace(lasting, states, workers, WORKER_BYTES + _aligned(manifest.scratch))
-
-
-def _aligned(size: int) -> int:
-    return -(-size // ALIGNMENT) * ALIGNMENT
+        sizes, shared = WalkSizes.of(self.program), aligned(self.program.workspace)
+        return Workspace(shared, shared + sizes.shared, WORKER_BYTES + sizes.own + sizes.scratch)
 
 
 def is_passed_by_value(layout: Layout) -> bool:

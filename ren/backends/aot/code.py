@@ -11,21 +11,24 @@ import numpy as np
 from ren.backends.aot.abi import (
     ALIGNMENT,
     MAX_THREADS,
-    WORKER_BYTES,
     Export,
     LowExport,
     RingExport,
     Status,
     is_passed_by_value,
 )
+from ren.backends.aot.header import linked_names
 from ren.backends.cpu.tables import contents
 from ren.backends.llvm.emit import emit_functions, external_name, module_text, trap_handler
 from ren.backends.llvm.function import call_function
 from ren.backends.llvm.target import Target
+from ren.backends.llvm.walker import walker_definitions
 from ren.backends.llvm.writer import FunctionWriter, ModuleWriter, Term, type_of
 from ren.dialects.low import ops
 from ren.dialects.low.semantics import I1
+from ren.runtime.linker import Constant, KernelsOf, Launches, Linked
 from ren.runtime.tables import Table
+from ren.runtime.walk import WalkSizes
 
 _WORKSPACE = Term("ptr", "%workspace")
 _SIZE = Term("i64", "%workspace_size")
@@ -38,8 +41,12 @@ def object_ir(exports: Sequence[Export], target: Target) -> str:
     rings = [each for each in exports if isinstance(each, RingExport)]
     for export in rings:
         code.add_ring(export)
-    runtime = [files(__package__).joinpath("runtime.ll").read_text().strip()] if rings else []
-    definitions = [*runtime, *code.definitions, *trap_handler(code.writer), *code.data.values()]
+    if rings:
+        code.add(walker_definitions(code.writer, public=False))
+        code.add([files(__package__).joinpath("runtime.ll").read_text().strip()])
+    renamed = [pair for each in exports for pair in linked_names(each)]
+    code.add(f'@"{new}" = alias void (), ptr @"{old}"' for old, new in renamed)
+    definitions = [*code.definitions, *trap_handler(code.writer), *code.data.values()]
     return module_text(code.writer, definitions)
 
 
@@ -66,15 +73,23 @@ class _ObjectWriter:
         self.definitions: list[str] = []
         self.data: dict[str, str] = {}
         self._tables: dict[Table, Term] = {}
+        self._scopes: dict[object, str] = {}
+        self._emitted: dict[ops.FunctionLike, str] = {}
+
+    def add(self, definitions: Iterable[str]) -> None:
+        known = set(self.definitions)
+        self.definitions += [text for text in definitions if text not in known]
 
     def _add_internal(self, roots: Iterable[ops.FunctionLike], scope: str) -> dict[str, str]:
         """No global symbol starts with `ren.`, so these cannot clash with one."""
         symbols = {}
         for function in (functions := needed_functions(roots)):
             name = f"ren.{scope}.{function.sym_name}" if function.regions else None
-            symbols[function.sym_name] = f'@"{name or external_name(function)}"'
-        emitted = emit_functions(self.writer, functions, symbols, keep_public=False)
-        self.definitions += [text for text in emitted if text not in self.definitions]
+            symbol = f'@"{name or external_name(function)}"'
+            symbols[function.sym_name] = self._emitted.get(function, symbol)
+        fresh = [function for function in functions if function not in self._emitted]
+        self.add(emit_functions(self.writer, fresh, symbols, keep_public=False))
+        self._emitted.update((function, symbols[function.sym_name]) for function in fresh)
         return symbols
 
     def _constant(self, name: str, content: bytes) -> Term:
@@ -93,11 +108,27 @@ class _ObjectWriter:
         symbols = self._add_internal(dict.fromkeys(each.origin for each in exports), "low")
         self.definitions += [_low_function(self.writer, each, symbols) for each in exports]
 
+    def _kernels(self, kernels: Sequence[ops.FunctionLike]) -> Term:
+        """An array of their addresses. Routines share the code of the kernels that they share."""
+        scope = self._scopes.setdefault(kernels[0].parent, f"code{len(self._scopes)}")
+        self._add_internal(dict.fromkeys(kernels), scope)
+        name, type_ = f"kernels{len(self.data)}", f"[{len(kernels)} x ptr]"
+        addresses = ", ".join(f"ptr {self._emitted[each]}" for each in kernels)
+        self.data[name] = f'@"ren.{name}" = internal constant {type_} [{addresses}]'
+        return Term("ptr", f'@"ren.{name}"')
+
+    def _root(self, program: Linked, constant: Constant) -> Term:
+        if isinstance(constant, Launches):
+            return self._words("launches", program.routines[constant.routine].launches)
+        if isinstance(constant, KernelsOf):
+            return self._kernels(constant.kernels)
+        return self._table(constant)
+
+    def _words(self, kind: str, words: Sequence[int]) -> Term:
+        return self._constant(f"{kind}{len(self.data)}", np.array(words, "<u8").tobytes())
+
     def add_ring(self, export: RingExport) -> None:
-        module, manifest = export.program
-        names = manifest.name, manifest.shared_symbol
-        functions = {op.sym_name: op for op in module.ops if isinstance(op, ops.FuncOp)}
-        symbols = self._add_internal([functions[name] for name in names], f"code.{export.symbol}")
+        program = export.program
         arrays = [Term("ptr", f"%{name}") for name in export.arrays]
         parameters = [*arrays, _WORKSPACE, _SIZE]
 
@@ -107,16 +138,14 @@ class _ObjectWriter:
         self.definitions.append(w.finish(_signature("i32", export.symbol, parameters)))
 
         w = FunctionWriter(self.writer)
+        lasting = _WORKSPACE
         if export.lasting:
             lasting = self._constant(f"lasting.{export.symbol}", export.lasting)
-        else:
-            lasting = w.offset(_WORKSPACE, export.workspace.lasting)
-        bases = _stack_array(w, [*arrays, _WORKSPACE, lasting, *map(self._table, manifest.tables)])
-        records = np.array(manifest.launches, dtype="<u8").tobytes()
-        launches = self._constant(f"launches.{export.symbol}", records)
+        constants = [self._root(program, constant) for constant in program.constants]
+        roots = _stack_array(w, [*arrays, _WORKSPACE, lasting, *constants])
         threads = w.cast("zext", _THREADS, "i64")
-        _check_arguments(w, export, arrays, bases, threads)
-        _launch(w, export, [symbols[name] for name in names], launches, bases, threads)
+        _check_arguments(w, export, arrays, roots, threads)
+        _walk(w, export, self._words("steps", program.steps), roots, threads)
         signature = _signature("i32", export.parallel_symbol, [*parameters, _THREADS])
         self.definitions.append(w.finish(signature))
 
@@ -155,26 +184,12 @@ def _check_arguments(
     _return_if(w, [w.call("i1", "@ren.overlap", [bases, sizes, *written])], Status.OVERLAP)
 
 
-def _launch(
-    w: FunctionWriter,
-    export: RingExport,
-    entries: Sequence[str],
-    launches: Term,
-    bases: Term,
-    threads: Term,
-) -> None:
-    (in_order, shared), manifest, layout = entries, export.program.manifest, export.workspace
-    states, workers = w.offset(_WORKSPACE, layout.states), w.offset(_WORKSPACE, layout.workers)
-    first, setup, end = map(
-        _word, (0 if export.lasting is None else manifest.setup, manifest.setup, manifest.end)
-    )
-    # Nothing waits for the setup launches, so they run before any other thread starts.
-    alone = w.compare("eq", threads, 1)
-    own_end = w.value("i64", f"select {alone}, {end}, {setup}")
-    w.call("void", in_order, [launches, bases, w.offset(workers, WORKER_BYTES), first, own_end])
-    _return_if(w, [alone], Status.OK)
-    w.call_external("ptr", "memset", states, Term("i32", "0"), _word(8 * manifest.end))
-    for field, value in enumerate([Term("ptr", shared), launches, bases, setup, end, states], 1):
+def _walk(w: FunctionWriter, export: RingExport, steps: Term, roots: Term, threads: Term) -> None:
+    layout, sizes = export.workspace, WalkSizes.of(export.program)
+    shared, workers = w.offset(_WORKSPACE, layout.shared), w.offset(_WORKSPACE, layout.workers)
+    w.call_external("ptr", "memset", shared, Term("i32", "0"), _word(sizes.shared))
+    job = steps, roots, shared, _word(len(export.program.steps)), _word(sizes.own)
+    for field, value in enumerate(job, 1):
         w.do(f"store {value}, {w.offset(workers, field, 8)}")
     w.call("void", "@ren.work_together", [workers, _word(layout.per_thread), threads])
     w.do(f"ret i32 {Status.OK.value}")

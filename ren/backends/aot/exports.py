@@ -6,22 +6,32 @@ import ctypes
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache, partial
 
-import numpy as np
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ren.backends.aot.abi import Export, LowExport, RingExport
 from ren.backends.aot.code import needed_functions
-from ren.backends.cpu.lowering import lowered_for
-from ren.backends.cpu.tables import contents
-from ren.backends.job import Job, Lowered
-from ren.backends.llvm.codegen import compile_object
-from ren.backends.llvm.emit import check_symbols, emit_llvm, external_name
+from ren.backends.compiler import Kernels
+from ren.backends.cpu.backend import check_for_cpu, link_routine, vectors_of, walker
+from ren.backends.cpu.objects import object_of
+from ren.backends.cpu.runtime import Address, NativeProgram
+from ren.backends.job import Job, Lowered, Source
+from ren.backends.llvm.emit import check_symbols, external_name
 from ren.backends.llvm.loader import LoadedCode
 from ren.backends.llvm.target import Target
 from ren.dialects.locations import diagnostic_at, error_at, note_at
+from ren.dialects.low import ops
 from ren.errors import RenError, report
+from ren.ir.function import Function
+from ren.ir.routine import Routine
+from ren.passes.lowering.library import Library
+from ren.passes.lowering.program import lower_plan
+from ren.passes.lowering.tuning import kernel_module
+from ren.passes.ring.form_routines import form_routines
+from ren.runtime.linker import KernelsOf, Linked, Planned, link
 
 
 def object_target(cpu: str | None, triple: str | None) -> Target:
@@ -39,32 +49,51 @@ def object_target(cpu: str | None, triple: str | None) -> Target:
     return Target.default() if cpu is None and triple is None else Target.named(cpu, triple)
 
 
-def ring_export(function: Operation, symbol: str, job: Job, target: Target) -> RingExport:
-    program = lowered_for(job, target)
-    names: tuple[str | None, ...] = (None,) * len(program.inputs)
-    if isinstance(function, FuncOp):
-        names = tuple(argument.name_hint for argument in function.args)
-    # In code that is already lowered, the setup launches may read arguments.
-    if isinstance(job.source, Lowered):
-        return RingExport(function, symbol, program, names, None)
-    return RingExport(function, symbol, program, names, _run_setup(program))
+class RingExporter:
+    """Its exports share their kernels."""
+
+    def __init__(self, target: Target, optimize: bool) -> None:
+        self._optimize, self._vectors = optimize, vectors_of(target)
+        self._library = Library(partial(kernel_module, vectors=self._vectors))
+
+    def export(self, function: Operation, symbol: str, source: Source) -> RingExport:
+        plan = cache(self._planned)
+        if isinstance(source, Function) and source.calls:
+            program = link(form_routines(source), plan)
+        else:
+            program = link_routine(Job(source), plan)
+        names: tuple[str | None, ...] = (None,) * len(program.inputs)
+        if isinstance(function, FuncOp):
+            names = tuple(argument.name_hint for argument in function.args)
+        return RingExport(function, symbol, program, names, _run_setup(program))
+
+    def _planned(self, routine: Routine) -> Planned:
+        if isinstance(routine.body, Lowered):
+            check_for_cpu(routine.body)
+            module, manifest, _ = routine.body
+        else:
+            plan = Job(routine.body, self._optimize).plan()
+            module, manifest = self._library.module, lower_plan(plan, self._vectors, self._library)
+        kernels = Kernels(ops.lookup_symbol(module, cost.name) for cost in manifest.kernels)
+        # In code that is already lowered, the setup launches may read arguments.
+        return Planned(manifest, kernels, keeps_setup=not isinstance(routine.body, Lowered))
 
 
-def _run_setup(program: Lowered) -> bytes:
-    """The setup launches read only constants, and `low` gives the same bits on any machine."""
-    module, manifest = program
-    if not manifest.setup:
+def _run_setup(program: Linked) -> bytes:
+    """The setup reads only constants, and `low` gives the same bits on any machine."""
+    if not program.setup:
         return b""
-    host, pointer, index = Target.host(), ctypes.c_void_p, ctypes.c_int64
-    code = LoadedCode(compile_object(emit_llvm(module, host), host), host, [manifest.symbol])
-    lasting, scratch = np.zeros(manifest.lasting, np.uint8), np.zeros(manifest.scratch, np.uint8)
-    memories = [lasting, *(contents(table) for table in manifest.tables)]
-    unused = [0] * (len(manifest.inputs) + len(manifest.outputs) + 1)
-    bases = np.array([*unused, *(memory.ctypes.data for memory in memories)], np.uint64)
-    launches = np.array(manifest.launches, np.uint64)
-    in_order = code.function(manifest.symbol, None, pointer, pointer, pointer, index, index)
-    in_order(launches.ctypes.data, bases.ctypes.data, scratch.ctypes.data, 0, manifest.setup)
-    return lasting.tobytes()
+
+    def loaded(kernels: Sequence[ops.FunctionLike]) -> KernelsOf:
+        host, names = Target.host(), [each.sym_name for each in kernels]
+        module = ModuleOp([each.clone() for each in needed_functions(kernels)])
+        code = LoadedCode(object_of(module, names, host), host, names)
+        return KernelsOf(Kernels(Address(code.address(name), code) for name in names))
+
+    constants = [
+        loaded(it.kernels) if isinstance(it, KernelsOf) else it for it in program.constants
+    ]
+    return NativeProgram(program._replace(constants=constants), walker()).lasting_bytes()
 
 
 def check_names(exports: Sequence[Export]) -> None:

@@ -67,9 +67,8 @@ _RULES = """\
  * Threads. There is no state and nothing to initialize, so any number of calls may run at once,
  * each with its own workspace and outputs. The plain function allocates nothing. The _parallel
  * one starts threads - 1 threads, or as many as it can, and joins them before it returns.
- *
- * Floating point. The rounding mode must be the default, to nearest.
  */"""
+_LINKING = "/* So that this header links only with an object that it describes. */"
 _C_TYPES = {"i1": "bool", "f16": "uint16_t", "f32": "float", "f64": "double", "ptr": "void *"}
 
 
@@ -80,7 +79,8 @@ def header_text(exports: Sequence[Export], target: Target) -> str:
             if not re.fullmatch(r"[A-Za-z_]\w*", symbol, re.ASCII) or _RESERVED.fullmatch(symbol):
                 way_out = 'give it another with --prefix or export("name")'
                 raise error_at(export.origin, f"'{symbol}' cannot be a name in C; {way_out}")
-        parts += _ring_parts(export) if isinstance(export, RingExport) else [_low_part(export)]
+        renamings = (f"#pragma redefine_extname {old} {new}" for old, new in linked_names(export))
+        parts += ["\n".join([_LINKING, *renamings]), *_parts(export)]
     body = "\n\n".join(parts)
     guard = f"REN_HEADER_{sha256(body.encode()).hexdigest()[:16].upper()}"
     return f"""\
@@ -106,6 +106,16 @@ extern "C" {{
 
 #endif
 """
+
+
+def _parts(export: Export) -> list[str]:
+    return list(_ring_parts(export)) if isinstance(export, RingExport) else [_low_part(export)]
+
+
+def linked_names(export: Export) -> list[tuple[str, str]]:
+    """Each symbol, and another for it that changes with what the header says of it."""
+    mark = sha256(repr(_parts(export)).encode()).hexdigest()[:16]
+    return [(symbol, f"{symbol}_{mark}") for symbol in export.symbols]
 
 
 def _common() -> str:

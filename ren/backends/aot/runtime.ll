@@ -1,8 +1,8 @@
 ; What the C functions of ring programs share. It keeps no state.
 
-; Each thread's part of the workspace starts with this: its handle, the function that it runs,
-; and that function's arguments but for the scratch memory, which follows at byte 64.
-%ren.worker = type { ptr, ptr, ptr, ptr, i64, i64, ptr }
+; Each thread's part of the workspace starts with this: its handle; the steps, roots and shared
+; words; where the steps end; and the size of its own words, which follow at byte 64.
+%ren.worker = type { ptr, ptr, ptr, ptr, i64, i64 }
 
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
 declare i32 @pthread_join(ptr, ptr)
@@ -46,14 +46,15 @@ apart:
 
 define internal ptr @ren.work(ptr %worker) nounwind #0 {
   %job = load %ren.worker, ptr %worker
-  %shared = extractvalue %ren.worker %job, 1
-  %launches = extractvalue %ren.worker %job, 2
-  %bases = extractvalue %ren.worker %job, 3
-  %first = extractvalue %ren.worker %job, 4
-  %end = extractvalue %ren.worker %job, 5
-  %states = extractvalue %ren.worker %job, 6
-  %scratch = getelementptr i8, ptr %worker, i64 64
-  call void %shared(ptr %launches, ptr %bases, ptr %scratch, i64 %first, i64 %end, ptr %states)
+  %steps = extractvalue %ren.worker %job, 1
+  %roots = extractvalue %ren.worker %job, 2
+  %shared = extractvalue %ren.worker %job, 3
+  %end = extractvalue %ren.worker %job, 4
+  %size = extractvalue %ren.worker %job, 5
+  %own = getelementptr i8, ptr %worker, i64 64
+  %scratch = getelementptr i8, ptr %own, i64 %size
+  call ptr @memset(ptr %own, i32 0, i64 %size)
+  call i64 @ren$walk(ptr %steps, ptr %roots, ptr %shared, ptr %own, ptr %scratch, i64 0, i64 %end, i64 -1)
   ret ptr null
 }
 

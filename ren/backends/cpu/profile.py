@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ctypes
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from ren.backends.llvm.target import Target
 from ren.device import Memory
 from ren.passes.lowering.emitter import Emitter, Lanes
 from ren.passes.lowering.kernels import POINTER
-from ren.runtime.manifest import KernelCost
+from ren.runtime.manifest import HEADER_WORDS, KernelCost
+from ren.runtime.memory import HostMemory
 from ren.runtime.widths import Vectors, Width
 
 _RUNS = 7
@@ -66,13 +68,30 @@ def _product_rate(element: str, target: Target) -> float:
     return _CHAINS * _ROUNDS * count / per_product / best_time(lambda: multiply(ones.ctypes.data))
 
 
+def _launches(program: NativeProgram, roots: bytes) -> Iterator[tuple[KernelCost, int, Any]]:
+    """Each one's cost, how often its call is made, and a function that runs it."""
+    scratch, starts = HostMemory.of_bytes(program.linked.scratch), memoryview(roots).cast("Q")
+    kernel_type = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3)
+    for routine, first, end, places, times in program.linked.calls:
+        manifest = program.linked.routines[routine]
+        bases = (ctypes.c_uint64 * len(places))(*[starts[root] + at for root, at in places])
+        kernels = ctypes.cast(bases[-1], ctypes.POINTER(kernel_type))
+        for number in range(first, end):
+            kernel, record = manifest.launches[HEADER_WORDS * number : HEADER_WORDS * number + 2]
+            run = partial(kernels[kernel], bases[-2] + 8 * record, bases, scratch.address)
+            yield manifest.kernels[kernel], times, run
+
+
 def profile(program: NativeProgram, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> str:
     """A table with a row for each kernel, from the best of several runs on one thread."""
-    runs = [program.time_launches(inputs, outputs) for _ in range(_RUNS)]
+    roots, _workspace = program.prepare([*inputs, *outputs])
+    runs = [[best_time(run, 1) for *_, run in _launches(program, roots)] for _ in range(_RUNS)]
     seconds: defaultdict[KernelCost, float] = defaultdict(float)
-    for cost, times in zip(program.costs, zip(*runs, strict=True), strict=True):
-        seconds[cost] += min(times)
-    launches, total = Counter(program.costs), sum(seconds.values())
+    launches: Counter[KernelCost] = Counter()
+    for (cost, count, _), *times in zip(_launches(program, roots), *runs, strict=True):
+        seconds[cost] += count * min(times)
+        launches[cost] += count
+    total = sum(seconds.values())
     footprint = program.memory_bytes + sum(memory.read().nbytes for memory in (*inputs, *outputs))
     copy_rate = _copy_rate(footprint)
     lines = [f"{'kernel':<18}{'launches':>9}{'ms':>9}{'time':>7}{'MB moved':>10}  share of limit"]
@@ -81,10 +100,10 @@ def profile(program: NativeProgram, inputs: Sequence[Memory], outputs: Sequence[
         multiplying = cost.products / _product_rate(cost.element, Target.default())
         least, limit = max((multiplying, "multipliers"), (cost.bytes_moved / copy_rate, "copying"))
         lines.append(
-            f"{cost.name:<18}{count:>9}{spent * 1e3:>9.3f}{spent / total:>7.0%}"
+            f"{cost.short_name:<18}{count:>9}{spent * 1e3:>9.3f}{spent / total:>7.0%}"
             f"{count * cost.bytes_moved / 1e6:>10.2f}  {count * least / spent:>4.0%} of {limit}"
         )
-    transforms = sum(cost.transforms for cost in program.costs)
+    transforms = sum(cost.transforms * count for cost, count in launches.items())
     lines += [
         f"total: {total * 1e3:.3f} ms in {launches.total()} launches, {transforms} limb transforms",
         f"buffers and tables: {program.memory_bytes / 1e6:.2f} MB",

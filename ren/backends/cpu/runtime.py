@@ -1,127 +1,147 @@
-"""Calling a compiled program."""
+"""Calling a linked program."""
 
 from __future__ import annotations
 
 import ctypes
 import struct
 from collections.abc import Sequence
-from time import perf_counter
-from weakref import WeakValueDictionary
+from typing import NamedTuple
 
 import numpy as np
 
+from ren.backends.cpu.tables import table_memory
 from ren.backends.llvm.loader import LoadedCode
-from ren.backends.llvm.target import Target
 from ren.device import Memory
-from ren.runtime.manifest import HEADER_WORDS, Artifact, KernelCost
-from ren.runtime.memory import HostMemory, require_memory
+from ren.runtime.linker import Constant, KernelsOf, Launches, Linked
+from ren.runtime.manifest import HEADER_WORDS, KernelCost, Manifest
+from ren.runtime.memory import ArrayMemory, HostMemory, require_memory
 from ren.runtime.tables import Table
 from ren.runtime.threads import run_together, thread_count
+from ren.runtime.walk import WALK, WalkSizes, aligned
 
 BYTES_PER_THREAD = 4 << 20
 """Work below this, about 100 microseconds, does not repay waking a thread."""
+WORDS_PER_SLICE = 1 << 25
+"""After launches on this many words, about a tenth of a second, Python gets to see a Ctrl-C."""
+_LEAST_WORDS = 64
 _TRANSFORM_WEIGHT = 6
-_POINTER, _INDEX = ctypes.c_void_p, ctypes.c_int64
 _NO_MEMORY = HostMemory.of_bytes(0)
 
-_tables: WeakValueDictionary[Table, HostMemory] = WeakValueDictionary()
+
+class Address(NamedTuple):
+    """Of a kernel, which stays loaded while this lives."""
+
+    value: int
+    code: LoadedCode
 
 
-def _table_memory(table: Table) -> HostMemory:
-    """Programs share their tables."""
-    if (memory := _tables.get(table)) is None:
-        contents = table.contents().view(np.uint8)
-        memory = HostMemory.of_bytes(contents.size)
-        memory.read().view(np.uint8)[: contents.size] = contents
-        _tables[table] = memory
-    return memory
+def costs_of(manifest: Manifest, first: int, end: int) -> list[KernelCost]:
+    numbers = manifest.launches[HEADER_WORDS * first : HEADER_WORDS * end : HEADER_WORDS]
+    return [manifest.kernels[number] for number in numbers]
+
+
+def _words(words: Sequence[int]) -> ArrayMemory:
+    return ArrayMemory(np.asarray(words, np.uint64))
 
 
 class NativeProgram:
     """Each call has its own workspace, so several threads may call at once."""
 
-    def __init__(self, artifact: Artifact, target: Target, *, keeps_setup: bool) -> None:
-        """`keeps_setup` says that the arguments which the setup reads never change."""
-        self._keeps_setup = keeps_setup
-        self.manifest = manifest = artifact.manifest
-        self.outputs = manifest.outputs
-        require_memory(manifest.call_bytes)
+    def __init__(self, linked: Linked, walker: LoadedCode) -> None:
+        self.linked, self.outputs = linked, linked.outputs
+        self._sizes = sizes = WalkSizes.of(linked)
+        polys = sum(label.ring.nbytes for label in (*linked.inputs, *linked.outputs))
+        require_memory(polys + linked.workspace + linked.scratch + linked.lasting)
         thread_count()  # A bad setting is refused even if this program is too small for threads.
-        code = LoadedCode(artifact.code, target, [manifest.symbol, manifest.shared_symbol])
-        parameters = (_POINTER, _POINTER, _POINTER, _INDEX, _INDEX)
-        self._in_order = code.function(manifest.symbol, None, *parameters)
-        self._shared = code.function(manifest.shared_symbol, None, *parameters, _POINTER)
-        self._launches = np.array(manifest.launches, dtype=np.uint64)
-        self._launches_address = self._launches.ctypes.data
-        self._tables = list(map(_table_memory, manifest.tables))
-        self._lasting: list[HostMemory] = []
-        self._pack = struct.Struct(f"{len(manifest.inputs) + len(manifest.outputs) + 2}Q").pack
-        self._table_bases = b"".join(struct.pack("Q", table.address) for table in self._tables)
-        # A call's own memory: one thread's scratch, the workspace, and any setup that is not kept.
-        self._temporaries = manifest.scratch + manifest.workspace
-        self._call_bytes = self._temporaries + (0 if keeps_setup else manifest.lasting)
-        self.costs: list[KernelCost] = [
-            manifest.kernels[manifest.launches[HEADER_WORDS * number]]
-            for number in range(manifest.setup, manifest.end)
-        ]
-        work = sum(c.bytes_moved * (_TRANSFORM_WEIGHT if c.transforms else 1) for c in self.costs)
-        self._useful_threads = min(len(self.costs), work // BYTES_PER_THREAD)
+        self._walk = walker.function(WALK, ctypes.c_uint64, *[ctypes.c_void_p] * 8)
+        self._setup, self._steps = _words(linked.setup), _words(linked.steps)
+        self._constants = list(map(self._constant, linked.constants))
+        self._constant_roots = b"".join(struct.pack("Q", it.address) for it in self._constants)
+        self._pack = struct.Struct(f"{len(linked.inputs) + len(linked.outputs) + 2}Q").pack
+        self._lasting: list[HostMemory] = [] if linked.setup else [_NO_MEMORY]
+        # A call's own memory: what its threads share, what is the first one's, and the workspace.
+        self._workspace = aligned(sum(sizes))
+        degree = max(label.ring.n for manifest in linked.routines for label in manifest.outputs)
+        self._budget = WORDS_PER_SLICE // max(degree, _LEAST_WORDS)
+        self._useful_threads = self._count_useful_threads()
+
+    def _constant(self, constant: Constant) -> Memory:
+        if isinstance(constant, Launches):
+            return _words(self.linked.routines[constant.routine].launches)
+        if isinstance(constant, KernelsOf):
+            return _words([kernel.value for kernel in constant.kernels])
+        return table_memory(constant)
+
+    def _count_useful_threads(self) -> int:
+        """Threads meet after each call, so it is the average call that must be worth them."""
+        kinds = {step[:3]: step for step in self.linked.calls}
+        work = {
+            kind: sum(
+                cost.bytes_moved * (_TRANSFORM_WEIGHT if cost.transforms else 1)
+                for cost in costs_of(self.linked.routines[step.routine], step.first, step.end)
+            )
+            for kind, step in kinds.items()
+        }
+        total = sum(work[step[:3]] * step.times for step in self.linked.calls)
+        calls = sum(step.times for step in self.linked.calls)
+        useful = min(total // BYTES_PER_THREAD, 16 * total // calls // BYTES_PER_THREAD)
+        return min(self.linked.most_launches, useful)
 
     @property
     def memory_bytes(self) -> int:
         """Of the tables and of one call's buffers, on one thread."""
-        manifest, tables = self.manifest, sum(table.read().nbytes for table in self._tables)
-        return tables + manifest.workspace + manifest.scratch + manifest.lasting
+        linked = self.linked
+        tables = sum(
+            it.size * it.dtype.itemsize for it in linked.constants if isinstance(it, Table)
+        )
+        return tables + linked.workspace + linked.scratch + linked.lasting
 
-    def _prepare(self, polys: Sequence[Memory]) -> tuple[bytes, Memory]:
-        """The base pointers, and the call's own memory. Runs the setup if that is due."""
-        manifest = self.manifest
-        memory = HostMemory.of_bytes(self._call_bytes) if self._call_bytes else _NO_MEMORY
+    def prepare(self, polys: Sequence[Memory]) -> tuple[bytes, Memory]:
+        """The roots, and the call's own memory. Runs the setup if that is due."""
+        memory = HostMemory.of_bytes(self._workspace + self.linked.workspace)
+        lasting = self._lasting[0] if self._lasting else HostMemory.of_bytes(self.linked.lasting)
         addresses = [poly.address for poly in polys]
-        addresses.append(memory.address + manifest.scratch)
-        if self._lasting or not manifest.setup:
-            kept = self._lasting[0] if self._lasting else _NO_MEMORY
-            return self._pack(*addresses, kept.address) + self._table_bases, memory
-        kept = HostMemory.of_bytes(manifest.lasting) if self._keeps_setup else _NO_MEMORY
-        lasting = kept.address if self._keeps_setup else memory.address + self._temporaries
-        bases = self._pack(*addresses, lasting) + self._table_bases
-        self._in_order(self._launches_address, bases, memory.address, 0, manifest.setup)
-        if self._keeps_setup:
-            self._lasting.append(kept)  # Threads that race here each fill and keep their own.
-        return bases, memory
+        roots = self._pack(*addresses, memory.address + self._workspace, lasting.address)
+        roots += self._constant_roots
+        if not self._lasting:
+            self._run(self._setup, len(self.linked.setup), roots, memory, polys)
+            self._lasting.append(lasting)  # Threads that race here each fill and keep their own.
+        return roots, memory
+
+    def lasting_bytes(self) -> bytes:
+        """What the setup computes, if that reads no argument."""
+        self.prepare([_NO_MEMORY] * (len(self.linked.inputs) + len(self.outputs)))
+        return self._lasting[0].read().tobytes()
 
     def __call__(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> None:
-        manifest, polys = self.manifest, [*inputs, *outputs]
-        bases, memory = self._prepare(polys)
-        first, end = manifest.setup, manifest.end
-        threads = min(thread_count(), self._useful_threads) if self._useful_threads > 1 else 1
-        if threads == 1:
-            self._in_order(self._launches_address, bases, memory.address, first, end)
-            return
-        states = (_INDEX * end)()
-        scratches = [*(HostMemory.of_bytes(manifest.scratch) for _ in range(threads - 1)), memory]
-        unused = [scratch.address for scratch in scratches]
+        polys = [*inputs, *outputs]
+        self._run(self._steps, len(self.linked.steps), *self.prepare(polys), polys)
+
+    def _run(self, steps: Memory, end: int, roots: bytes, memory: Memory, polys: object) -> None:
+        shared, sizes = memory.address, self._sizes
+        ctypes.memset(shared, 0, sizes.shared + sizes.own)
+        owns = [shared + sizes.shared]
+        helpers: list[Memory] = []
+        stopped: list[bool] = []
 
         # If the caller is interrupted, `held` keeps the memory until the helpers are done.
-        def work(held: object = (polys, scratches)) -> None:
-            self._shared(self._launches_address, bases, unused.pop(), first, end, states)
+        def work(held: object = (polys, memory, helpers)) -> None:
+            own, step = owns.pop(), 0
+            try:
+                while step < end and not stopped:
+                    step = self._walk(
+                        steps.address, roots, shared, own, own + sizes.own, step, end, self._budget
+                    )
+            except BaseException:
+                stopped.append(True)
+                raise
 
+        threads = min(thread_count(), self._useful_threads) if self._useful_threads > 1 else 1
+        if threads == 1:
+            work()
+            return
+        for _ in range(threads - 1):
+            helpers.append(HostMemory.of_bytes(sizes.own + sizes.scratch))
+            ctypes.memset(helpers[-1].address, 0, sizes.own)
+            owns.insert(0, helpers[-1].address)
         run_together(work, threads)
-
-    def time_launches(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> list[float]:
-        """Run on one thread, and give the seconds of each launch in `costs`."""
-        bases, memory = self._prepare([*inputs, *outputs])
-
-        def timed(first: int, end: int) -> float:
-            start = perf_counter()
-            self._in_order(self._launches_address, bases, memory.address, first, end)
-            return perf_counter() - start
-
-        overhead = min(timed(0, 0) for _ in range(5))
-        numbers = range(self.manifest.setup, self.manifest.end)
-        return [max(timed(number, number + 1) - overhead, 1e-9) for number in numbers]
-
-    def profile(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> str:
-        from ren.backends.cpu.profile import profile
-
-        return profile(self, inputs, outputs)

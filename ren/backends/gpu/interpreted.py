@@ -24,7 +24,9 @@ def interpret_dispatches(program: Lowered, bases: list[Any], step_limit: int) ->
     """`bases` has a buffer for each base pointer. `step_limit` is for a thread between barriers."""
     module, manifest = program.module.clone(), program.manifest
     machine = Interpreter(module, step_limit)
-    kernels = [_Kernel(each, machine) for each in dispatched_kernels(Lowered(module, manifest))]
+    kernels = [
+        _Kernel(each, machine) for each in dispatched_kernels(program._replace(module=module))
+    ]
     launches, pointers = map(machine.memory.map, (array("Q", manifest.launches), bases))
     for dispatch in dispatches_of(manifest):
         arguments = dispatch.arguments(launches, pointers)

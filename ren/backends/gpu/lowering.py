@@ -1,38 +1,23 @@
-"""A job as GPU kernels in `low`."""
+"""The kernels of text that is lowered for a GPU."""
 
 from __future__ import annotations
 
 from ren.backends.gpu.kernel_facts import parameters_of, workgroup_size
-from ren.backends.job import Job, Lowered
-from ren.backends.low_program import find_entry, is_gpu_program
+from ren.backends.job import Lowered
+from ren.backends.low_program import find_entry
 from ren.dialects.locations import error_at
 from ren.dialects.low import ops
 from ren.dialects.low.descriptors import layout_of
 from ren.passes.gpu.dispatch import PARAMETERS, dispatches_of
-from ren.passes.gpu.kernels import GpuKernels
-from ren.passes.gpu.program import lower_plan_for_gpu
-from ren.passes.lowering.emitter import Emitter
-from ren.runtime.manifest import Manifest
-from ren.support.progress import progress
-
-
-def kernels_for(job: Job, most_threads: int) -> tuple[list[ops.KernelOp], Manifest]:
-    if isinstance(job.source, Lowered):
-        module, manifest = job.source
-        if not is_gpu_program(entry := find_entry(module, manifest.name)):
-            advice = "start from its ring IR, or lower it with ring-to-low{target=gpu}"
-            raise error_at(entry, f"@{manifest.name} is lowered for a CPU; {advice}")
-    else:
-        plan, emitter = job.plan(), Emitter()
-        progress("ring-to-low")
-        generator, module = GpuKernels(emitter, most_threads), emitter.module
-        manifest = lower_plan_for_gpu(plan, generator, "main", describe=False)
-    return dispatched_kernels(Lowered(module, manifest)), manifest
 
 
 def dispatched_kernels(program: Lowered) -> list[ops.KernelOp]:
     """In the order of the manifest's. A driver would start one that does not fit its dispatch."""
-    (module, manifest), kernels = program, []
+    (module, manifest, is_for_gpu), kernels = program, []
+    if not is_for_gpu:
+        advice = "start from its ring IR, or lower it with ring-to-low{target=gpu}"
+        entry = find_entry(module, manifest.name)
+        raise error_at(entry, f"@{manifest.name} is lowered for a CPU; {advice}")
     for cost in manifest.kernels:
         if not isinstance(kernel := find_entry(module, cost.name), ops.KernelOp):
             raise error_at(kernel, f"@{cost.name} is dispatched, so it must be a low.kernel.def")

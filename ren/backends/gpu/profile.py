@@ -92,7 +92,9 @@ def profile(program: GpuProgram, inputs: Sequence[Memory], outputs: Sequence[Mem
             seconds = _seconds_each(partial(_in_a_row, driver, start))
             moved = limbs * cost.bytes_moved
             timings.append(
-                Timing(cost.name, limbs, limbs * cost.transforms, moved, seconds, copying(moved))
+                Timing(
+                    cost.short_name, limbs, limbs * cost.transforms, moved, seconds, copying(moved)
+                )
             )
     # This also puts the outputs right, since a pass that works in place was repeated.
     whole = min(repeat(lambda: program(inputs, outputs), number=1, repeat=3))

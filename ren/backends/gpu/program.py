@@ -12,18 +12,15 @@ from ren.backends.gpu.memory import DeviceMemory, Pool
 from ren.backends.gpu.ownership import OwnersLock
 from ren.device import Memory
 from ren.passes.gpu.dispatch import dispatches_of
-from ren.runtime.manifest import Artifact
+from ren.runtime.linker import Planned
 
 
 class GpuProgram:
     """Kernels find all memory through one array of base pointers on the device. So the
     dispatches are recorded once, and a call is one small upload and one replay."""
 
-    def __init__(
-        self, pool: Pool, artifact: Artifact, tables: Sequence[DeviceMemory], *, keeps_setup: bool
-    ) -> None:
-        """`keeps_setup` says that the arguments which the setup reads never change."""
-        manifest, driver = artifact.manifest, pool.driver
+    def __init__(self, pool: Pool, planned: Planned, tables: Sequence[DeviceMemory]) -> None:
+        (manifest, kernels, keeps_setup), driver = planned, pool.driver
         self.pool, self.manifest, self.outputs = pool, manifest, manifest.outputs
         self._constants = [DeviceMemory.of_bytes(pool, manifest.lasting), *tables]
         self._records = DeviceMemory.holding(pool, np.array(manifest.launches, np.uint64))
@@ -32,7 +29,6 @@ class GpuProgram:
         self._bases = DeviceMemory.holding(pool, np.array(addresses, np.uint64))
         self._bound: list[int] = []
         self._lock = OwnersLock()
-        kernels = driver.load(artifact.code, [cost.name for cost in manifest.kernels])
         dispatches = dispatches_of(manifest)
         starts = [
             Start(
@@ -67,8 +63,3 @@ class GpuProgram:
     def __call__(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> None:
         with self.bound_to([*inputs, *outputs]):
             self._replay()
-
-    def profile(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> str:
-        from ren.backends.gpu.profile import profile
-
-        return str(profile(self, inputs, outputs))

@@ -20,6 +20,7 @@ from ren.dialects.low.ops.header import clause_arguments
 # The code generator calls these of its own accord, and must not get a function of the user's.
 _RUNTIME = re.compile(
     r"(fma|fmod|roundeven)f?|mem(set|cpy|move)|sched_yield|pthread_(create|join)|_exit"
+    r"|fe(holdexcept|setround|setenv)|ren\$.*"
     r"|__\w+[0-9]|(llvm|ren)\..*"
 )
 

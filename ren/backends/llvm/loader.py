@@ -39,15 +39,17 @@ def _unload(tracker: Any, jit: Any) -> None:
 
 
 class LoadedCode:
-    """An object file in executable memory, which is freed when this object is."""
+    """Object files in executable memory, which is freed when this object is."""
 
-    def __init__(self, code: bytes, target: Target, symbols: Iterable[str]) -> None:
+    def __init__(self, code: bytes | list[bytes], target: Target, symbols: Iterable[str]) -> None:
         """`symbols` are the public functions whose addresses will be asked for."""
         target.check_runs_here()
         _load_runtimes()
         number = next(_loads)
         jit = _jit(number // _LOADS_PER_JIT)
-        library = llvm().JITLibraryBuilder().add_object_img(code).add_current_process()
+        library = llvm().JITLibraryBuilder().add_current_process()
+        for image in [code] if isinstance(code, bytes) else code:
+            library.add_object_img(image)
         for symbol in symbols:
             library.export_symbol(symbol)
         try:

@@ -17,6 +17,7 @@ from ren.ir import Node, Op
 from ren.ir.facts import needed_domain
 from ren.ir.function import Function
 from ren.ir.op import EVALUATE, RELABELLINGS, Dense
+from ren.ir.routine import Call
 from ren.ir.storage import is_stored, locate, target_of
 from ren.ir.walk import postorder
 from ren.ring import Domain, Residue, RingSpec
@@ -72,9 +73,15 @@ _ON_INTEGERS: dict[Op, Callable[..., Any]] = {
 }
 
 
-def interpret(function: Function, inputs: Sequence[Integers]) -> list[Value]:
+Caller = Callable[[Call, list[Integers]], list[Integers]]
+"""Gives the words of a call's results from those of its arguments."""
+
+
+def interpret(
+    function: Function, inputs: Sequence[Integers], call: Caller | None = None
+) -> list[Value]:
     """The outputs, given the words of each argument."""
-    machine, node = _Machine(inputs), function.root
+    machine, node = _Machine(inputs, call), function.root
     try:
         for node in function.root.toposort():
             if node.op is Op.STORE:
@@ -89,8 +96,8 @@ def interpret(function: Function, inputs: Sequence[Integers]) -> list[Value]:
 
 
 class _Machine:
-    def __init__(self, inputs: Sequence[Integers]) -> None:
-        self._inputs = inputs
+    def __init__(self, inputs: Sequence[Integers], call: Caller | None = None) -> None:
+        self._inputs, self._call = inputs, call
         self._memory: dict[Node, Integers] = {}
         self._slots: Sequence[Node] = ()
 
@@ -186,11 +193,18 @@ class _Machine:
     def polys(self, roots: Sequence[Node]) -> list[Value]:
         def operands(node: Node) -> Sequence[Node]:
             is_leaf = is_stored(node) or (node.op is Op.AS_RING and not _repeats_label(node))
-            return () if is_leaf else [source for source in node.src if source.ring]
+            return () if is_leaf else [s for s in node.src if s.ring or s.op is Op.CALL]
 
-        return self._evaluate(
-            roots, operands, lambda node, given: _apply(node, given) if given else self._leaf(node)
-        )
+        def compute(node: Node, given: list[Any]) -> Any:
+            if node.op is Op.CALL:
+                assert self._call is not None
+                pairs = zip(given, node.arg.routine.body.inputs, strict=True)
+                return self._call(node.arg, [poly.to(to).residues for poly, (_, to) in pairs])
+            if node.op is Op.RESULT:
+                return Value(node.known_ring, node.arg.label.domain, given[0][node.arg.position])
+            return _apply(node, given) if given else self._leaf(node)
+
+        return self._evaluate(roots, operands, compute)
 
     def _leaf(self, node: Node) -> Value:
         ring, domain = node.known_ring, node.domain
@@ -220,7 +234,7 @@ def _repeats_label(label: Node) -> bool:
 
 def _working_domain(node: Node, given: Sequence[Domain]) -> Domain:
     """Where an op is done, and its result left. Operands are converted as it needs."""
-    if node.op in (Op.NTT, Op.INTT, Op.AS_RING, Op.AFTER, *RELABELLINGS) and node.domain:
+    if node.op in (Op.NTT, Op.INTT, Op.AS_RING, Op.AFTER, Op.RESULT, *RELABELLINGS) and node.domain:
         return node.domain
     return needed_domain(node) or (Domain.NTT if Domain.NTT in given else Domain.COEFF)
 

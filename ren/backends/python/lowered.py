@@ -11,6 +11,7 @@ from ren.backends.gpu.interpreted import interpret_dispatches
 from ren.backends.job import Lowered
 from ren.backends.low_interpreter import Interpreter
 from ren.device import Memory
+from ren.runtime.manifest import HEADER_WORDS
 
 
 def interpret_lowered(
@@ -19,7 +20,7 @@ def interpret_lowered(
     outputs: Sequence[Memory],
     step_limit: int = sys.maxsize,
 ) -> None:
-    module, manifest = program
+    module, manifest, _ = program
     bases = [
         *(memory.read().data.toreadonly() for memory in inputs),
         *(memory.read() for memory in outputs),
@@ -30,5 +31,9 @@ def interpret_lowered(
     if program.is_for_gpu:
         interpret_dispatches(program, bases, step_limit)
         return
-    launches, scratch = array("Q", manifest.launches), bytearray(manifest.scratch)
-    Interpreter(module, step_limit).call(manifest.name, launches, bases, scratch, 0, manifest.end)
+    machine = Interpreter(module, step_limit)
+    memories = array("Q", manifest.launches), bases, bytearray(manifest.scratch)
+    launches, pointers, scratch = map(machine.memory.map, memories)
+    for header in range(0, HEADER_WORDS * manifest.end, HEADER_WORDS):
+        kernel, record = manifest.launches[header : header + 2]
+        machine.call(manifest.kernels[kernel].name, launches + 8 * record, pointers, scratch)

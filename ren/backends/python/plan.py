@@ -38,6 +38,7 @@ def interpret_plan(plan: Plan, inputs: Sequence[Integers]) -> list[Integers]:
 
 def _execute(instr: Instr, ring: RingSpec, *operands: Integers) -> Integers:
     op, scalar = instr.op, instr.scalar or 0
+    assert isinstance(scalar, int), "its operands are bound"
     if op is LimbOp.FILL or op is LimbOp.FIRST:
         return arithmetic.constant(
             scalar, ring.n, Domain.NTT if op is LimbOp.FILL else Domain.COEFF

@@ -7,7 +7,7 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation
 
 from ren.dialects.locations import error_at
-from ren.dialects.ring.writer import function_op
+from ren.dialects.ring.programs import function_ops
 from ren.errors import Diagnostic, Location, RenError, did_you_mean
 from ren.ir import Node
 from ren.ir.function import Function
@@ -100,7 +100,7 @@ def _import_function(function: FuncOp, functions: dict[str, FuncOp], source: Mod
     except RecursionError:
         raise Refused(function, Refusal("its calls are nested too deeply")) from None
     graph = Function(function.sym_name.data, tuple(arguments.nodes), Node.sink(*run.results))
-    imported = function_op(graph, arguments.names)
+    (imported,) = function_ops(graph, arguments.names)
     imported.location = function.location
     return imported
 

@@ -241,7 +241,7 @@ func.func @f() {
 // -----
 !c = !ring.poly<8, [17, 97], coeff>
 func.func @f(%t: !c, %x: !c) {
-  // expected-error @below {{needs a body with no arguments that ends in ring.sink}}
+  // expected-error @below {{needs a body that ends in ring.sink}}
   %k = ring.kernel %t, %x : !c -> !ring.token {
     ^body(%done: !ring.token):
     ring.sink %done : !ring.token

@@ -6,7 +6,7 @@
 !e = !ring.poly<4096, [40961, 65537, 114689], ntt>
 
 // A transform is two kernels. Each thread loads eight entries, and meets the others at barriers.
-// CHECK-LABEL: low.kernel.def target<ren.portable> workgroup_size(256, 1, 1) @ntt_i32q30$0_columns(
+// CHECK-LABEL: low.kernel.def target<ren.portable> workgroup_size(256, 1, 1) @ntt_i32q30${{[0-9a-f]+}}_columns(
 // CHECK-NEXT:    %thread = live_in<gpu.thread_id.x>
 // CHECK-NEXT:    %workgroup = live_in<gpu.workgroup_id.x>
 // CHECK-NEXT:    %limb = live_in<gpu.workgroup_id.y>
@@ -20,7 +20,7 @@
 // CHECK-NEXT:    return
 
 // The product is fused into the second.
-// CHECK-LABEL: low.kernel.def {{.*}} @ntt_i32q30$0_rows(
+// CHECK-LABEL: low.kernel.def {{.*}} @ntt_i32q30${{[0-9a-f]+}}_rows(
 // CHECK:         mul_lo32.i64
 // CHECK-NOT:   low.kernel.def
 
@@ -30,12 +30,12 @@
 // CHECK-SAME:    workspace = 0}) @scaled()
 
 // PTX: .target sm_90
-// PTX: .visible .entry ntt_i32q30$0_columns(
+// PTX: .visible .entry ntt_i32q30${{[0-9a-f]+}}_columns(
 // PTX: .reqntid 256, 1, 1
 // PTX: ld.global.nc.b
 // PTX: st.shared.b32
 // PTX: bar.sync
-// PTX: .visible .entry ntt_i32q30$0_rows(
+// PTX: .visible .entry ntt_i32q30${{[0-9a-f]+}}_rows(
 
 // BAD: error: target must be cpu or gpu, not 'tpu'
 func.func @scaled(%x: !c, %y: !e) -> !e {

@@ -1,4 +1,4 @@
-// RUN: ren-opt %s -p ren-pipeline,ring-to-low | ren-opt --verify-roundtrip | filecheck %s
+// RUN: ren-opt %s -p ren-pipeline,'ring-to-low{vector-bits=256 fma=true}' | ren-opt --verify-roundtrip | filecheck %s
 // RUN: ren-opt %s -p 'ren-pipeline,ring-to-low{vector-bits=128 fma=false}' | filecheck %s --check-prefix=PLAIN
 // RUN: not ren-opt %s --ring-to-low 2>&1 | filecheck %s --check-prefix=EARLY
 
@@ -7,30 +7,29 @@
 !e = !ring.poly<256, [1073738753, 1125899906826241, 1152921504606844417, 1125899906822657], ntt>
 
 // CHECK-NOT:   func.func
-// CHECK-LABEL: @ntt_i32q30$0_stage0(
+// CHECK-LABEL: @ntt_i32q30${{[0-9a-f]+}}_stage0(
 // CHECK:         low.scf.for
 // CHECK:           mulhi_u.v8i32
-// CHECK-LABEL: @ntt_i32q30$0_lanes(
+// CHECK-LABEL: @ntt_i32q30${{[0-9a-f]+}}_lanes(
 // CHECK:           shuffle.v8i32
 // CHECK:           min_u.v8i32
-// CHECK-LABEL: @ntt_f64q50$1_stage0(
+// CHECK-LABEL: @ntt_f64q50${{[0-9a-f]+}}_stage0(
 // CHECK:         low.scf.for
 // CHECK:           round.v4f64
 // CHECK:           fnma.v4f64
-// CHECK-LABEL: @ntt_i64q60$2_stage0(
+// CHECK-LABEL: @ntt_i64q60${{[0-9a-f]+}}_stage0(
 // CHECK:           mul_lo32.v4i64
-// CHECK-NOT:   $3
-// CHECK-LABEL: @forward$shared(
-// CHECK:         low.scf.while
-// CHECK:           atomic_cas.i64
+// CHECK-NOT:   def {{.*}}_stage0(
+
+// The entry only describes the launches. The runtime walks them.
 // CHECK:       low.func.def public
 // CHECK-SAME:    end = 4
 // CHECK-SAME:    inputs = [{domain = "coeff"
 // CHECK-SAME:    kind = "ntt"
+// CHECK-SAME:    version = 2
 // CHECK-SAME:    workspace = 0
 // CHECK-SAME:    @forward(
-// CHECK-NEXT:    const.i64 1
-// CHECK-NEXT:    low.scf.for
+// CHECK-NEXT:    return
 
 // PLAIN-NOT: f64
 // PLAIN:     mulhi_u.v4i32

@@ -54,7 +54,8 @@ func.func @f(%x: !c) -> !e {
 
 // -----
 !c = !ring.poly<8, [17, 97], coeff>
-func.func @f(%i: !ring.int) -> !c {
+func.func @f() -> !c {
+  %i = "test.op"() : () -> !ring.int
   // expected-error @below {{only polys can pass from other ops to ring.as_ring}}
   %r = ring.as_ring %i : !ring.int -> !c
   func.return %r : !c
@@ -86,7 +87,7 @@ func.func @f(%x: !c, %flag: i1) {
 // -----
 !c = !ring.poly<8, [17, 97], coeff>
 func.func @f(%x: !c) -> !c {
-  // expected-error @below {{cannot inline @f: it is recursive}}
+  // expected-error @below {{cannot compile @f: it is recursive}}
   %r = func.call @f(%x) : (!c) -> !c
   func.return %r : !c
 }

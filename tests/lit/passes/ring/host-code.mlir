@@ -3,17 +3,18 @@
 !e = !ring.poly<8, [17, 97], ntt>
 !p = !ring.poly<8, [17, 97]>
 
-// A call is inlined, so the round trip across it goes. The private callee goes too.
+// A call that leaves a domain open is inlined, so the round trip across it goes. The private
+// callee goes too.
 // CHECK-NOT:   @forward
 // CHECK-LABEL: func.func @call
 // CHECK-NEXT:    func.return %x :
-func.func private @forward(%x: !c) -> !e {
-  %e = ring.ntt %x : !c -> !e
-  func.return %e : !e
+func.func private @forward(%x: !c) -> !p {
+  %e = ring.ntt %x : !c -> !p
+  func.return %e : !p
 }
 func.func @call(%x: !c) -> !c {
-  %e = func.call @forward(%x) : (!c) -> !e
-  %r = ring.intt %e : !e -> !c
+  %e = func.call @forward(%x) : (!c) -> !p
+  %r = ring.intt %e : !p -> !c
   func.return %r : !c
 }
 

@@ -1,0 +1,34 @@
+"""The order of the passes. Devices, objects and `ren-opt` all run these."""
+
+TWELVE_STEPS = (
+    "simplify",
+    "lower-ops",
+    "inject-domains",
+    "simplify-domains",
+    "bufferize",
+    "lower-stores",
+    "becomes-map",
+    "lower-ring",
+    "lower-constants",
+    "buffer-views",
+    "indexify",
+    "kernelize",
+)
+OPTIMIZED_STEPS = (
+    *TWELVE_STEPS[:2],
+    "free-domains",
+    "share-rotations",
+    "expand-conversions",
+    "group-terms",
+    "place-transforms",
+    *TWELVE_STEPS[2:4],
+    "materialize-shared",
+    *TWELVE_STEPS[4:],
+)
+PLAN_STEPS = ("hoist-constants", "fuse-launches", "order-limbs", "plan-arena")
+PIPELINES = {
+    "ren-pipeline": TWELVE_STEPS,
+    "ren-optimize": ("form-routines", *OPTIMIZED_STEPS, "split-limbs", *PLAN_STEPS),
+}
+UNOPTIMIZED = (*TWELVE_STEPS, "split-limbs")
+"""The least that gives a plan."""

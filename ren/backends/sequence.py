@@ -1,0 +1,128 @@
+"""A program of calls on a device that runs one routine at a time."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from ren.backends.job import Job
+from ren.device import Backend, Executable, Memory
+from ren.ir import Node, Op
+from ren.ir.function import Function
+from ren.ir.op import Label
+from ren.ir.routine import Call, Routine, copying, label_of
+from ren.ir.storage import viewed
+
+Runner = Callable[[Executable, Sequence[Memory], Sequence[Memory]], None]
+"""Runs one routine."""
+
+
+class CallSequence:
+    """Every routine is compiled at once. A buffer goes back to its device after its last use."""
+
+    def __init__(self, backend: Backend, program: Function, optimize: bool) -> None:
+        self._backend, self._program, self._optimize = backend, program, optimize
+        self.outputs = tuple(map(label_of, program.root.src))
+        self._compiled: dict[tuple[Routine, tuple[int, ...]], Executable] = {}
+        self._copies: dict[tuple[Label, Label], Routine] = {}
+        self._lasting: dict[Node, Memory] = {}
+        self._compile(program, (), set())
+
+    def _compile(self, program: Function, operands: tuple[int, ...], seen: set[object]) -> None:
+        for node in program.calls:
+            if (key := (node.arg.routine, node.arg.values(operands))) not in seen:
+                seen.add(key)
+                if inner := node.arg.routine.program:
+                    self._compile(inner, key[1], seen)
+                else:
+                    self._executable(*key)
+
+    def _executable(self, routine: Routine, operands: tuple[int, ...]) -> Executable:
+        if (key := (routine, operands)) not in self._compiled:
+            self._compiled[key] = self._backend.compile(Job(routine.body, self._optimize, operands))
+        return self._compiled[key]
+
+    def __call__(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> None:
+        self.run(inputs, outputs, lambda executable, *polys: executable(*polys))
+
+    def run(self, inputs: Sequence[Memory], outputs: Sequence[Memory], runner: Runner) -> None:
+        _Run(self, runner).body(self._program, inputs, outputs, (), self._lasting)
+
+
+class _Run:
+    def __init__(self, sequence: CallSequence, runner: Runner) -> None:
+        self._sequence, self._runner = sequence, runner
+
+    def _new(self, label: Label) -> Memory:
+        return self._sequence._backend.allocate(label.ring.storage_size, label.ring.dtype)
+
+    def _copy(self, source: Memory, whole: Label, target: Memory, part: Label) -> Memory:
+        copies = self._sequence._copies
+        if (whole, part) not in copies:
+            copies[whole, part] = copying(whole, part.ring)
+        self._routine(copies[whole, part], [source], [target], ())
+        return target
+
+    def body(
+        self,
+        program: Function,
+        inputs: Sequence[Memory],
+        outputs: Sequence[Memory],
+        operands: tuple[int, ...],
+        lasting: dict[Node, Memory],
+    ) -> None:
+        """`lasting` keeps the results that depend on constant arguments alone."""
+        values = dict(zip(program.args, inputs, strict=True))
+        constant = {arg for arg in program.args if arg.base.arg.constant}
+        direct = dict(zip(reversed(program.root.src), reversed(outputs), strict=True))
+        uses = Counter(viewed(s)[0] for user in (*program.calls, program.root) for s in user.src)
+
+        def copy(node: Node, target: Memory) -> Memory:
+            whole = viewed(node)[0]
+            return self._copy(values[whole], label_of(whole), target, label_of(node))
+
+        for node in program.calls:
+            call: Call = node.arg
+            results, sources = call.routine(node.src, *call[1:]), [viewed(s)[0] for s in node.src]
+            once = constant.issuperset(sources) and direct.keys().isdisjoint(results)
+            if once and all(result in lasting for result in results):
+                made = [lasting[result] for result in results]
+            else:
+                given = [values.get(s) or copy(s, self._new(label_of(s))) for s in node.src]
+                made = [direct.get(result) or self._new(label_of(result)) for result in results]
+                self._call(call, given, made, call.values(operands))
+            if once:
+                constant.update(results)
+                lasting.update(zip(results, made, strict=True))
+            values.update(zip(results, made, strict=True))
+            uses.subtract(sources)
+            for value in (*sources, *results):
+                if not uses[value]:
+                    values.pop(value, None)
+        for output, target in zip(program.root.src, outputs, strict=True):
+            if output.op is not Op.RESULT or direct[output] is not target:
+                copy(output, target)
+
+    def _call(
+        self, call: Call, inputs: list[Memory], outputs: list[Memory], operands: tuple[int, ...]
+    ) -> None:
+        labels = call.routine.outputs
+        if call.trips == 0:
+            for label, source, target in zip(labels, inputs, outputs, strict=False):
+                self._copy(source, label, target, label)
+        for remaining in reversed(range(1 if call.trips is None else call.trips)):
+            results = list(map(self._new, labels)) if remaining else outputs
+            self._routine(call.routine, inputs, results, operands)
+            inputs = results + inputs[len(results) :]
+
+    def _routine(
+        self,
+        routine: Routine,
+        inputs: list[Memory],
+        outputs: list[Memory],
+        operands: tuple[int, ...],
+    ) -> None:
+        if routine.program:
+            self.body(routine.program, inputs, outputs, operands, {})
+        else:
+            self._runner(self._sequence._executable(routine, operands), inputs, outputs)
