@@ -121,7 +121,7 @@ def _array(kind: Array, text: str) -> NDArray[Any]:
 
 def _laid_out(kind: Array, array: NDArray[Any]) -> NDArray[Any]:
     """With the strides that the type asks for, and where an access just past its end faults."""
-    values.checked_fields(Array(kind.item, kind.shape), np.asarray(array, order="C"))
+    values.check_type(kind, array.dtype, array.shape)
     strides = values.byte_strides(kind, array.shape[: len(kind.shape)], kind.strides or ())
     if (size := values.Span.of(array.shape, strides, array.itemsize).size) > _MAX_BYTES:
         raise ValueError(f"with these strides it spans more than {_MAX_BYTES} bytes")

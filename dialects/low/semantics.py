@@ -116,7 +116,7 @@ class Opcode(StrEnum):
     ALLOC = auto()  # zeros on the heap; traps if there is no room
     FREE = auto()
     PTR_ADD = auto()
-    LOAD = auto()
+    LOAD = auto()  # with the predicate MASKED, only some lanes, as with the next
     STORE = auto()
     GATHER = auto()
     PREFETCH = auto()
@@ -134,6 +134,8 @@ class Opcode(StrEnum):
 COMMUTATIVE = frozenset(
     map(Opcode, ["add", "mul", "mulhi_u", "mul_lo32", "and", "or", "xor", "min_u", "fadd", "fmul"])
 )
+MASKED = "masked"
+"""Such an access starts with a vector and a mask. Where that is false, a load keeps the lane."""
 INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 SUBGROUP = "subgroup"
 """The predicate of a barrier that waits only for the threads that run in step with this one."""

@@ -62,7 +62,7 @@ class Numbers:
         return Numbers(self.bits, self.is_float)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Array:
     """A memref. None stands for a `?`, and `strides` is None for the row-major layout."""
 

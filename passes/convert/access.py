@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial, reduce
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 
 from xdsl.dialects.builtin import AffineMapAttr
 from xdsl.ir import Operation, SSAValue
@@ -14,108 +14,70 @@ from xdsl.ir.affine import AffineDimExpr
 from ren.dialects.low.attributes import to_python
 from ren.dialects.low.semantics import Layout
 from ren.dialects.low.signature import Numbers, Unsupported, numbers_of
-from ren.passes.convert.control import choose
 from ren.passes.convert.converter import Converter, attribute, rule
-from ren.passes.convert.emitter import Emitter, Index, Registers, layout
+from ren.passes.convert.emitter import Index, Registers, layout
 from ren.passes.convert.integers import Integers
-from ren.passes.convert.vectors import fold_lanes
+from ren.passes.convert.vectors import first_lanes
 from ren.passes.convert.views import array_of, view_of
 
 
 class Place:
-    """Where a value starts in a memref. Its lanes are `step` numbers apart."""
+    """Where a value starts in a memref."""
 
     def __init__(self, c: Converter, memref: SSAValue, indices: Sequence[Index]) -> None:
         self.e, self.view, self.item = c.e, view_of(c, memref), array_of(memref.type).item
         self.start = c.e.multiply(self.view.position(c.e, indices), self.item.lanes)
         self.stream = c.aliasing.stream(memref)
-        self.step: Index = 1
+        self.distances: Sequence[Index] | None = None
+        """Of each lane from the start, unless they lie one after the other."""
+        self._spare: SSAValue | None = None
 
-    def _load(self, lanes: int, ahead: Index) -> SSAValue:
-        e, stored = self.e, Layout(self.item.stored.element, lanes)
-        at = e.register(e.add(self.start, ahead))
-        loaded = e.emit(f"load.{stored}", self.view.pointer, at, stream=self.stream)
-        return loaded if self.item.is_float else Integers(e, self.item).wrap(loaded)
+    def _access(
+        self, part: Layout, ahead: Index, mask: SSAValue | None, *lanes: SSAValue
+    ) -> tuple[str, Layout, Registers]:
+        """For one register: how its mnemonic starts, its type in memory, and the operands."""
+        e, stored = self.e, part.with_element(self.item.stored.element)
+        if not self.item.is_float:
+            lanes = tuple(map(Integers(e, self.item).unsigned, lanes))
+        pointer, at = self.view.pointer, e.register(e.add(self.start, ahead))
+        if mask is not None and part.lanes > 1:
+            return "masked_", stored, (*lanes, mask, pointer, at)
+        if mask is not None:  # It goes to a spare place instead, which takes no branch.
+            if self._spare is None:
+                self._spare = e.reserve(8, 8)
+            pointer, at = e.select(mask, pointer, self._spare), e.select(mask, at, e.register(0))
+        return "", stored, (*lanes, pointer, at)
 
-    def _store(self, value: SSAValue, ahead: Index) -> None:
-        e, at = self.e, self.e.register(self.e.add(self.start, ahead))
-        value = value if self.item.is_float else Integers(e, self.item).unsigned(value)
-        e.perform(f"store.{layout(value)}", value, self.view.pointer, at, stream=self.stream)
+    def _load(
+        self, part: Layout, ahead: Index, mask: SSAValue | None, rest: SSAValue | None
+    ) -> SSAValue:
+        kept = [rest] if rest is not None and part.lanes > 1 else []
+        prefix, stored, operands = self._access(part, ahead, mask, *kept)
+        value = self.e.emit(f"{prefix}load.{stored}", *operands, stream=self.stream)
+        value = value if self.item.is_float else Integers(self.e, self.item).wrap(value)
+        return value if kept or mask is None or rest is None else self.e.select(mask, value, rest)
 
-    def _distances(self, lanes: int) -> list[Index]:
-        return [self.e.multiply(self.step, lane) for lane in range(lanes)]
+    def _pieces(self, parts: Sequence[Layout]) -> list[tuple[Layout, Index]]:
+        """What can be accessed at once, and how far from the start it lies."""
+        if self.distances is not None:
+            return [(Layout(parts[0].element), ahead) for ahead in self.distances]
+        starts = accumulate((part.lanes for part in parts), initial=0)
+        return list(zip(parts, starts, strict=False))
 
-    def load(self, kind: Numbers) -> Registers:
-        if self.step != 1:
-            scalars = [self._load(1, ahead) for ahead in self._distances(kind.lanes)]
-            return self.e.pack(kind.registers, scalars)
-        starts = accumulate((part.lanes for part in kind.registers), initial=0)
-        return tuple(self._load(p.lanes, at) for p, at in zip(kind.registers, starts, strict=False))
+    def _cut(self, vector: Registers) -> Sequence[SSAValue]:
+        return vector if self.distances is None else self.e.lanes(vector)
 
-    def store(self, value: Registers) -> Registers:
-        if self.step != 1:
-            value = tuple(self.e.lanes(value))
-        lane = 0
-        for part in value:
-            self._store(part, self.e.multiply(self.step, lane))
-            lane += layout(part).lanes
-        return ()
-
-    def gather(
-        self, kind: Numbers, distances: Sequence[Index], mask: Sequence[SSAValue], rest: Registers
-    ) -> Registers:
+    def load(self, kind: Numbers, mask: Registers = (), rest: Registers = ()) -> Registers:
         """A lane that is masked off is not read, and comes from `rest`."""
-        e, scalars = self.e, []
-        for ahead, wanted, other in zip(distances, mask, e.lanes(rest), strict=True):
-            with e.if_(wanted):
-                e.yield_(self._load(1, ahead))
-                e.else_()
-                e.yield_(other)
-            scalars += e.results
-        return e.pack(kind.registers, scalars)
+        pieces = zip_longest(self._pieces(kind.registers), self._cut(mask), self._cut(rest))
+        loaded = tuple(self._load(*piece, wanted, other) for piece, wanted, other in pieces)
+        return loaded if self.distances is None else self.e.pack(kind.registers, loaded)
 
-    def scatter(
-        self, value: Registers, distances: Sequence[Index], mask: Sequence[SSAValue]
-    ) -> Registers:
-        for scalar, ahead, wanted in zip(self.e.lanes(value), distances, mask, strict=True):
-            with self.e.if_(wanted):
-                self._store(scalar, ahead)
-        return ()
-
-    def masked_load(self, kind: Numbers, guard: Guard, rest: Registers) -> Sequence[SSAValue]:
-        def some() -> Registers:
-            return self.gather(kind, self._distances(kind.lanes), guard.lanes(), rest)
-
-        whole = partial(self.load, kind)
-        return whole() if guard.whole is None else choose(self.e, guard.whole, whole, some)
-
-    def masked_store(self, value: Registers, guard: Guard) -> None:
-        def some() -> Registers:
-            return self.scatter(value, self._distances(guard.count), guard.lanes())
-
-        if guard.whole is None:
-            self.store(value)
-        else:
-            choose(self.e, guard.whole, partial(self.store, value), some)
-
-
-class Guard:
-    """Which of `count` lanes are accessed: those in `mask`, among the first `room`."""
-
-    def __init__(
-        self, e: Emitter, count: int, mask: Registers = (), room: SSAValue | None = None
-    ) -> None:
-        self._e, self.count, self._mask, self._room = e, count, mask, room
-        tests = [] if room is None else [e.op("cmp.sge", room, count)]
-        tests += [e.lane((fold_lanes(e, partial(e.op, "and"), part),), 0) for part in mask]
-        self.whole = reduce(partial(e.op, "and"), tests) if tests else None
-        """Whether all are; None if that is certain."""
-
-    def lanes(self) -> list[SSAValue]:
-        e, tests = self._e, [self._e.lanes(self._mask)] if self._mask else []
-        if self._room is not None:
-            tests.append([e.op("cmp.sgt", self._room, lane) for lane in range(self.count)])
-        return [reduce(partial(e.op, "and"), each) for each in zip(*tests, strict=True)]
+    def store(self, value: Registers, mask: Registers = ()) -> None:
+        pieces = self._pieces(list(map(layout, value)))
+        for piece, wanted, lanes in zip_longest(pieces, self._cut(mask), self._cut(value)):
+            prefix, stored, operands = self._access(*piece, wanted, lanes)
+            self.e.perform(f"{prefix}store.{stored}", *operands, stream=self.stream)
 
 
 def place_at(c: Converter, op: Operation, memref: int) -> tuple[Place, list[Registers]]:
@@ -135,60 +97,53 @@ def _store(c: Converter, op: Operation) -> None:
     place_at(c, op, 1)[0].store(c.values[op.operands[0]])
 
 
-@rule("vector.maskedload")
-def _masked_load(c: Converter, op: Operation) -> Sequence[SSAValue]:
-    kind, (place, (mask, rest)) = numbers_of(op.results[0].type), place_at(c, op, 0)
-    return place.masked_load(kind, Guard(c.e, kind.lanes, mask), rest)
-
-
-@rule("vector.maskedstore")
-def _masked_store(c: Converter, op: Operation) -> None:
-    place, (mask, value) = place_at(c, op, 0)
-    place.masked_store(value, Guard(c.e, numbers_of(op.operands[-1].type).lanes, mask))
-
-
-@rule("vector.gather", "vector.scatter")
-def _indexed(c: Converter, op: Operation) -> Registers:
-    e, (place, (indices, mask, value)) = c.e, place_at(c, op, 0)
-    integers = Integers(e, numbers_of(op.operands[-3].type))
-    distances = [integers.widened(lane, True, "i64") for lane in e.lanes(indices)]
+@rule("vector.maskedload", "vector.maskedstore", "vector.gather", "vector.scatter")
+def _masked(c: Converter, op: Operation) -> Registers:
+    e, (place, (*indexed, mask, lanes)) = c.e, place_at(c, op, 0)
+    if len({numbers_of(each.type).lanes for each in op.operands[-2 - len(indexed) :]}) > 1:
+        raise Unsupported("its vectors differ in their lanes")
+    if indexed:
+        integers = Integers(e, numbers_of(op.operands[-3].type))
+        place.distances = [integers.widened(lane, True, "i64") for lane in e.lanes(indexed[0])]
     if op.results:
-        return place.gather(numbers_of(op.results[0].type), distances, e.lanes(mask), value)
-    return place.scatter(value, distances, e.lanes(mask))
+        return place.load(numbers_of(op.operands[-1].type), mask, lanes)
+    place.store(lanes, mask)
+    return ()
 
 
 def _transfer(
-    c: Converter, op: Operation, memref: int, kind: Numbers, place: Place, mask: Sequence[Registers]
-) -> Guard:
-    """Turns `place` along the axis that the vector lies on."""
+    c: Converter, op: Operation, memref: int, kind: Numbers, place: Place, masks: list[Registers]
+) -> Registers:
+    """Turns `place` along the axis that the vector lies on. Gives the mask, if there is one."""
+    step: Index = 1
+    e, axes = c.e, attribute(op, "permutation_map", AffineMapAttr).data.results
     if place.item.is_vector:
         raise Unsupported("it needs a memref of scalars")
-    room, axes = None, attribute(op, "permutation_map", AffineMapAttr).data.results
     if axes and isinstance(axis := axes[0], AffineDimExpr):
-        place.step = place.view.strides[axis.position]
-        in_bounds = op.get_attr_or_prop("in_bounds")
+        step, in_bounds = place.view.strides[axis.position], op.get_attr_or_prop("in_bounds")
         if not (in_bounds and all(to_python(in_bounds))):
             size, start = place.view.sizes[axis.position], op.operands[memref + 1 + axis.position]
-            room = c.e.op("sub", c.e.register(size), c.scalar(start))
+            masks.append(first_lanes(e, kind.lanes, e.op("sub", e.register(size), c.scalar(start))))
     elif axes:
-        place.step = 0
-        if mask:
+        step = 0
+        if masks:
             raise Unsupported("a broadcast cannot have a mask")
-    return Guard(c.e, kind.lanes, mask[0] if mask else (), room)
+    if step != 1:
+        place.distances = [e.multiply(step, lane) for lane in range(kind.lanes)]
+    return tuple(reduce(partial(e.op, "and"), parts) for parts in zip(*masks, strict=True))
 
 
 @rule("vector.transfer_read")
-def _transfer_read(c: Converter, op: Operation) -> Sequence[SSAValue]:
-    kind, (place, (padding, *mask)) = numbers_of(op.results[0].type), place_at(c, op, 0)
-    guard = _transfer(c, op, 0, kind, place, mask)
-    rest = tuple(c.e.splat(padding[0], part.lanes) for part in kind.registers)
-    return place.masked_load(kind, guard, rest)
+def _transfer_read(c: Converter, op: Operation) -> Registers:
+    kind, (place, (padding, *masks)) = numbers_of(op.results[0].type), place_at(c, op, 0)
+    mask = _transfer(c, op, 0, kind, place, masks)
+    return place.load(kind, mask, tuple(c.e.splat(padding[0], layout(m).lanes) for m in mask))
 
 
 @rule("vector.transfer_write")
 def _transfer_write(c: Converter, op: Operation) -> None:
-    kind, (place, mask) = numbers_of(op.operands[0].type), place_at(c, op, 1)
-    place.masked_store(c.values[op.operands[0]], _transfer(c, op, 1, kind, place, mask))
+    kind, (place, masks) = numbers_of(op.operands[0].type), place_at(c, op, 1)
+    place.store(c.values[op.operands[0]], _transfer(c, op, 1, kind, place, masks))
 
 
 @rule("memref.copy")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from xdsl.dialects.builtin import LocationAttr
@@ -15,7 +15,7 @@ from ren.dialects.low.builder import Builder
 from ren.dialects.low.descriptors import GENERAL, layout_of
 from ren.dialects.low.semantics import I64, POINTER, Layout
 from ren.dialects.low.sets.families import register_for
-from ren.dialects.low.signature import Numbers
+from ren.dialects.low.signature import Numbers, Unsupported
 from ren.dialects.low.types import StorageType
 
 Registers = tuple[SSAValue, ...]
@@ -54,6 +54,15 @@ class Emitter(Builder):
             entry.add_op(op)
         op.location = self.location
         return op.results[0]
+
+    def _instruction(
+        self, mnemonic: str, operands: Sequence[SSAValue], immediates: Mapping[str, Any]
+    ) -> ops.InstructionOp:
+        """xdsl's verifiers let through some ops whose types MLIR's would refuse."""
+        row = self.descriptor_set.by_mnemonic.get(mnemonic)
+        if row is None or [slot.type for slot in row.operands] != [each.type for each in operands]:
+            raise Unsupported("its types do not fit together")
+        return ops.instruction(row, operands, immediates)
 
     def op(self, family: str, first: SSAValue, *rest: SSAValue | float, **named: Any) -> SSAValue:
         """A number among the operands fills a register like the first."""

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
-from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase
 from xdsl.dialects.vector import ReductionOp
 from xdsl.ir import Operation, SSAValue
 
-from ren.dialects.low.attributes import to_python
 from ren.dialects.low.signature import Numbers, Unsupported, numbers_of
+from ren.dialects.standard.vector import integers_of
 from ren.passes.convert.converter import Converter, allows, rule
 from ren.passes.convert.elementwise import FORMULAS
 from ren.passes.convert.emitter import Emitter, Index, Registers, layout
@@ -20,12 +19,7 @@ Combine = Callable[[SSAValue, SSAValue], SSAValue]
 
 
 def _numbers(op: Operation, name: str) -> list[int]:
-    listed = op.get_attr_or_prop(name)
-    if isinstance(listed, DenseArrayBase):
-        return list(map(int, listed.get_values()))
-    if isinstance(listed, ArrayAttr):
-        return list(to_python(listed))
-    raise Unsupported(f"its '{name}' is not a list of integers")
+    return integers_of(op.get_attr_or_prop(name))
 
 
 @rule("vector.broadcast", "vector.splat", "vector.shape_cast")
@@ -41,13 +35,10 @@ def _from_elements(c: Converter, op: Operation) -> Registers:
     return c.e.pack(numbers_of(op.results[0].type).registers, c.read(op.operands))
 
 
-def _counting(e: Emitter, lanes: int) -> Registers:
-    return e.constant(Numbers(64, lanes=lanes), range(lanes))
-
-
 @rule("vector.step")
 def _step(c: Converter, op: Operation) -> Registers:
-    return _counting(c.e, numbers_of(op.results[0].type).lanes)
+    kind = numbers_of(op.results[0].type)
+    return c.e.constant(kind, range(kind.lanes))
 
 
 @rule("vector.create_mask", "vector.constant_mask")
@@ -56,8 +47,14 @@ def _mask(c: Converter, op: Operation) -> Sequence[SSAValue]:
     if not op.operands:
         count = _numbers(op, "mask_dim_sizes")[0]
         return e.constant(kind, [int(lane < count) for lane in range(kind.lanes)])
-    end = c.scalar(op.operands[0])
-    return [e.op("cmp.slt", n, e.splat(end, layout(n).lanes)) for n in _counting(e, kind.lanes)]
+    return first_lanes(e, kind.lanes, c.scalar(op.operands[0]))
+
+
+def first_lanes(e: Emitter, lanes: int, count: SSAValue) -> Registers:
+    """A mask. It is compared in 32 bits, of which twice as many fit a register."""
+    count = e.cast("trunc", e.op("min_s", e.op("max_s", count, 0), lanes), "i32")
+    numbers = e.constant(Numbers(32, lanes=lanes), range(lanes))
+    return tuple(e.op("cmp.slt", part, e.splat(count, layout(part).lanes)) for part in numbers)
 
 
 def _position(c: Converter, op: Operation, dynamic: Sequence[SSAValue]) -> Index | None:
@@ -165,7 +162,7 @@ def _bitcast(c: Converter, op: Operation) -> Sequence[SSAValue]:
     return e.pack(new.registers, scalars)
 
 
-def fold_lanes(e: Emitter, combine: Combine, register: SSAValue) -> SSAValue:
+def _fold_lanes(e: Emitter, combine: Combine, register: SSAValue) -> SSAValue:
     """Combines halves until lane 0 has it all."""
     lanes = half = layout(register).lanes
     while half := half // 2:
@@ -187,5 +184,5 @@ def _reduction(c: Converter, op: Operation) -> list[SSAValue]:
     if how in ("addf", "mulf") and not allows(op, "reassoc"):
         start = start or [e.fill(kind.registers[0], how == "mulf")]
         return [reduce(combine, [*start, *e.lanes(vector)])]
-    totals = [e.lane((fold_lanes(e, combine, part),), 0) for part in vector]
+    totals = [e.lane((_fold_lanes(e, combine, part),), 0) for part in vector]
     return [reduce(combine, [*totals, *start])]

@@ -10,6 +10,7 @@ from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.ir import Dialect
 
+from ren.dialects import standard
 from ren.errors import RenError
 from ren.plugins import load_installed_plugins
 
@@ -32,7 +33,7 @@ def _own_dialect(name: str) -> Dialect:
 def _loaders() -> dict[str, Callable[[], Dialect]]:
     own = {name: partial(_own_dialect, name) for name in OWN_DIALECTS}
     plugged_in = {name: partial(_plugged_in.__getitem__, name) for name in _plugged_in}
-    return {**get_all_dialects(), **own, **plugged_in}
+    return {**get_all_dialects(), **standard.LOADERS, **own, **plugged_in}
 
 
 def dialect_names() -> list[str]:

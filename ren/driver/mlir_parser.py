@@ -32,12 +32,14 @@ from xdsl.ir import (
     SSAValue,
     TypeAttribute,
 )
+from xdsl.ir.affine import AffineMap, AffineSet
 from xdsl.irdl import IRDLOperation
 from xdsl.parser import ForwardDeclaredValue, Parser, ParserState, UnresolvedOperand
 from xdsl.utils.exceptions import MultipleSpansParseError, ParseError, VerifyException
 from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
+from ren.dialects.standard.affine_syntax import SemiAffineParser
 from ren.driver.context import OWN_DIALECTS, find_dialect, op_names
 from ren.driver.mlir_aliases import AliasParser
 from ren.driver.mlir_lexer import Lexer
@@ -289,6 +291,12 @@ class LocatingParser(AliasParser, NumberParser, ResourceParser):
         if is_bare and _ARROW_AT_END.search(self.lexer.input.content, self.pos - 200, self.pos):
             return [parse()]
         return super().parse_comma_separated_list(delimiter, parse, context_msg)
+
+    def parse_affine_map(self) -> AffineMap:
+        return SemiAffineParser(self._parser_state).parse_affine_map()
+
+    def parse_affine_set(self) -> AffineSet:
+        return SemiAffineParser(self._parser_state).parse_affine_set()
 
     def _parse_block(self) -> Block:
         if self._current_token.kind is not Kind.CARET_IDENT:

@@ -34,7 +34,7 @@ LANES = (1, 2, 4, 8, 16, 32)
 LOGIC = (Opcode.AND, Opcode.OR, Opcode.XOR)
 _SHIFTS = (Opcode.SHL, Opcode.SHR_U, Opcode.SHR_S)
 OFFSET = Immediate("offset", signed_range(48), default=0)
-_STREAM = Immediate("stream", range(2**16), default=0)
+STREAM = Immediate("stream", range(2**16), default=0)
 
 
 @cache
@@ -124,10 +124,8 @@ def access_row(opcode: Opcode, layout: Layout, values: int, *immediates: Immedia
 
 
 def memory_rows(layout: Layout) -> Iterator[Descriptor]:
-    yield access_row(Opcode.LOAD, layout, 0, _STREAM)
-    yield access_row(Opcode.STORE, layout, 1, _STREAM)
+    yield access_row(Opcode.LOAD, layout, 0, STREAM)
+    yield access_row(Opcode.STORE, layout, 1, STREAM)
     if layout != POINTER:
         gather = Semantic(Opcode.GATHER, layout, (POINTER, layout.with_element("i32")), layout)
-        yield row(
-            f"gather.{layout}", gather, _STREAM, at=Addressing(0, 1, layout.element_bits // 8)
-        )
+        yield row(f"gather.{layout}", gather, STREAM, at=Addressing(0, 1, layout.element_bits // 8))

@@ -9,6 +9,7 @@ from ren.dialects.low import libm
 from ren.dialects.low.data import ALIGNMENTS, MAX_GLOBAL_BYTES
 from ren.dialects.low.descriptors import (
     PORTABLE,
+    Addressing,
     Descriptor,
     DescriptorSet,
     Immediate,
@@ -18,6 +19,7 @@ from ren.dialects.low.descriptors import (
 from ren.dialects.low.semantics import (
     I1,
     I64,
+    MASKED,
     POINTER,
     Layout,
     Opcode,
@@ -28,6 +30,8 @@ from ren.dialects.low.semantics import (
 )
 from ren.dialects.low.sets.families import (
     LANES,
+    OFFSET,
+    STREAM,
     common_rows,
     integer_rows,
     memory_rows,
@@ -69,6 +73,14 @@ def _lanes(layout: Layout) -> Iterator[Descriptor]:
     yield row(f"insert.{layout}", Semantic(Opcode.INSERT, layout, (layout, lane, I64), layout))
 
 
+def _masked(layout: Layout) -> Iterator[Descriptor]:
+    operands, size = (layout, layout.with_element("i1"), POINTER, I64), layout.element_bits // 8
+    for opcode, result in ((Opcode.LOAD, layout), (Opcode.STORE, None)):
+        semantic = Semantic(opcode, layout, operands, result, MASKED)
+        at = Addressing(2, 3, size, "offset", size)
+        yield row(f"masked_{opcode}.{layout}", semantic, OFFSET, STREAM, at=at)
+
+
 def _conversions() -> Iterator[Descriptor]:
     steps = [(Opcode.FCONVERT, *pair) for pair in permutations(_FLOATS)]
     for narrow, wide in combinations(("i1", *_INTEGERS), 2):
@@ -90,6 +102,7 @@ def _descriptors() -> Iterator[Descriptor]:
             yield from _float(layout) if layout.is_float else _integer(layout)
         if layout.lanes > 1:
             yield from _lanes(layout)
+            yield from _masked(layout) if layout.element != "i1" else ()
     yield from _conversions()
     alignment = Immediate("alignment", ALIGNMENTS, default=64)
     yield row(

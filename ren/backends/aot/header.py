@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from textwrap import wrap
 
+from ren.backends.aot import memrefs
 from ren.backends.aot.abi import (
     ALIGNMENT,
     MAX_THREADS,
@@ -22,6 +23,7 @@ from ren.backends.low_program import inputs_of
 from ren.dialects.locations import error_at
 from ren.dialects.low.names import name_of
 from ren.dialects.low.semantics import Layout
+from ren.dialects.low.signature import Array, Kind, Signature
 from ren.ring import Domain
 
 _WIDTH = 100
@@ -74,6 +76,8 @@ _C_TYPES = {"i1": "bool", "f16": "uint16_t", "f32": "float", "f64": "double", "p
 
 def header_text(exports: Sequence[Export], target: Target) -> str:
     parts = [_common()] if any(isinstance(each, RingExport) for each in exports) else []
+    if any(isinstance(each, LowExport) and Signature.of(each.origin) for each in exports):
+        parts.append(memrefs.RULES)
     for export in exports:
         for symbol in export.symbols:
             if not re.fullmatch(r"[A-Za-z_]\w*", symbol, re.ASCII) or _RESERVED.fullmatch(symbol):
@@ -166,23 +170,42 @@ def _c_type(layout: Layout) -> str:
     return _C_TYPES.get(layout.element, f"int{layout.element[1:]}_t")
 
 
-def _in_memory(layout: Layout, name: str, qualifier: str = "") -> str:
+def _in_memory(layout: Layout, type_: str, name: str) -> str:
     """A mask has a bit for each lane."""
     if layout.element == "i1" and layout.lanes > 1:
-        return f"uint8_t{qualifier} {name}[{layout.bytes}]"
-    return f"{_c_type(layout)}{qualifier} {name}[{layout.lanes}]"
+        return f"{type_.replace('bool', 'uint8_t')} {name}[{layout.bytes}]"
+    return f"{type_} {name}[{layout.lanes}]"
 
 
 def _low_part(export: LowExport) -> str:
-    parameters = []
-    for position, value in enumerate(inputs_of(export.origin)):
-        layout, written = export.inputs[position], name_of(value)
-        name = f"in{position}_{c_spelling(written)}" if written else f"in{position}"
-        by_value = is_passed_by_value(layout)
-        parameters.append(
-            f"{_c_type(layout)} {name}" if by_value else _in_memory(layout, name, " const")
-        )
-    if returned := export.returned:
-        return _declaration(_c_type(returned), export.symbol, parameters)
-    parameters += [_in_memory(each, f"out{i}") for i, each in enumerate(export.results)]
-    return _declaration("void", export.symbol, parameters)
+    names = [name_of(value) for value in inputs_of(export.origin)]
+    inputs = [f"in{i}_{c_spelling(name)}" if name else f"in{i}" for i, name in enumerate(names)]
+    outputs = [f"out{i}" for i in range(len(export.results))]
+    takes, gives, comment = (
+        list(map(_c_type, export.inputs)),
+        list(map(_c_type, export.results)),
+        "",
+    )
+    if signature := Signature.of(export.origin):
+        comment = memrefs.comment(signature, inputs, ["result"] if export.returned else outputs)
+        takes = [
+            t for p in signature.parameters for t in _c_types(p.kind, "const " * (not p.written))
+        ]
+        gives = [type_ for kind in signature.result_kinds for type_ in _c_types(kind)]
+    parameters = [
+        f"{type_} {name}"
+        if is_passed_by_value(layout)
+        else _in_memory(layout, f"{type_} const", name)
+        for layout, type_, name in zip(export.inputs, takes, inputs, strict=True)
+    ]
+    if export.returned:
+        return comment + _declaration(gives[0], export.symbol, parameters)
+    parameters += map(_in_memory, export.results, gives, outputs)
+    return comment + _declaration("void", export.symbol, parameters)
+
+
+def _c_types(kind: Kind, qualifier: str = "") -> list[str]:
+    types = list(map(_c_type, kind.registers))
+    if isinstance(kind, Array):
+        types[0] = f"{qualifier}{_c_type(Layout(kind.item.element))} *"
+    return types

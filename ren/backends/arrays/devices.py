@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from threading import Lock
 from typing import Any
 
@@ -32,10 +32,9 @@ class Native:
 
         self.call = NativeFunction(function, Target.default())
 
-    @contextmanager
-    def seeing(self, regions: Sequence[Region]) -> Iterator[list[int]]:
+    def seeing(self, regions: Sequence[Region]) -> AbstractContextManager[list[int]]:
         """Gives the addresses that the code knows them by."""
-        yield [address for address, _, _ in regions]
+        return nullcontext([address for address, _, _ in regions])
 
     def read(self, address: int, size: int) -> Any:
         return _bytes_at(address, size)

@@ -79,17 +79,18 @@ class ArrayProgram:
                 if not isinstance(kind, Array):
                     registers += values.registers_of(kind, given)
                     continue
-                fields, flags = values.checked_fields(kind, given), given.flags
-                if parameter.written and not flags.writeable:
+                if not isinstance(given, np.ndarray) or hasattr(given, "mask"):
+                    raise TypeError(f"it is a {type(given).__name__}, not a plain NumPy array")
+                (before, size), own = values.placement(
+                    kind, given.dtype, given.shape, given.strides
+                )
+                if not (writable := given.flags.writeable) and parameter.written:
                     raise ValueError("it is read-only, but the function may write to it")
             except (TypeError, ValueError) as error:
                 raise type(error)(f"cannot pass this as {parameter}: {error}") from None
-            before, size = 0, given.nbytes
-            if not flags.c_contiguous:
-                before, size = Span.of(given.shape, given.strides, given.itemsize)
-            regions.append((given.ctypes.data - before, size, flags.writeable))
+            regions.append((given.ctypes.data - before, size, writable))
             pointers.append(len(registers))
-            registers += [before - (kind.offset or 0) * kind.item_bytes, *fields]
+            registers += own
         return registers, regions, pointers
 
     def _check_overlap(self, arguments: Sequence[Any]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 from numbers import Real
 from typing import Any, NamedTuple
@@ -75,38 +75,39 @@ class Span(NamedTuple):
         return Span(-sum(min(each, 0) for each in reaches), sum(map(abs, reaches)) + item_bytes)
 
 
-def checked_fields(kind: Array, array: Any) -> list[int]:
-    """What the type leaves open, once the array is found to have that type."""
-    if not isinstance(array, np.ndarray) or isinstance(array, np.ma.MaskedArray):
-        raise TypeError(f"it is a {type(array).__name__}, not a plain NumPy array")
-    if array.dtype not in dtypes_of(kind.item):
-        raise TypeError(
-            f"it holds {array.dtype}, not {' or '.join(map(str, dtypes_of(kind.item)))}"
-        )
-    wanted, shape = full_shape(kind, kind.shape), array.shape
-    if len(shape) != len(wanted) or any(
-        w not in (None, s) for w, s in zip(wanted, shape, strict=True)
-    ):
+def check_type(kind: Array, dtype: np.dtype[Any], shape: Sequence[int]) -> None:
+    if dtype not in dtypes_of(kind.item):
+        raise TypeError(f"it holds {dtype}, not {' or '.join(map(str, dtypes_of(kind.item)))}")
+    wanted = full_shape(kind, kind.shape)
+    sizes = zip(wanted, shape, strict=False)
+    if len(shape) != len(wanted) or any(stated not in (None, size) for stated, size in sizes):
         raise ValueError(f"its shape is {shape}, not {str(wanted).replace('None', '?')}")
-    fields = [0] * (kind.offset is None) + [
-        s for w, s in zip(wanted, shape, strict=True) if w is None
-    ]
-    if kind.strides is None:
-        if not array.flags.c_contiguous:
-            raise ValueError("it is not C-contiguous; a strided<[?]> memref takes any strides")
-        return fields
-    if kind.item.lanes > 1 and array.size and array.strides[-1] != array.itemsize:
-        raise ValueError("the lanes of its vectors are not next to each other")
-    for axis, stated in enumerate(kind.strides):
-        stride, rest = divmod(array.strides[axis], kind.item_bytes)
-        if array.size and shape[axis] > 1 and (rest or stated not in (None, stride)):
-            needed = f"{'a multiple of ' * (stated is None)}{kind.item_bytes * (stated or 1)}"
-            raise ValueError(
-                f"axis {axis} has a stride of {array.strides[axis]} bytes, not {needed}"
-            )
-        if stated is None:
-            fields.append(stride % 2**64)
-    return fields
+
+
+@lru_cache(maxsize=1024)
+def placement(
+    kind: Array, dtype: np.dtype[Any], shape: tuple[int, ...], strides: tuple[int, ...]
+) -> tuple[Span, tuple[int, ...]]:
+    """The span of such an array, and its registers if the span starts at address 0."""
+    check_type(kind, dtype, shape)
+    sizes = shape[: len(kind.shape)]
+    own = [stride // kind.item_bytes for stride in strides[: len(sizes)]]
+    stated = kind.strides or ()
+    wanted = byte_strides(
+        kind, sizes, [o if s is None else s for o, s in zip(own, stated, strict=False)]
+    )
+    if 0 not in shape and any(
+        n > 1 and a != b for n, a, b in zip(shape, strides, wanted, strict=True)
+    ):
+        if kind.strides is None:
+            raise ValueError("it is not C-contiguous; a memref with strided<[?]> takes any strides")
+        raise ValueError(f"its strides are {strides} bytes, not {tuple(wanted)}")
+    span, pairs = (
+        Span.of(shape, strides, dtype.itemsize),
+        zip(kind.fields, [0, *sizes, *own], strict=False),
+    )
+    pointer = span.before - (kind.offset or 0) * kind.item_bytes
+    return span, (pointer, *(field % 2**64 for known, field in pairs if known is None))
 
 
 def full_shape(kind: Array, shape: Sequence[Any]) -> tuple[Any, ...]:

@@ -12,7 +12,7 @@ from ren.dialects.low.data import MAX_HEAP_BYTES, Global
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.libm import c_name
 from ren.dialects.low.ops import InstructionOp
-from ren.dialects.low.semantics import I1, Computation, Layout, Opcode
+from ren.dialects.low.semantics import I1, MASKED, Computation, Layout, Opcode
 
 Rule = Callable[[FunctionWriter, Any, Sequence[Term]], Term | None]
 """It takes any `Computation` if the opcode has no effect, and otherwise an `InstructionOp`."""
@@ -279,6 +279,8 @@ def _access(w: FunctionWriter, op: InstructionOp, operands: Sequence[Term]) -> T
     pointer = w.offset(pointer, access.offset)
     values = [each for i, each in enumerate(operands) if i not in (at.base, at.index)]
     flags, type_, aligned = "volatile " * bool(op.flags), type_of(layout), f"align {layout.bytes}"
+    if op.semantic.predicate == MASKED:
+        return w.masked_access(opcode, layout, pointer, values, access.stream)
     match opcode:
         case Opcode.LOAD:
             return w.load(layout, pointer, access.stream, flags)

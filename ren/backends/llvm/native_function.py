@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import struct
 from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate
@@ -24,6 +25,7 @@ from ren.runtime.target import Target
 _ENTRY = "ren.entry"
 _RECORD = Term("ptr", "%record")
 _JUMP_BUFFER_BYTES = 1024
+_CODES = {"i32": "I", "i64": "Q", "ptr": "Q", "f64": "d"}
 
 
 @cache
@@ -47,6 +49,9 @@ class NativeFunction:
         *offsets, size = accumulate((each.bytes for each in layouts), initial=0)
         fields = [(each, at, at + each.bytes) for each, at in zip(layouts, offsets, strict=True)]
         self._inputs, self._outputs = fields[: len(inputs)], fields[len(inputs) :]
+        codes = [_CODES.get(str(each), f"{each.bytes}s") for each in inputs]
+        self._packing = struct.Struct(f"<{''.join(codes)}")
+        self._as_bytes = [(at, each) for at, each in enumerate(inputs) if str(each) not in _CODES]
         self._record = ctypes.c_char * size
         writer = ModuleWriter(target)
         definitions = self._body(writer)
@@ -68,9 +73,10 @@ class NativeFunction:
         return [*definitions, w.finish(f"internal void @ren.body({_RECORD}) noinline #0")]
 
     def __call__(self, arguments: Sequence[Value]) -> list[Value]:
-        record = self._record()
-        for value, (layout, start, end) in zip(arguments, self._inputs, strict=True):
-            record[start:end] = to_bits(value, layout).to_bytes(end - start, "little")  # type: ignore[call-overload]
+        fields = list(arguments)
+        for position, layout in self._as_bytes:
+            fields[position] = to_bits(fields[position], layout).to_bytes(layout.bytes, "little")
+        self._packing.pack_into(record := self._record(), 0, *fields)
         if status := self._entry(record):
             raise trap_error(*self._traps[status - 1])
         given = record.raw

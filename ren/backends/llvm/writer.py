@@ -12,7 +12,7 @@ from xdsl.ir import Operation
 from ren.backends.llvm.target import Target
 from ren.dialects.low import arithmetic
 from ren.dialects.low.data import Global
-from ren.dialects.low.semantics import I1, Layout
+from ren.dialects.low.semantics import I1, Layout, Opcode
 
 TRAP_HANDLER = "@ren.trap"
 OPTIMIZE = '"ren-optimize"'
@@ -193,6 +193,17 @@ class FunctionWriter:
         if layout.element == "i1":
             a = self.to_integer(a, layout, 8 * layout.bytes)
         self.do(f"store {flags}{a}, {pointer}, {self.promises(layout, stream)}")
+
+    def masked_access(
+        self, opcode: Opcode, layout: Layout, pointer: Term, values: Sequence[Term], stream: int
+    ) -> Term:
+        (lanes, mask), name, one = values, f"llvm.masked.{opcode}.{layout}.p0", Term("i32", "1")
+        if opcode is Opcode.LOAD:
+            result = self.call_external(lanes.type, name, pointer, one, mask, lanes)
+        else:
+            result = self.call_external("void", name, lanes, pointer, one, mask)
+        self.lines[-1] += self._alias(stream)
+        return result
 
     def promises(self, layout: Layout, stream: int) -> str:
         """What LLVM may assume of an access."""

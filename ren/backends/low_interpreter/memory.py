@@ -5,13 +5,13 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable
 from functools import cache
-from itertools import count
+from itertools import compress, count
 from typing import Any
 
 from ren.dialects.low.arithmetic import OUT_OF_MEMORY, Function, Trap, Value, from_bits, to_bits
 from ren.dialects.low.data import MAX_HEAP_BYTES, Global
 from ren.dialects.low.ops import InstructionOp
-from ren.dialects.low.semantics import Layout, Opcode
+from ren.dialects.low.semantics import MASKED, Layout, Opcode
 
 _SPACING = 40
 _MASK = 2**64 - 1
@@ -135,8 +135,20 @@ class Memory:
             values = tuple(self.load(address, element) for address in addresses)
             return values if layout.lanes > 1 else values[0]
 
-        if opcode is Opcode.GATHER:
-            return gather
+        def masked(lanes: Value, mask: Value, pointer: int, position: int) -> Value:
+            values, start = list(lanes), pointer + offset + position * scale
+            for lane in compress(range(layout.lanes), mask):
+                address = start + lane * scale & _MASK
+                if stream:
+                    self._claim(address, scale, stream, writes=opcode is Opcode.STORE)
+                if opcode is Opcode.STORE:
+                    self.store(address, element, values[lane])
+                else:
+                    values[lane] = self.load(address, element)
+            return tuple(values)
+
+        if opcode is Opcode.GATHER or op.semantic.predicate == MASKED:
+            return gather if opcode is Opcode.GATHER else masked
         act = self._action(opcode, layout)
         data = [i for i in range(len(op.operands)) if i not in (base, index)]
 
