@@ -13,6 +13,7 @@ import click
 from fuzz.inputs import INPUTS
 from fuzz.programs import LowPrograms, RingPrograms
 from fuzz.shrinking import shrink
+from fuzz.standard import StandardPrograms
 from fuzz.traps import TrappingPrograms
 from fuzz.worker import Worker
 
@@ -21,6 +22,7 @@ KINDS = {
     **{f"ring-{way}": RingPrograms(way) for way in ("plan", "lowered", "cpu", "vulkan", "cuda")},
     **{f"low-{device}": LowPrograms(device) for device in ("python", "cpu", "vulkan")},
     **{f"traps-{device}": TrappingPrograms(device) for device in ("python", "cpu")},
+    "standard": StandardPrograms(),
     **INPUTS,
 }
 _WITHOUT_A_GPU = [name for name in KINDS if not name.endswith(("vulkan", "cuda"))]

@@ -20,6 +20,7 @@ from ren.dialects.locations import diagnostic_at
 from ren.loops.errors import require_counts
 from ren.loops.schedule import MAX_STAGES
 from ren.passes.loop.finding import blaming, loop_bodies, low_loops
+from ren.passes.low.unconverted import warn_of_unconverted_loops
 
 if TYPE_CHECKING:
     from ren.dialects.loop import BodyOp
@@ -49,6 +50,7 @@ class ModuloScheduleLoops(ModulePass):
             raise ValueError(f"max-stages must be from 1 to {MAX_STAGES}, but is {self.max_stages}")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        warn_of_unconverted_loops(op, self.name)
         if self.machine is not None:
             from ren.passes.loop.dependences import machine_named
 

@@ -30,6 +30,7 @@ from ren.passes.loop.iteration import Iteration, obstacle
 from ren.passes.loop.low_schedule import SCHEDULE, recorded_schedule
 from ren.passes.low.counters import Counter
 from ren.passes.low.editor import Editor
+from ren.passes.low.unconverted import warn_of_unconverted_loops
 
 Code = tuple[list[Operation], Sequence[SSAValue]]
 """Ops that are in no block yet, and the values that they give in place of the loop's results."""
@@ -40,6 +41,7 @@ class PipelineLoops(ModulePass):
     name = "pipeline-loops"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        warn_of_unconverted_loops(op, self.name)
         editor_of = cache(Editor)
         # All are judged first, since a rewrite changes what the loops around it contain.
         for loop, reason in [(loop, obstacle(loop)) for loop in low_loops(op)]:

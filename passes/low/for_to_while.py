@@ -18,14 +18,14 @@ from ren.dialects.low.names import set_name
 from ren.dialects.low.ops import CodeOwner, ConditionOp, WhileOp
 from ren.passes.low.counters import Counter
 from ren.passes.low.editor import Editor, block_like, end_with
-from ren.passes.low.function_pass import FunctionPass, leave_alone
+from ren.passes.low.function_pass import LoopPass, leave_alone
 
 Test = Callable[[SSAValue, Operation], SSAValue]
 """Emits, before an op, whether the loop goes on with a counter that has this value."""
 
 
 @dataclass(frozen=True)
-class ForToWhile(FunctionPass):
+class ForToWhile(LoopPass):
     name = "for-to-while"
 
     def run_on(self, function: CodeOwner) -> None:

@@ -14,6 +14,7 @@ from xdsl.passes import ModulePass
 from ren.dialects.locations import diagnostic_at
 from ren.dialects.low.ops import CodeOwner, LowOp
 from ren.errors import report
+from ren.passes.low.unconverted import warn_of_unconverted_loops
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,14 @@ class FunctionPass(ModulePass):
             finally:
                 for function, body in zip(functions, bodies, strict=True):
                     function.add_region(body)
+
+
+@dataclass(frozen=True)
+class LoopPass(FunctionPass):
+    """Is for the loops of `low`, and says so to any others."""
+
+    def run_on_others(self, context: Context, module: ModuleOp) -> None:
+        warn_of_unconverted_loops(module, self.name)
 
 
 def _members(module: ModuleOp) -> list[Operation]:

@@ -17,11 +17,11 @@ from ren.dialects.low.names import set_name
 from ren.dialects.low.ops import BranchOp, CodeOwner, CondBranchOp, IfOp
 from ren.passes.low.editor import Editor, block_like, end_with, erase
 from ren.passes.low.for_to_while import ForToWhile
-from ren.passes.low.function_pass import FunctionPass, leave_alone
+from ren.passes.low.function_pass import LoopPass, leave_alone
 
 
 @dataclass(frozen=True)
-class ScfToCf(FunctionPass):
+class ScfToCf(LoopPass):
     name = "scf-to-cf"
 
     def run_on(self, function: CodeOwner) -> None:

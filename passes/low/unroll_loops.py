@@ -16,7 +16,7 @@ from ren.dialects.low.interfaces import LoopLike
 from ren.dialects.low.ops import CodeOwner, ForOp, IfOp, YieldOp
 from ren.passes.low.counters import Counter
 from ren.passes.low.editor import Editor, block_like, end_with
-from ren.passes.low.function_pass import FunctionPass, leave_alone
+from ren.passes.low.function_pass import LoopPass, leave_alone
 
 MAX_OPS = 50_000
 """How large one loop may become on request."""
@@ -29,7 +29,7 @@ class _CannotUnroll(Exception):
 
 
 @dataclass(frozen=True)
-class UnrollLoops(FunctionPass):
+class UnrollLoops(LoopPass):
     name = "unroll-loops"
 
     max_trips: int = 16

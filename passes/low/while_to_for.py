@@ -18,11 +18,11 @@ from ren.passes.low.counted import Count, CountFinder, Shifted
 from ren.passes.low.counters import Counter
 from ren.passes.low.dead_code import remove_dead_code
 from ren.passes.low.editor import Editor, block_like, end_with, erase
-from ren.passes.low.function_pass import FunctionPass
+from ren.passes.low.function_pass import LoopPass
 
 
 @dataclass(frozen=True)
-class WhileToFor(FunctionPass):
+class WhileToFor(LoopPass):
     name = "while-to-for"
 
     def run_on(self, function: CodeOwner) -> None:

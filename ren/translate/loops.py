@@ -13,6 +13,7 @@ from ren.errors import Location, report
 from ren.loops.instance import read_instance, record_locations
 from ren.passes.loop.finding import loop_bodies, low_loops
 from ren.passes.loop.modulo_schedule import ModuloScheduleLoops, Scheduled
+from ren.passes.low.unconverted import warn_of_unconverted_loops
 
 _Loop = tuple[loops.LoopBody, loops.ModuloSchedule | None]
 
@@ -55,6 +56,7 @@ def _scheduled(module: ModuleOp) -> list[Scheduled]:
 
 def _loops(module: ModuleOp, schedule: bool) -> list[_Loop]:
     """With `schedule`, a loop that has none gets what modulo-schedule gives by default."""
+    warn_of_unconverted_loops(module, "the scheduler")
     found = [*_bodies(module, schedule), *_low_loops(module, schedule)]
     if not found:
         raise error_at(module, "the input has no loop.body, and no low loop that can be scheduled")

@@ -69,7 +69,8 @@ def _harness(program):
             strides = [prod(old.shape[axis + 1 :]) * step for axis, step in enumerate(steps)]
             part = buffer.memref.plain._replace(layout=f", strided<{strides}>")
             lines.append(
-                f"%p{at} = memref.subview {source}{[0] * len(shape)} {shape} {steps} : {old} to {part}"
+                f"%p{at} = memref.subview {source}{[0] * len(shape)} {shape} {steps}"
+                f" : {old} to {part}"
             )
             source, old = f"%p{at}", part
         lines.append(f"%b{at} = memref.cast {source} : {old} to {buffer.memref}")
@@ -86,10 +87,11 @@ def _harness(program):
         f"%r:{count} = " * bool(count) + f"func.call @{name}({', '.join(operands)}) : {signature}"
     )
     for at, memref in enumerate(outputs):
+        size = prod(memref.shape) * dtype_of(memref.item).itemsize
         lines += [f"memref.store %r#{at}, %o{at}[] : {memref}"] * (at < count)
         lines += [
             f"%a{at} = memref.extract_aligned_pointer_as_index %o{at} : {memref} -> index",
-            f"%n{at} = arith.constant {prod(memref.shape) * dtype_of(memref.item).itemsize} : index",
+            f"%n{at} = arith.constant {size} : index",
             f"%w{at} = func.call @write(%out, %a{at}, %n{at}) : (i32, index, index) -> index",
         ]
     return "\n".join([*top, f"func.func @{name}_run(%out: i32) {{", *lines, "return", "}"])

@@ -87,10 +87,12 @@ class Memory(Numbers):
             axes = ", ".join(f"d{each}" for each in range(len(memref.shape)))
             along = f"{{permutation_map = affine_map<({axes}) -> (d{axis})>}}"
             guard = f", {self.mask(lanes)}" if self.chance(0.3) else ""
-            load = f"vector.transfer_read {place}, {self.get(type_.scalar)}{guard} {along} : {memref}, {type_}"
+            load = f"vector.transfer_read {place}, {self.get(type_.scalar)}{guard} {along}"
+            load += f" : {memref}, {type_}"
             store = f"vector.transfer_write {value}, {place}{guard} {along} : {type_}, {memref}"
         elif pick < 0.25:
-            operands = f"{self.place(memref, lanes)}, {self.mask(lanes)}, {value} : {memref}, {mask}, {type_}"
+            operands = f"{self.place(memref, lanes)}, {self.mask(lanes)}, {value}"
+            operands += f" : {memref}, {mask}, {type_}"
             load, store = (
                 f"vector.maskedload {operands} into {type_}",
                 f"vector.maskedstore {operands}",
@@ -155,7 +157,8 @@ class Memory(Numbers):
             text = f"memref.collapse_shape {old.name} [{list(range(rank))}] : {old} into {new}"
         elif pick == 1 and old.shape[0] % 2 == 0 and not (old.layout or old.hidden[0]):
             new = old._replace(shape=(old.shape[0] // 2, 2), hidden=(False, False))
-            text = f"memref.expand_shape {old.name} [[0, 1]] output_shape {list(new.shape)} : {old} into {new}"
+            text = f"memref.expand_shape {old.name} [[0, 1]] output_shape {list(new.shape)}"
+            text += f" : {old} into {new}"
         elif pick == 2 and rank == 2:
             old = self.loosened(old)
             new = old._replace(shape=old.shape[::-1])
@@ -164,7 +167,8 @@ class Memory(Numbers):
             new = old._replace(
                 shape=(2, 3), hidden=(False, False), layout=", strided<[1, 3], offset: 1>"
             )
-            text = f"memref.reinterpret_cast {old.name} to offset: [1], sizes: [2, 3], strides: [1, 3] : {old} to {new}"
+            text = f"memref.reinterpret_cast {old.name} to offset: [1], sizes: [2, 3],"
+            text += f" strides: [1, 3] : {old} to {new}"
         else:
             old, steps = self.loosened(old), [random.choice([1, 1, 2, 3]) for _ in old.shape]
             sizes = [

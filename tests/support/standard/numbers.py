@@ -2,59 +2,13 @@
 
 from support.standard.writer import BOOL, INDEX, Type, Writer
 
-_INTEGER = ["addi", "subi", "muli", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui"]
-_FLOAT = [
-    "addf",
-    "addf",
-    "subf",
-    "mulf",
-    "mulf",
-    "divf",
-    "remf",
-    "minimumf",
-    "maximumf",
-    "minnumf",
-    "maxnumf",
-]
-_EXACT = ["absf", "sqrt", "rsqrt", "floor", "ceil", "trunc", "round", "roundeven"]
+_INTEGER = "addi subi muli andi ori xori minsi maxsi minui maxui"
+_FLOAT = "addf addf subf mulf mulf divf remf minimumf maximumf minnumf maxnumf"
+_EXACT = "absf sqrt rsqrt floor ceil trunc round roundeven"
 # MLIR writes expm1 and log1p with exp and log, and so loses the digits that they exist for.
-_LIBM = [
-    "exp",
-    "exp2",
-    "log",
-    "log2",
-    "log10",
-    "sin",
-    "cos",
-    "tan",
-    "tanh",
-    "sinh",
-    "cosh",
-    "atan",
-    "asin",
-    "acos",
-    "erf",
-    "cbrt",
-]
-_CMPI = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
-_CMPF = [
-    "false",
-    "oeq",
-    "ogt",
-    "oge",
-    "olt",
-    "ole",
-    "one",
-    "ord",
-    "ueq",
-    "ugt",
-    "uge",
-    "ult",
-    "ule",
-    "une",
-    "uno",
-    "true",
-]
+_LIBM = "exp exp2 log log2 log10 sin cos tan tanh sinh cosh atan asin acos erf cbrt"
+_CMPI = "eq ne slt sle sgt sge ult ule ugt uge"
+_CMPF = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true"
 
 
 class Numbers(Writer):
@@ -121,11 +75,7 @@ class Numbers(Writer):
 
     def comparison(self, mask):
         type_ = mask.of(self.random.choice([e for e in self.elements if e != "i1"]))
-        test = (
-            f"cmpf {self.random.choice(_CMPF)},"
-            if type_.is_float
-            else f"cmpi {self.random.choice(_CMPI)},"
-        )
+        test = f"cmpf {self.word(_CMPF)}," if type_.is_float else f"cmpi {self.word(_CMPI)},"
         return self.binary(test, self.get(type_), self.get(type_), type_)
 
     def integer(self, type_):
@@ -136,7 +86,7 @@ class Numbers(Writer):
             2 ** (type_.bits - 1),
         )
         if pick < 0.45:
-            return self.binary(self.random.choice(_INTEGER), a, b, type_)
+            return self.binary(self.word(_INTEGER), a, b, type_)
         if pick < 0.6:
             count = self.binary("remui", b, type_.bits, type_) if type_.bits > 1 else 0
             return self.binary(self.random.choice(["shli", "shrsi", "shrui"]), a, count, type_)
@@ -173,8 +123,12 @@ class Numbers(Writer):
     def real(self, type_):
         a, pick = self.get(type_), self.random.random()
         if pick < 0.5:
-            name = self.random.choice(_FLOAT)
-            value = self.binary(name, a, self.get(type_), type_)
+            name = self.word(_FLOAT)
+            b = self.get(type_)
+            if "num" in name:  # MLIR 19 folds these wrongly when a constant meets a NaN.
+                always = self.binary("cmpi ult,", "%n", 99, INDEX)
+                b = self.op(f"arith.select {always}, {b}, {self.constant(type_, 7.0)} : {type_}")
+            value = self.binary(name, a, b, type_)
             return (
                 self.binary("addf", value, 0.0, type_) if "num" in name else value
             )  # Either zero.
@@ -188,14 +142,14 @@ class Numbers(Writer):
         if pick < 0.78:
             return self.op(f"arith.negf {a} : {type_}")
         if pick < 0.9 or type_.lanes > 4:
-            return self.op(f"math.{self.random.choice(_EXACT)} {a} : {type_}")
+            return self.op(f"math.{self.word(_EXACT)} {a} : {type_}")
         if pick < 0.92 and not type_.lanes:
             return self.op(f"math.fpowi {a}, {self.get(Type('i32'))} : {type_}, i32")
         if pick < 0.94:
             return self.op(
                 f"math.{self.random.choice(['powf', 'atan2'])} {a}, {self.get(type_)} : {type_}"
             )
-        return self.op(f"math.{self.random.choice(_LIBM)} {a} : {type_}")
+        return self.op(f"math.{self.word(_LIBM)} {a} : {type_}")
 
     def compute(self):
         type_, pick = self.any_type(), self.random.random()

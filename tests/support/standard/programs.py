@@ -266,7 +266,8 @@ class _Function(Memory):
         )
         if self.chance(0.5):
             self.lines.append(
-                f"cf.switch {flag} : i3, [default: {right}, 1: {edge}, -4: {join}({value} : {types[1]})]"
+                f"cf.switch {flag} : i3, [default: {right}, 1: {edge}, "
+                f"-4: {join}({value} : {types[1]})]"
             )
         else:
             self.lines.append(

@@ -58,6 +58,9 @@ class Writer:
     def chance(self, probability):
         return self.random.random() < probability
 
+    def word(self, words):
+        return self.random.choice(words.split())
+
     def any_type(self):
         return Type(self.random.choice(self.elements), self.random.choice(self.widths))
 
