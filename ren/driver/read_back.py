@@ -40,7 +40,7 @@ def print_faithfully(op: Operation, *, generic: bool, locations: bool, aliases: 
         except RenError:
             break
         again = module if isinstance(op, ModuleOp) else next(iter(module.ops))
-        changed = [each for each in _changed(op, again) if _is_xdsl(each)]
+        changed = [each for each in _changed(op, again) if _is_standard(each)]
         if not changed:
             return text
         # One that is generic already was left out by the op around it.
@@ -48,12 +48,12 @@ def print_faithfully(op: Operation, *, generic: bool, locations: bool, aliases: 
     return print_mlir(op, generic=True, locations=locations, aliases=aliases)
 
 
-def _is_xdsl(op: Operation) -> bool:
-    return type(op).__module__.startswith("xdsl.")
+def _is_standard(op: Operation) -> bool:
+    return type(op).__module__.startswith(("xdsl.", "ren.dialects.standard."))
 
 
 def _is_doubtful(op: Operation) -> bool:
-    if not _is_xdsl(op) or isinstance(op, ModuleOp):
+    if not _is_standard(op) or isinstance(op, ModuleOp):
         return False
     if isinstance(signature := op.properties.get("function_type"), FunctionType):
         unusual = any(isinstance(result, FunctionType) for result in signature.outputs)
