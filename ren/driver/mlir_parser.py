@@ -17,6 +17,7 @@ from xdsl.dialects.builtin import (
     FileLineColLoc,
     IntAttr,
     IntegerType,
+    LocationAttr,
     ModuleOp,
     StringAttr,
     UnknownLoc,
@@ -127,6 +128,7 @@ class LocatingParser(AliasParser, NumberParser, ResourceParser):
         self.ssa_values = _ValueNames()
         self._lines = lines
         self._depth = 0
+        self._location_end = -1
         self._name_offsets: list[int] = []
         self._dictionaries: list[dict[str, Attribute]] = []
         """Those that the op in hand has had in its text."""
@@ -193,9 +195,17 @@ class LocatingParser(AliasParser, NumberParser, ResourceParser):
         return op
 
     def parse_optional_dictionary_attr_dict(self) -> dict[str, Attribute]:
+        # xdsl asks twice for an argument's dictionary: before its location, and after it.
+        is_repeat = self.pos == self._location_end
         entries = super().parse_optional_dictionary_attr_dict()
-        self._dictionaries.append(dict(entries))
+        if entries or not is_repeat:
+            self._dictionaries.append(dict(entries))
         return entries
+
+    def parse_optional_location(self) -> LocationAttr | None:
+        if (location := super().parse_optional_location()) is not None:
+            self._location_end = self.pos
+        return location
 
     def _parse_builtin_dict_attr(self) -> DictionaryAttr:
         return DictionaryAttr(super().parse_optional_dictionary_attr_dict())
