@@ -10,8 +10,6 @@ import numpy as np
 
 import ren
 from ren import rlwe
-from ren.engine.compilation import compile_for
-from ren.frontend.exporting import traced
 
 
 def random_poly(ring):
@@ -34,26 +32,9 @@ def first_multiply():
     print(perf_counter() - start)
 
 
-def long_program(count):
-    """Each five operations: two rotations, a relinearized product, a plain product and a sum."""
-
-    def program(a, b, key):
-        for step in range(count // 5):
-            left = rlwe.apply_galois(a, 3 ** (step % 8 + 1), key)
-            right = rlwe.apply_galois([part * b[0] for part in a], 5, key)
-            product = rlwe.relinearize(rlwe.tensor(left, b), key)
-            a = [x + y for x, y in zip(product, right, strict=True)]
-        return a
-
-    arguments = operands()
-    start = perf_counter()
-    compile_for("cpu", traced(program, arguments, {})[0])
-    print(perf_counter() - start)
-
-
-def in_new_process(call, cache):
+def in_new_process(call, cache, module="overheads"):
     """The seconds that `call` printed, and those from the process's start until it did."""
-    code = f"from benchmarks.overheads import *; {call}"
+    code = f"from benchmarks.{module} import *; {call}"
     start = perf_counter()
     environment = os.environ | {"REN_CACHE_DIR": cache, "PYTHONUNBUFFERED": "1"}
     with subprocess.Popen(
@@ -83,9 +64,6 @@ def main():
         warm = min(in_new_process("first_multiply()", cache)[1] for _ in range(5))
         print(f"the same with a warm cache: first result {warm:.2f} s after the process starts")
         print(f"a call of a function of two polys: {call_overhead() * 1e6:.1f} us")
-        for count in (100, 1000):
-            seconds = in_new_process(f"long_program({count})", cache)[0]
-            print(f"{count} ciphertext operations, n=16384, 8x50: compiled in {seconds:.1f} s")
 
 
 if __name__ == "__main__":
