@@ -134,6 +134,8 @@ class Opcode(StrEnum):
 COMMUTATIVE = frozenset(
     map(Opcode, ["add", "mul", "mulhi_u", "mul_lo32", "and", "or", "xor", "min_u", "fadd", "fmul"])
 )
+LIBERTIES = ("arcp", "contract", "nsz", "reassoc")
+"""The `fastmath` flags that are immediates of a `relaxed_` row. None of them makes poison."""
 MASKED = "masked"
 """Such an access starts with a vector and a mask. Where that is false, a load keeps the lane."""
 INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")

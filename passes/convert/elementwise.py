@@ -10,9 +10,9 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ren.dialects.low import libm
 from ren.dialects.low.arithmetic import float_to_bits
-from ren.dialects.low.semantics import INTEGER_PREDICATES
+from ren.dialects.low.semantics import INTEGER_PREDICATES, LIBERTIES
 from ren.dialects.low.signature import Numbers, Unsupported, numbers_of
-from ren.passes.convert.converter import Converter, attribute, rule
+from ren.passes.convert.converter import Converter, allows, attribute, rule
 from ren.passes.convert.emitter import Emitter, layout
 from ren.passes.convert.integers import Integers, rounded_quotient
 
@@ -73,6 +73,14 @@ for _table, _function in ((_NATIVE, _native), (_WRAPPING, _wrapping)):
             formula(f"{_dialect}.{_name}")(partial(_function, _family))
 for _name in libm.ARITIES:
     formula(f"math.{_name.replace('pow', 'powf')}")(partial(lane_by_lane, partial(_native, _name)))
+
+
+@rule("arith.addf", "arith.subf", "arith.mulf", "arith.divf")
+def _float_arithmetic(c: Converter, op: Operation) -> list[SSAValue]:
+    if not (liberties := {name: 1 for name in LIBERTIES if allows(op, name)}):
+        return _apply(c, op, FORMULAS[op.name])
+    family = f"relaxed_{_NATIVE['arith'][op.name.removeprefix('arith.')]}"
+    return _apply(c, op, lambda e, _, a, b: e.op(family, a, b, **liberties))
 
 
 @formula("arith.floordivsi")

@@ -19,6 +19,7 @@ from ren.dialects.low.descriptors import (
 from ren.dialects.low.semantics import (
     I1,
     I64,
+    LIBERTIES,
     MASKED,
     POINTER,
     Layout,
@@ -59,6 +60,10 @@ def _float(layout: Layout) -> Iterator[Descriptor]:
     yield from uniform_rows(layout, 1, Opcode.FABS, *libm.C_NAMES)
     yield from uniform_rows(layout, 2, Opcode.FDIV, Opcode.FREM, Opcode.COPYSIGN)
     yield from uniform_rows(layout, 2, Opcode.FMIN, Opcode.FMAX)
+    liberties = [Immediate(name, (0, 1), default=0) for name in LIBERTIES]
+    for opcode in (Opcode.FADD, Opcode.FSUB, Opcode.FMUL, Opcode.FDIV):
+        semantic = uniform(opcode, layout, 2)._replace(predicate="relaxed")
+        yield row(f"relaxed_{opcode}.{layout}", semantic, *liberties)
     for predicate in ("one", "ueq", "une", "ult", "ule", "ugt", "uge"):
         yield row(f"cmp.{predicate}.{layout}", comparison(predicate, layout))
     for name, arity in libm.ARITIES.items() if layout.lanes == 1 else ():

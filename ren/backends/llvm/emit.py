@@ -13,7 +13,7 @@ from ren.backends.llvm.target import Target
 from ren.backends.llvm.writer import TRAP_HANDLER, FunctionWriter, ModuleWriter, type_of
 from ren.backends.low_program import check_executable, functions_of
 from ren.dialects.locations import error_at, note_at
-from ren.dialects.low import ops
+from ren.dialects.low import libm, ops
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.ops.header import clause_arguments
 
@@ -59,6 +59,19 @@ def check_symbols(symbols: Iterable[tuple[str, Operation]]) -> None:
             raise error_at(function, f"the symbol '{name}' is used twice", other)
         if _RUNTIME.fullmatch(name) or not re.fullmatch(r"[\w$.-]+", name, re.ASCII):
             raise error_at(function, f"'{name}' cannot be the symbol of a compiled function")
+        if function.regions and (caller := _library_call(function, name)):
+            message = f"'{name}' would replace the C library's; --prefix gives it another name"
+            raise error_at(function, message, note_at(caller, "this needs the library's"))
+
+
+def _library_call(near: Operation, name: str) -> Operation | None:
+    """An instruction of the module that may become a call of `name`."""
+    if name not in libm.SYMBOLS:
+        return None
+    instructions = (
+        op for op in near.get_toplevel_object().walk() if isinstance(op, ops.InstructionOp)
+    )
+    return next((op for op in instructions if name in libm.called_by(op.semantic)), None)
 
 
 def _symbols(functions: Sequence[ops.FunctionLike]) -> dict[str, str]:
@@ -67,7 +80,8 @@ def _symbols(functions: Sequence[ops.FunctionLike]) -> dict[str, str]:
     check_symbols(linked)
     taken, symbols = {name for name, _ in linked}, {}
     for function, name in names.items():
-        if _is_internal(function) and (name in taken or _RUNTIME.fullmatch(name)):
+        is_needed = name in taken or _RUNTIME.fullmatch(name) or _library_call(function, name)
+        if _is_internal(function) and is_needed:
             name = f"{name}.local"
         symbols[function.sym_name] = f'@"{name}"' if name[0].isdigit() else f"@{name}"
     return symbols
@@ -89,7 +103,8 @@ def emit_functions(
         if not function.regions:
             result = return_type(function.return_types)
             parameters = ", ".join(type_of(layout_of(each)) for each in function.parameter_types)
-            definitions.append(f"declare {result} {symbols[function.sym_name]}({parameters})")
+            symbol = symbols[function.sym_name]  # An instruction may call it too.
+            writer.declarations[symbol.strip('@"')] = f"declare {result} {symbol}({parameters})"
             continue
         linkage = "dso_local " if keep_public and function.is_public else "internal "
         inlining = {"inline": " alwaysinline ", "noinline": " noinline "}

@@ -12,7 +12,7 @@ from ren.dialects.low.data import MAX_HEAP_BYTES, Global
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.libm import c_name
 from ren.dialects.low.ops import InstructionOp
-from ren.dialects.low.semantics import I1, MASKED, Computation, Layout, Opcode
+from ren.dialects.low.semantics import I1, LIBERTIES, MASKED, Computation, Layout, Opcode
 
 Rule = Callable[[FunctionWriter, Any, Sequence[Term]], Term | None]
 """It takes any `Computation` if the opcode has no effect, and otherwise an `InstructionOp`."""
@@ -83,7 +83,8 @@ def _formula(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Te
 
 @_rule("add", "sub", "mul", "and", "or", "xor", "fadd", "fsub", "fmul", "fdiv", "frem")
 def _binary(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
-    return w.binary(_name(op), *operands)
+    flags = [name for name in LIBERTIES if op.immediates.get(name)] if op.semantic.predicate else []
+    return w.binary(" ".join([_name(op), *flags]), *operands)
 
 
 @_rule("min_u", "max_u", "min_s", "max_s", "bitreverse", "ctpop", "fma", "fmin", "fmax")
