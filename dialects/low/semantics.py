@@ -139,6 +139,8 @@ LIBERTIES = ("arcp", "contract", "nsz", "reassoc")
 MASKED = "masked"
 """Such an access starts with a vector and a mask. Where that is false, a load keeps the lane."""
 INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
+IN_RANGE = "in_range"
+"""The predicate of a shift in a formula that discards each lane whose count is too large."""
 SUBGROUP = "subgroup"
 """The predicate of a barrier that waits only for the threads that run in step with this one."""
 

@@ -73,13 +73,26 @@ class _Kernel:
             place[THREAD_ID, "x"] = number
             ids = {value: place.get(name, 0) for value, name in self._ids.items()}
             threads.append(shared | ids | self._reserve(shared=False))
-        for (name, takes, gives), values in product(self._phases, threads):
+        for (name, takes, gives), (number, values) in product(self._phases, enumerate(threads)):
+            self._machine.builtins = _builtins(dispatch, column, row, number)
             results = self._machine.call(name, *[values[each] for each in takes])
             values.update(zip(gives, results, strict=True))
 
     def _reserve(self, *, shared: bool) -> dict[SSAValue, Any]:
         chosen = (op for op in self._storage if is_shared(op) == shared)
         return {op.result: self._machine.memory.map(bytearray(op.length)) for op in chosen}
+
+
+def _builtins(dispatch: Dispatch, column: int, row: int, thread: int) -> dict[str, int]:
+    return {
+        "workgroup_id.x": column,
+        "workgroup_id.y": row,
+        "local_invocation_id.x": thread,
+        "global_invocation_id.x": column * dispatch.threads + thread,
+        "global_invocation_id.y": row,
+        "num_workgroups.x": dispatch.workgroups,
+        "num_workgroups.y": dispatch.records,
+    }
 
 
 def _is_barrier(op: Operation) -> bool:

@@ -12,7 +12,7 @@ from ren.dialects.low.data import MAX_HEAP_BYTES, Global
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.libm import c_name
 from ren.dialects.low.ops import InstructionOp
-from ren.dialects.low.semantics import I1, LIBERTIES, MASKED, Computation, Layout, Opcode
+from ren.dialects.low.semantics import I1, IN_RANGE, LIBERTIES, MASKED, Computation, Layout, Opcode
 
 Rule = Callable[[FunctionWriter, Any, Sequence[Term]], Term | None]
 """It takes any `Computation` if the opcode has no effect, and otherwise an `InstructionOp`."""
@@ -171,6 +171,8 @@ def _shift(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term
     layout = _result(op)
     if len(operands) == 1:
         count = literal(op.immediates["shift"], layout)
+    elif op.semantic.predicate == IN_RANGE:
+        count = operands[1]
     else:
         count = w.binary("and", operands[1], literal(layout.element_bits - 1, layout))
     return w.binary(_name(op), operands[0], count)

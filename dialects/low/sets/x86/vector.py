@@ -10,6 +10,7 @@ from itertools import product
 from ren.dialects.low.descriptors import Descriptor, Slot
 from ren.dialects.low.formulas import constant, extract, formula, insert, step, uniform_step
 from ren.dialects.low.semantics import (
+    IN_RANGE,
     INTEGER_PREDICATES,
     Layout,
     Opcode,
@@ -66,7 +67,8 @@ def _shift(opcode: Opcode, layout: Layout) -> Step:
         count = uniform_step(Opcode.MIN_U, layout, 1, constant(bits - 1, layout))
         return uniform_step(opcode, layout, 0, count)
     fits = step(comparison("ult", layout), 1, constant(bits, layout))
-    return step(selection(layout), fits, uniform_step(opcode, layout, 0, 1), constant(0, layout))
+    shifted = step(uniform(opcode, layout, 2)._replace(predicate=IN_RANGE), 0, 1)
+    return step(selection(layout), fits, shifted, constant(0, layout))
 
 
 def _integer(letter: str, layout: Layout) -> Iterator[Descriptor]:
