@@ -4,7 +4,7 @@ from fuzz.shrinking import TEXT_REDUCTIONS, without_runs
 from support.standard.judge import check
 from support.standard.programs import random_program
 
-PROGRAMS_IN_A_CASE = 10
+PROGRAMS_IN_A_CASE = 25
 """They share a module, since starting MLIR's tools costs more than a program does."""
 
 
@@ -25,7 +25,7 @@ class StandardPrograms:
         return list(map(random_program, range(first, first + PROGRAMS_IN_A_CASE)))
 
     def check(self, programs):
-        through_text = programs[0].name.endswith("00")
+        through_text = programs[0].name.endswith(("000", "500"))
         return "agree, some pipelined" if check(programs, through_text) else "agree"
 
     def show(self, programs):

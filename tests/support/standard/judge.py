@@ -7,6 +7,7 @@ import numpy as np
 
 import ren
 from ren.backends.arrays.program import ArrayProgram
+from ren.backends.low_program import reachable_functions
 from ren.dialects.low.ops import lookup_symbol
 from support.standard.memory import MemRef, dense
 from support.standard.programs import dtype_of
@@ -136,26 +137,37 @@ def outputs_in_ren(module, program, device):
     return [_comparable(array, memref.item) for array, memref in pairs]
 
 
-def check(programs, through_text=False):
-    """Gives how many of the programs the pipeliner changed."""
-    expected, text = expected_outputs(programs), "\n".join(each.text for each in programs)
-    module, sizes = ren.parse(text, "random.mlir"), []
-    for pipeline in ("convert-to-low", PIPELINING):
-        if through_text:
-            module = ren.parse(ren.print_ir(module), "printed")
-        ren.run_pipeline(module, pipeline)
-        sizes.append([sum(1 for _ in lookup_symbol(module, each.name).walk()) for each in programs])
-        for program, wanted in zip(programs, expected, strict=True):
-            for device in ("python", "cpu"):
-                found = outputs_in_ren(module, program, device)
-                for position, (ours, theirs) in enumerate(zip(found, wanted, strict=True)):
-                    wrong = [
-                        (at, a, b)
-                        for at, (a, b) in enumerate(zip(ours, theirs, strict=True))
-                        if a != b
-                    ]
-                    assert not wrong, (
-                        f"@{program.name} on {device} after {pipeline}, output {position}: "
-                        f"(entry, ours, MLIR's) = {wrong[:4]}"
-                    )
-    return sum(before != after for before, after in zip(*sizes, strict=True))
+def _compare(module, program, wanted, stage):
+    for device in ("python", "cpu"):
+        found = outputs_in_ren(module, program, device)
+        for position, lists in enumerate(zip(found, wanted, strict=True)):
+            wrong = [(at, a, b) for at, (a, b) in enumerate(zip(*lists, strict=True)) if a != b]
+            assert not wrong, (
+                f"@{program.name} on {device} after {stage}, output {position}: "
+                f"(entry, ours, MLIR's) = {wrong[:4]}"
+            )
+
+
+def _code(module, program):
+    functions = reachable_functions(lookup_symbol(module, program.name))
+    return [(op, op.properties.get("schedule")) for each in functions for op in each.walk()]
+
+
+def check(programs, through_text=False, pipelining=PIPELINING):
+    """Gives how many of the programs the pipeliner changed. The others need not run twice."""
+    expected, changed = expected_outputs(programs), 0
+    module = ren.parse("\n".join(each.text for each in programs), "random.mlir")
+    if through_text:
+        module = ren.parse(ren.print_ir(module), "printed.mlir")
+    ren.run_pipeline(module, "convert-to-low")
+    if through_text:
+        module = ren.parse(ren.print_ir(module), "printed.loom")
+    for program, wanted in zip(programs, expected, strict=True):
+        _compare(module, program, wanted, "convert-to-low")
+    before = [_code(module, each) for each in programs]
+    ren.run_pipeline(module, pipelining)
+    for program, wanted, old in zip(programs, expected, before, strict=True):
+        if _code(module, program) != old:
+            _compare(module, program, wanted, pipelining)
+            changed += 1
+    return changed

@@ -87,7 +87,7 @@ class _Function(Memory):
             else:
                 self.compute()
 
-    def block(self, depth, types, end, arguments=(), counter=None, most=4):
+    def block(self, depth, types, end, arguments=(), counter=None, most=3):
         with self.scope():
             self.ranges += [counter] if counter else []
             self.values += arguments
@@ -137,7 +137,7 @@ class _Function(Memory):
                 "affine.yield",
                 [*arguments, (counter, INDEX)],
                 (counter, low, high - 1, True),
-                6,
+                4,
             )
             return self.close(results)
         type_ = INDEX if self.chance(0.75) else Type(random.choice(["i32", "i64", "i8", "i13"]))
@@ -162,7 +162,7 @@ class _Function(Memory):
             "scf.yield",
             [*arguments, (counter, type_)],
             (index, low, high - 1, False),
-            6,
+            4,
         )
         return self.close(results)
 
@@ -311,7 +311,7 @@ class _Function(Memory):
         if self.chance(0.25):
             self.add_global()
         self.statements(count, depth)
-        if self.chance(0.12):
+        if self.chance(0.06):
             self.branches()
         if not depth and not any(" iter_args" in line or ".for" in line for line in self.lines):
             self.for_(1)
@@ -320,7 +320,10 @@ class _Function(Memory):
         header = (
             f"func.func {visibility}@{self.symbol}({_names(parameters)}) -> ({_types(results)}) {{"
         )
-        return "\n  ".join([header, *self.lines, f"return {_typed(values, results)}"]) + "\n}"
+        return (
+            "\n  ".join([header, *self.top, *self.lines, f"return {_typed(values, results)}"])
+            + "\n}"
+        )
 
 
 def random_program(seed):
@@ -344,7 +347,7 @@ def random_program(seed):
     passed += range(len(buffers), len(buffers) + len(w.outputs))
     marks = [" {llvm.noalias}" * (passed.count(each) == 1 and w.chance(0.6)) for each in passed]
     results = random.sample(types, random.randint(0, 2))
-    text = w.finished("", [type_ for type_, _ in scalars], results, marks, random.randint(2, 5))
+    text = w.finished("", [type_ for type_, _ in scalars], results, marks, random.randint(0, 2))
     for element, size in w.outputs.items():
         buffers.append(Buffer(MemRef("", Type(element), (size + 1,), (True,)), [0] * (size + 1)))
     return Program(w.symbol, "\n".join([*w.others, text]), scalars, buffers, passed, results)

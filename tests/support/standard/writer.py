@@ -49,11 +49,12 @@ def literal(number, type_):
 class Writer:
     def __init__(self, random):
         self.random, self.lines, self._numbers = random, [], count()
+        self.top, self._constants = [], {}
         self.values, self.unused, self.ranges, self.memrefs = [], {}, [], []
         integers = ["i1", "i8", "i16", "i32", "i32", "i64", "index", f"i{random.randint(2, 63)}"]
         odd = f"i{random.randint(2, 63)}"
         self.elements = [*random.sample([*integers, odd], 2), random.choice(["f32", "f64"])]
-        self.widths = [0, random.choice([0, 0, 0, 1, 2, 3, 4, 4, 7, 8, 8, 12, 16, 40])]
+        self.widths = [0, random.choice([0] * 12 + [1, 2, 2, 3, 4, 4, 4, 7, 8, 8, 12, 16, 34])]
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -93,7 +94,11 @@ class Writer:
         text = ", ".join(literal(each, type_) for each in numbers)
         if type_.lanes:
             text = f"dense<[{text}]>" if number is None else f"dense<{literal(number, type_)}>"
-        return self.op(f"arith.constant {text}" + ("" if type_ == BOOL else f" : {type_}"))
+        text = f"arith.constant {text}" + ("" if type_ == BOOL else f" : {type_}")
+        if text not in self._constants:
+            self._constants[text] = self.name()
+            self.top.append(f"{self._constants[text]} = {text}")
+        return self._constants[text]
 
     def index(self, number):
         return self.constant(INDEX, number)
