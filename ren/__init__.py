@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ren.support import forks  # noqa: F401  (a fork must wait for the imports that follow)
 
 if TYPE_CHECKING:
-    from ren import rlwe
+    from ren import ckks, rlwe
     from ren.device import Device
     from ren.driver import parse, parse_file, print_ir, run_pipeline, verify
     from ren.errors import RenError
@@ -28,6 +28,7 @@ __all__ = [
     "RenError",
     "Residue",
     "RingSpec",
+    "ckks",
     "compile",
     "dtypes",
     "export",
@@ -42,6 +43,7 @@ __all__ = [
     "verify",
 ]
 _MODULES = {
+    "ckks": (),
     "device": ("Device",),
     "driver": ("parse", "parse_file", "print_ir", "run_pipeline", "verify"),
     "support.dtype": ("dtypes",),

@@ -1,0 +1,1 @@
+"""The numbers of CKKS: parameters, encoding, randomness and approximation, with no polys."""

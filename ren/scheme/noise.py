@@ -1,0 +1,28 @@
+"""The noise of fresh ciphertexts, as the variance of a coefficient."""
+
+from __future__ import annotations
+
+from math import sqrt
+
+from ren.scheme.encoding import period_of
+from ren.scheme.params import Params
+from ren.scheme.security import ERROR_DEVIATION
+
+SECRET_KEY_VARIANCE = ERROR_DEVIATION**2 + 1 / 12
+"""Of an encryption with the secret key: its error, and the rounding of the message."""
+
+
+def rounding_variance(n: int) -> float:
+    """Of dividing both parts by a prime: `r0 + r1*s`, with `r` uniform and `s` ternary."""
+    return (1 + 2 * n / 3) / 12
+
+
+def public_key_variance(params: Params) -> float:
+    """Of an encryption with the public key, which is made under one more prime and divided."""
+    before_division = (4 * params.n / 3 + 1) * ERROR_DEVIATION**2
+    return rounding_variance(params.n) + 1 / 12 + before_division / params.special[0] ** 2
+
+
+def value_deviation(variance: float, scale: float, length: int, is_complex: bool) -> float:
+    """Of the error of one decrypted value, given the variance of a coefficient."""
+    return sqrt(variance * period_of(length) * (2 if is_complex else 1)) / scale
