@@ -10,6 +10,7 @@ from benchmarks.overheads import in_new_process, operands, random_poly
 from benchmarks.race import race, threads, timed
 from ren import rlwe
 from ren.backends.cpu.runtime import NativeProgram
+from ren.support.collector import collector_paused
 
 
 class Running:
@@ -95,6 +96,7 @@ def through_the_driver(n=16384):
 
     module = ren.parse(ren.export(rlwe.multiply, *operands(n)))
 
+    @collector_paused()
     def directly(copy):
         for call in form_routines(read_entry(copy, None)).calls:
             plan_for(call.arg.routine.body)
@@ -158,6 +160,14 @@ def _driver():
     )
 
 
+def _call():
+    short, long = (call_cost(n) * 1e6 for n in (64, 16384))
+    return (
+        f"a jitted multiply, beyond its kernels: {short:.0f} us at n=64, and {long:.0f} us at "
+        "n=16384, whose kernels push Python out of the processor's caches"
+    )
+
+
 def _loop():
     (short,), (long,) = (_cold(f"reading_a_loop({steps})") for steps in (20, 200))
     return f"a loop that reads its state: {short:.2f} s for 20 steps, {long:.2f} s for 200"
@@ -168,7 +178,7 @@ ROWS = {
     "levels": lambda: f"multiply and rotate at 23 levels, cold: {_cold('every_level()')[0]:.1f} s",
     "step": _step,
     "driver": _driver,
-    "call": lambda: f"a jitted multiply, beyond its kernels: {call_cost() * 1e6:.0f} us",
+    "call": _call,
     "loop": _loop,
 }
 

@@ -84,7 +84,9 @@ def passes():
         options = [
             (f"`{info.name}`", f"`{name}`", kind)
             for info in infos
-            for name, _, kind in (line.partition(": ") for line in describe_options(info.load()))
+            for name, _, kind in (
+                line.partition(": ") for line in describe_options(info.pass_class)
+            )
         ]
         if options:
             yield table(["Pass", "Option", "Takes"], options)

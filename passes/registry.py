@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
@@ -35,7 +35,8 @@ class PassInfo:
         module, _, attribute = self.target.partition(":")
         return getattr(import_module(module), attribute)
 
-    def load(self) -> type[ModulePass]:
+    @cached_property
+    def pass_class(self) -> type[ModulePass]:
         from xdsl.passes import ModulePass
 
         found = self.resolve()

@@ -26,9 +26,14 @@ __all__ = ["Poly", "realize"]
 
 TRACING: ContextVar[bool] = ContextVar("tracing", default=False)
 """Whether `export` is at work, so that polys have no values."""
-MADE: ContextVar[list[ref[Poly]] | None] = ContextVar("made", default=None)
-"""During a call of a jitted function, the lazy polys that it has made."""
+MADE: ContextVar[Made | None] = ContextVar("made", default=None)
 _PICKLE_VERSION = 1
+
+
+class Made(list["ref[Poly]"]):
+    """The lazy polys that the jitted function which is running has made."""
+
+    read_values = False
 
 
 class Poly:
@@ -168,36 +173,36 @@ class Poly:
         domain = self.domain.name if self.domain else None
         return f"<Poly {state}, {self.ring}, domain={domain}, device={self.device!r}>"
 
-    def _operand(self, other: object) -> Node | None:
-        if not isinstance(other, Poly):
-            if not isinstance(other, int | SupportsIndex):
-                return None
-            return _constant(index(other), self.ring, self._graph.domain or Domain.COEFF)
-        if other.ring is not self.ring:
-            raise ValueError(f"the rings differ: {self.ring} and {other.ring}")
-        if self.device and other.device and self.device != other.device:
-            raise ValueError(f"the devices differ: {self.device} and {other.device}; use to()")
-        return other._graph
+    def _combined(self, op: Op, other: object, *, reflected: bool = False) -> Poly:
+        """A jitted function comes here for most of its ops at every call, so it is kept short."""
+        own = self._node or self._graph
+        ring, domain, _, device = own.facts
+        if isinstance(other, Poly):
+            operand = other._node or other._graph
+            other_ring, _, _, other_device = operand.facts
+            if other_ring is not ring:
+                raise ValueError(f"the rings differ: {ring} and {other_ring}")
+            if device != other_device and device and other_device:
+                raise ValueError(f"the devices differ: {device} and {other_device}; use to()")
+        elif isinstance(other, int | SupportsIndex):
+            operand = _constant(index(other), self.ring, domain or Domain.COEFF)
+        else:
+            return NotImplemented  # type: ignore[no-any-return]
+        result = object.__new__(Poly)
+        result._become(Node(op, own.dtype, (operand, own) if reflected else (own, operand)))
+        return result
 
     def __add__(self, other: Poly | int) -> Poly:
-        if operand := self._operand(other):
-            return Poly(self._graph + operand)
-        return NotImplemented
+        return self._combined(Op.ADD, other)
 
     def __sub__(self, other: Poly | int) -> Poly:
-        if operand := self._operand(other):
-            return Poly(self._graph - operand)
-        return NotImplemented
+        return self._combined(Op.SUB, other)
 
     def __rsub__(self, other: int) -> Poly:
-        if operand := self._operand(other):
-            return Poly(operand - self._graph)
-        return NotImplemented
+        return self._combined(Op.SUB, other, reflected=True)
 
     def __mul__(self, other: Poly | int) -> Poly:
-        if operand := self._operand(other):
-            return Poly(self._graph * operand)
-        return NotImplemented
+        return self._combined(Op.MUL, other)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -377,6 +382,8 @@ def realize(*values: object) -> None:
         raise RuntimeError(
             "a poly has no value while ren.export traces a function; return it instead"
         )
+    if (made := MADE.get()) is not None:
+        made.read_values = True
     if lazy := lazy_among(instances_in(values, Poly)):
         adopt(lazy, engine.realize([poly._graph for poly in lazy]))
 

@@ -267,7 +267,7 @@ def _list_passes() -> None:
     width = max(map(len, [*all_passes(), *PIPELINES]))
     for name, info in all_passes().items():
         click.echo(f"{name:{width}}  {info.summary}".rstrip())
-        for option in describe_options(info.load()):
+        for option in describe_options(info.pass_class):
             click.echo(f"{'':{width}}    {option}")
     for name, members in PIPELINES.items():
         click.echo(f"{name:{width}}  The pipeline {','.join(members)}")

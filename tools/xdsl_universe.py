@@ -46,7 +46,7 @@ def _run(module: ModuleOp, step: str | ModulePass) -> None:
 
 
 def _renamed(name: str, info: PassInfo) -> type[ModulePass]:
-    original = info.load()
+    original = info.pass_class
 
     def apply(self: ModulePass, ctx: Context, op: ModuleOp) -> None:
         _run(op, original(**vars(self)))

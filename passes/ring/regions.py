@@ -20,6 +20,8 @@ from ren.passes.ring.share_rotations import lifted_automorphism
 
 MAX_INLINED_CALLS = 128
 """In one region. Planning it takes about as long as planning each of them."""
+SHORT_PROGRAM = 8
+"""With up to this many changes of base, planning it whole costs little and gains up to a tenth."""
 _LINEAR = TRANSFORMS | {Op.ADD, Op.SUB, Op.NEG, Op.SCALE}
 
 
@@ -86,11 +88,23 @@ def _is_inlinable(call: Node) -> bool:
     return call.arg.trips is None and _traits(call.arg.routine).is_inlinable
 
 
+def _is_short(calls: list[Node], work: list[Node]) -> bool:
+    if not calls or not all(map(_is_inlinable, calls)):
+        return False
+    if len(calls) == 1:
+        return True
+    return (
+        len(calls) <= SHORT_PROGRAM
+        and all(_traits(call.arg.routine).converts for call in calls)
+        and any(node.op not in (Op.CALL, Op.RESULT) for node in work)
+    )
+
+
 def regions_of(nodes: list[Node]) -> list[Region]:
     """`nodes` are a graph in order, the root last. Each region comes after those that it reads."""
     graph = _Graph(nodes)
     calls = [node for node in graph.work if node.op is Op.CALL]
-    if len(calls) == 1 and _is_inlinable(calls[0]):
+    if _is_short(calls, graph.work):
         return [graph.region(graph.work)]
     stages, groups = graph.stages(), []
     for group in graph.connected(graph.work, stages):

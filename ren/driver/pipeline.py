@@ -79,7 +79,7 @@ def passes_named(name: str, options: str = "") -> list[Pass]:
     infos = look_up(name)
     if options.strip() and [info.name for info in infos] != [name]:
         raise RenError(f"'{name}' is a pipeline and has no options; name its passes to set theirs")
-    return [Pass(info, configure(info.load(), info.name, options)) for info in infos]
+    return [Pass(info, configure(info.pass_class, info.name, options)) for info in infos]
 
 
 def parse_pipeline(text: str, *, needs_anchor: bool = False) -> Pipeline:

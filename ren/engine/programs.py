@@ -11,10 +11,10 @@ from ren.engine.compilation import compile_for
 from ren.ir import Node, Op
 from ren.ir.function import Function
 from ren.ir.storage import argument
-from ren.ir.walk import postorder
 from ren.support.recent import Recent
 
 MAX_PROGRAMS = 128
+_LABEL, _BUFFER = Op.AS_RING, Op.BUFFER  # Looking a member up takes as long as a call.
 
 
 class Outline(NamedTuple):
@@ -24,32 +24,33 @@ class Outline(NamedTuple):
     inputs: list[Node]
     inner: list[Node]
     """The other nodes, each after its sources."""
+    structure: tuple[object, ...]
+    """Equal for graphs that differ only in their inputs' words. It holds no buffer."""
 
     @staticmethod
     def of(roots: Sequence[Node]) -> Outline:
+        """Every call of a jitted function comes here, so it is one loop that numbers as it goes."""
         inputs: list[Node] = []
         inner: list[Node] = []
-
-        def below(node: Node) -> Sequence[Node]:
-            if node.op is Op.AS_RING and (node.src[0].op is Op.BUFFER or node.buffer):
-                inputs.append(node)
-                return ()
-            return node.src
-
-        order = postorder(roots, below)
-        stored = set(inputs)
-        inner += (node for node in order if node not in stored)
-        return Outline(roots, inputs, inner)
-
-    def structure(self) -> tuple[object, ...]:
-        """Equal for graphs that differ only in their inputs' words. It holds no buffer."""
-        numbers = {node: number for number, node in enumerate((*self.inputs, *self.inner))}
-        number = numbers.__getitem__
-        return (
-            *[node.facts for node in self.inputs],
-            *[(node.op, node.arg, *map(number, node.src)) for node in self.inner],
-            *map(number, self.roots),
-        )
+        structure: list[object] = []
+        numbers: dict[Node, int] = {}
+        pending = list(reversed(roots))
+        while pending:
+            node = pending[-1]
+            if node not in numbers:
+                op, sources = node.op, node.src
+                if op is _LABEL and (sources[0].op is _BUFFER or node.buffer):
+                    inputs.append(node)
+                    structure.append(node.facts)
+                elif missing := [source for source in sources[::-1] if source not in numbers]:
+                    pending += missing
+                    continue
+                else:
+                    inner.append(node)
+                    structure.append((op, node.arg, *map(numbers.__getitem__, sources)))
+                numbers[node] = len(numbers)
+            pending.pop()
+        return Outline(roots, inputs, inner, (*structure, *map(numbers.__getitem__, roots)))
 
     def function(
         self, name: str, constant: Container[int] = (), given: Sequence[Node] = ()
@@ -86,7 +87,7 @@ class Programs:
         varying: Container[Buffer] | None,
     ) -> Executable:
         """`varying` are the buffers that are expected to change; with `None`, all are."""
-        latest = self._known.get((device, outline.structure()), list)
+        latest = self._known.get((device, outline.structure), list)
         if latest:
             (executables, constants) = latest[0]
             constant = [place for place, known in constants.items() if known() is buffers[place]]

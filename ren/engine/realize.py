@@ -44,7 +44,8 @@ def run(executable: Executable, device: str, inputs: Iterable[Buffer]) -> list[B
     for ring, _ in executable.outputs:
         outputs.append(memory := allocate(ring.storage_size, ring.dtype))
         buffers.append(Buffer(device, ring.storage_size, ring.dtype, memory))
-    executable([on_device(buffer, device).filled() for buffer in inputs], outputs)
+    given = [(b.device == device and b.memory) or on_device(b, device).filled() for b in inputs]
+    executable(given, outputs)
     return buffers
 
 
@@ -131,7 +132,7 @@ def realize(
 
 def _current(nodes: Sequence[Node]) -> Outline:
     outline = Outline.of(nodes)
-    if RESULTS.storage and any(node in RESULTS.storage for node in outline.inner):
+    if RESULTS.storage and any(map(RESULTS.storage.__contains__, outline.inner)):
         return Outline.of(up_to_date(Node.sink(*nodes)).src)
     return outline
 

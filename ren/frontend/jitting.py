@@ -7,11 +7,12 @@ from collections.abc import Callable
 from functools import reduce, update_wrapper
 from types import MethodType
 from typing import Any, Generic, ParamSpec, TypeVar
-from weakref import ref
 
 from ren.engine import realize as engine
-from ren.engine.programs import Programs
-from ren.poly import MADE, TRACING, Poly, adopt, lazy_among, realize
+from ren.engine.programs import MAX_PROGRAMS, Programs
+from ren.frontend.replay import Replay, is_self_contained, signature_of
+from ren.poly import MADE, TRACING, Made, Poly, adopt, lazy_among, realize
+from ren.support.recent import Recent
 from ren.support.trees import instances_in
 
 __all__ = ["jit"]
@@ -28,6 +29,8 @@ class Jitted(Generic[P, R]):
         update_wrapper(self, fn, updated=())
         self._fn = fn
         self._programs = Programs(getattr(fn, "__name__", "main"))
+        self._code = fn.__code__ if is_self_contained(fn) else None
+        self._replays: Recent[object, Replay | None] = Recent(MAX_PROGRAMS)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
@@ -35,15 +38,20 @@ class Jitted(Generic[P, R]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if MADE.get() is not None or TRACING.get():
             return self._fn(*args, **kwargs)
+        called = self._is_self_contained() and not kwargs and signature_of(args)
+        if called and (replay := self._replays.find(called[0])):
+            replayed: R = replay(called[1])
+            return replayed
         given = instances_in((args, kwargs) if kwargs else args, Poly)
         if lazy := lazy_among(given):
             realize(lazy)
-        made: list[ref[Poly]] = []
-        token = MADE.set(made)
+        token = MADE.set(made := Made())
         try:
             result = self._fn(*args, **kwargs)
         finally:
             MADE.reset(token)
+        if called and not made.read_values:
+            self._replays.put(called[0], Replay.of(result, called[1], self._programs))
         # What outlives the call is a result, whether it was returned or stored somewhere.
         if lazy := lazy_among([poly() for poly in made]):
             varying = {poly._stored[0] for poly in given if poly._stored}
@@ -51,6 +59,10 @@ class Jitted(Generic[P, R]):
         if engine.RESULTS.holders:  # It may return a lazy poly that it did not make.
             realize(result)
         return result
+
+    def _is_self_contained(self) -> bool:
+        """Reloading a module can give a function other code."""
+        return self._code is not None and self._code is self._fn.__code__
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         """By its name if it took the function's place, as pickle would find the function."""

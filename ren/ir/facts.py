@@ -44,16 +44,15 @@ def needed_domain(node: Node) -> Domain | None:
 
 
 def infer(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
-    rule = _RULES.get(op)
-    return rule(op, src, arg) if rule else _inherit(op, src, arg)
+    return _RULES.get(op, _inherit)(op, src, arg)
 
 
 def _inherit(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
     if not src:
         return _NOTHING
     facts = src[0].facts
-    for source in src[1:]:
-        if source.facts != facts:
+    for source in src:
+        if source.facts is not facts and source.facts != facts:
             facts = _meet(facts, source.facts)
     if facts.decided is Domain.COEFF and (op is Op.MUL or op is Op.ROTATE):
         return Facts(facts.ring, facts.domain, None, facts.device)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from _weakref import _remove_dead_weakref  # type: ignore[attr-defined]
 from collections.abc import Iterable, Mapping
 from operator import attrgetter, index
-from threading import RLock
 from typing import Any, NoReturn
-from weakref import WeakValueDictionary
+from weakref import ref
 
 from ren.device import Buffer
 from ren.ir.facts import MIXED, Facts, infer
@@ -14,15 +14,25 @@ from ren.ir.op import EVALUATE, Conversion, Label, Op
 from ren.ir.walk import postorder
 from ren.ring import Domain, Residue, RingSpec
 from ren.support.dtype import DType, dtypes
-from ren.support.forks import fork_safe
 
 __all__ = ["Node"]
 
-_interned: WeakValueDictionary[tuple[object, ...], Node] = WeakValueDictionary()
-_interning = fork_safe(RLock())
+
+class _Entry(ref["Node"]):
+    __slots__ = ("key",)
+    key: tuple[object, ...]
+
+
+# A jitted function makes its nodes at every call, and a WeakValueDictionary would double the cost.
+_interned: dict[tuple[object, ...], _Entry] = {}
 _sources = attrgetter("src")
-_set = object.__setattr__
+_new = object.__new__
 _WRAPPERS = frozenset({Op.AS_RING, Op.AFTER})
+
+
+def _forget(entry: _Entry, table: object = _interned, remove: Any = _remove_dead_weakref) -> None:
+    """In one step, and only if the entry there is dead. Its defaults outlive the module at exit."""
+    remove(table, entry.key)
 
 
 class Node:
@@ -36,16 +46,21 @@ class Node:
     def __new__(cls, op: Op, dtype: DType, src: Iterable[Node] = (), arg: Any = None) -> Node:
         src = tuple(src)
         key = (op, dtype, src, arg)
-        if known := _interned.get(key):
+        if (entry := _interned.get(key)) and (known := entry()):
             return known
-        node = object.__new__(cls)
-        _set(node, "op", op)
-        _set(node, "dtype", dtype)
-        _set(node, "src", src)
-        _set(node, "arg", arg)
-        _set(node, "facts", infer(op, src, arg))
-        with _interning:
-            return _interned.setdefault(key, node)
+        node = _new(cls)
+        _set_op(node, op)
+        _set_dtype(node, dtype)
+        _set_src(node, src)
+        _set_arg(node, arg)
+        _set_facts(node, infer(op, src, arg))
+        entry = _Entry(node, _forget)
+        entry.key = key
+        while (other := _interned.setdefault(key, entry)) is not entry:
+            if known := other():  # Another thread made it too.
+                return known
+            _forget(other)
+        return node
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a Node cannot be changed; use replace()")
@@ -233,6 +248,11 @@ class Node:
 
     def __neg__(self) -> Node:
         return self.apply(Op.NEG)
+
+
+_set_op, _set_dtype, _set_src, _set_arg, _set_facts = (
+    vars(Node)[name].__set__ for name in ("op", "dtype", "src", "arg", "facts")
+)
 
 
 def _folded(code: Node) -> Node:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from hashlib import sha256
 from typing import NamedTuple
@@ -89,8 +88,7 @@ class Label(NamedTuple):
     domain: Domain
 
 
-@dataclass(frozen=True)
-class Operand:
+class Operand(NamedTuple):
     """One of a routine's integer arguments. Only a call knows it, so one plan serves all."""
 
     position: int

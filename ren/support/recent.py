@@ -21,14 +21,20 @@ class Recent(Generic[K, V]):
         self._capacity = capacity
         self._values: OrderedDict[K, V] = OrderedDict()
 
-    def get(self, key: K, make: Callable[[], V]) -> V:
+    def find(self, key: K) -> V | None:
         try:
             self._values.move_to_end(key)
             return self._values[key]
         except KeyError:
-            pass
-        value = self._values[key] = make()
+            return None
+
+    def put(self, key: K, value: V) -> V:
+        self._values[key] = value
         if len(self._values) > self._capacity:
             with suppress(KeyError):
                 self._values.popitem(last=False)
         return value
+
+    def get(self, key: K, make: Callable[[], V]) -> V:
+        found = self.find(key)
+        return self.put(key, make()) if found is None else found

@@ -66,7 +66,6 @@ def computes():
     "lock",
     [
         lambda: import_module("ren.ring")._interning,
-        lambda: import_module("ren.ir.node")._interning,
         lambda: llvm().ffi.lib._lock,
     ],
     ids=["rings", "nodes", "llvm"],

@@ -120,28 +120,29 @@ class NativeProgram:
     def _run(self, steps: Memory, end: int, roots: bytes, memory: Memory, polys: object) -> None:
         shared, sizes = memory.address, self._sizes
         ctypes.memset(shared, 0, sizes.shared + sizes.own)
-        owns = [shared + sizes.shared]
-        helpers: list[Memory] = []
+        threads = min(thread_count(), self._useful_threads) if self._useful_threads > 1 else 1
+        if threads == 1:
+            self._work(steps, end, roots, shared, shared + sizes.shared, ())
+            return
+        helpers = [HostMemory.of_bytes(sizes.own + sizes.scratch) for _ in range(threads - 1)]
+        for helper in helpers:
+            ctypes.memset(helper.address, 0, sizes.own)
+        owns = [*(helper.address for helper in helpers), shared + sizes.shared]
         stopped: list[bool] = []
 
         # If the caller is interrupted, `held` keeps the memory until the helpers are done.
         def work(held: object = (polys, memory, helpers)) -> None:
-            own, step = owns.pop(), 0
             try:
-                while step < end and not stopped:
-                    step = self._walk(
-                        steps.address, roots, shared, own, own + sizes.own, step, end, self._budget
-                    )
+                self._work(steps, end, roots, shared, owns.pop(), stopped)
             except BaseException:
                 stopped.append(True)
                 raise
 
-        threads = min(thread_count(), self._useful_threads) if self._useful_threads > 1 else 1
-        if threads == 1:
-            work()
-            return
-        for _ in range(threads - 1):
-            helpers.append(HostMemory.of_bytes(sizes.own + sizes.scratch))
-            ctypes.memset(helpers[-1].address, 0, sizes.own)
-            owns.insert(0, helpers[-1].address)
         run_together(work, threads)
+
+    def _work(
+        self, steps: Memory, end: int, roots: bytes, shared: int, own: int, stopped: Sequence[bool]
+    ) -> None:
+        step, scratch = 0, own + self._sizes.own
+        while step < end and not stopped:
+            step = self._walk(steps.address, roots, shared, own, scratch, step, end, self._budget)
