@@ -136,8 +136,9 @@ class Addresses:
             return zero.plus(operands[0])
         if op.semantic.opcode in _CASTS and (widened := self._widened_counter(op, operands[0])):
             return widened
+        known: Sequence[Affine | None] = operands
         formula = op.semantic.formula
-        found = formula(**op.immediates).fold(operands, _apply) if formula else _apply(op, operands)
+        found = formula(**op.immediates).fold(known, _apply) if formula else _apply(op, known)
         return found and zero.plus(found)
 
     def _widened_counter(self, cast: ops.InstructionOp, operand: Affine) -> Affine | None:
