@@ -62,7 +62,8 @@ def world(text, seed, device, decorate):
 
     state = SimpleNamespace(key=draw(), bias=None, terms=[draw()], table={"w": draw() * 2})
     state.scale, state.words, state.switch = 2, np.arange(8), new_key()
-    names = dict(Poly=Poly, RING=RING, rlwe=rlwe, device=device, draw=draw, new_key=new_key)
+    names = {"Poly": Poly, "RING": RING, "rlwe": rlwe}
+    names.update(device=device, draw=draw, new_key=new_key)
     names.update(state=state, log=[], a=draw(), b=draw(), ct=[draw(), draw()], k=1)
     names["helper"] = decorate(lambda p: p * state.scale + state.key)
     exec(text, names)
