@@ -7,6 +7,7 @@ from functools import cache
 from fuzz import ROOT
 from ren.dialects.low.sniff import is_low
 from support.ring_text import after, dumps
+from support.standard.programs import random_program
 
 _LONGEST = 2000
 
@@ -78,6 +79,12 @@ def lowered():
 @cache
 def low():
     return [text for text in _ir() if is_low(text) or '"low.' in text]
+
+
+@cache
+def standard():
+    texts = (random_program(seed).text for seed in range(300))
+    return [text for text in texts if len(text) < _LONGEST]
 
 
 @cache

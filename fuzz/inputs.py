@@ -185,6 +185,7 @@ INPUTS = {
     "kernel-text": MutatedIR(corpus.kernels, ["ren-pipeline,ring-to-low"], 1),
     "lowered-text": MutatedIR(corpus.lowered, ["cse", "--to llvm"], 1),
     "low-text": MutatedIR(corpus.low, _LOW_USES, 0.3),
+    "standard-text": MutatedIR(corpus.standard, ["convert-to-low --to llvm", "--to asm"], 1),
     "loop-text": MutatedIR(corpus.loop, _LOOP_USES, 0.3),
     "loop-json": MutatedIR(corpus.loop_json, _LOOP_USES, 0.1, IMPORTERS["loop-json"]),
     "heir": MutatedIR(corpus.heir, _RING_USES, 0.1, IMPORTERS["heir"]),

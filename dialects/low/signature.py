@@ -11,6 +11,7 @@ from typing import TypeVar
 from xdsl.context import Context
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute
+from xdsl.ir.affine import AffineMap
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError, VerifyException
 
@@ -142,7 +143,7 @@ def _array(type_: builtin.MemRefType) -> Array:
         raise Unsupported("a vector in a memref has a power of two of lanes, up to 64")
     if isinstance(layout, builtin.StridedLayoutAttr) and len(layout.strides) == len(shape):
         return Array(item, shape, tuple(layout.get_strides()), layout.get_offset())
-    identity = builtin.AffineMapAttr(builtin.AffineMap.identity(len(shape)))
+    identity = builtin.AffineMapAttr(AffineMap.identity(len(shape)))
     if not isinstance(layout, builtin.NoneAttr) and layout != identity:
         raise Unsupported("a memref's layout is row-major, or strided<[...]> with its rank")
     return Array(item, shape)

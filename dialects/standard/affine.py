@@ -66,19 +66,19 @@ class _Access(IRDLOperation):
         print_all(printer, " : ", [leading[-1].type, *vector])
 
 
-class LoadOp(_Access, affine.LoadOp):  # type: ignore[misc]
+class LoadOp(_Access, affine.LoadOp):
     pass
 
 
-class StoreOp(_Access, affine.StoreOp):  # type: ignore[misc]
+class StoreOp(_Access, affine.StoreOp):
     pass
 
 
-class VectorLoadOp(_Access, affine.VectorLoadOp):  # type: ignore[misc]
+class VectorLoadOp(_Access, affine.VectorLoadOp):
     pass
 
 
-class VectorStoreOp(_Access, affine.VectorStoreOp):  # type: ignore[misc]
+class VectorStoreOp(_Access, affine.VectorStoreOp):
     pass
 
 

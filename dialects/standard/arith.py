@@ -131,7 +131,11 @@ def _cast(
     name: str, own: type[IRDLOperation] | None, old: Any, new: Any, grows: bool | None = None
 ) -> type[IRDLOperation]:
     facts = {"OWN": own, "KINDS": (old, new), "GROWS": grows}
-    fields = {"name": f"arith.{name}", "__annotations__": dict.fromkeys(facts, ClassVar), **facts}
+    fields: dict[str, Any] = {
+        "name": f"arith.{name}",
+        "__annotations__": dict.fromkeys(facts, ClassVar),
+        **facts,
+    }
     if old == new == AnyFloat:
         fields["fastmath"] = opt_prop_def(FastMathFlagsAttr)
     if name == "truncf":

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from copy import copy
 from io import StringIO
-from typing import Self
+from math import prod
+from typing import Any, Self
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
@@ -13,6 +14,8 @@ from xdsl.dialects.builtin import (
     IndexType,
     IntegerAttr,
     MemRefType,
+    NoneAttr,
+    StridedLayoutAttr,
     StringAttr,
     TensorType,
     UnitAttr,
@@ -21,6 +24,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute
 from xdsl.irdl import (
     IRDLOperation,
+    base,
     irdl_op_definition,
     operand_def,
     opt_prop_def,
@@ -36,6 +40,8 @@ from xdsl.utils.exceptions import VerifyException
 
 from ren.dialects.standard.completing import completed, parse_types, print_all, print_pair
 
+_ANY_MEMREF = base(MemRefType) | base(UnrankedMemRefType)
+
 
 def _check_alike(old: Attribute, new: Attribute) -> None:
     if isinstance(old, MemRefType) and isinstance(new, MemRefType):
@@ -48,15 +54,33 @@ def _check_alike(old: Attribute, new: Attribute) -> None:
             raise VerifyException(f"needs the same shape and element type in {old} and {new}")
 
 
+def _strided_layout(type_: MemRefType) -> list[int | None]:
+    """The offset and the strides, with None for each that is open or has no bearing."""
+    shape, layout = type_.get_shape(), type_.layout
+    if isinstance(layout, StridedLayoutAttr):
+        offset, strides = layout.get_offset(), list(layout.get_strides())
+    elif isinstance(layout, NoneAttr):
+        rests = [shape[axis + 1 :] for axis in range(len(shape))]
+        offset, strides = 0, [prod(rest) if min(rest, default=1) > 0 else None for rest in rests]
+    else:
+        return []
+    return [offset, *(None if n == 1 else s for n, s in zip(shape, strides, strict=False))]
+
+
 @irdl_op_definition
 class CastOp(IRDLOperation):
     name = "memref.cast"
-    source = operand_def(MemRefType | UnrankedMemRefType)
-    dest = result_def(MemRefType | UnrankedMemRefType)
+    source = operand_def(_ANY_MEMREF)
+    dest = result_def(_ANY_MEMREF)
     traits = traits_def(NoMemoryEffect())
 
     def verify_(self) -> None:
-        _check_alike(self.source.type, self.dest.type)
+        old, new = self.source.type, self.dest.type
+        _check_alike(old, new)
+        if isinstance(old, MemRefType) and isinstance(new, MemRefType):
+            fields = zip(_strided_layout(old), _strided_layout(new), strict=False)
+            if any(a != b and None not in (a, b) for a, b in fields):
+                raise VerifyException(f"needs the same offset and strides in {old} and {new}")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -73,8 +97,8 @@ class CastOp(IRDLOperation):
 @irdl_op_definition
 class CopyOp(IRDLOperation):
     name = "memref.copy"
-    source = operand_def(MemRefType | UnrankedMemRefType)
-    destination = operand_def(MemRefType | UnrankedMemRefType)
+    source = operand_def(_ANY_MEMREF)
+    destination = operand_def(_ANY_MEMREF)
     traits = traits_def(MemoryReadEffect(), MemoryWriteEffect())
 
     def verify_(self) -> None:
@@ -150,6 +174,7 @@ class TransposeOp(IRDLOperation):
 
     def verify_(self) -> None:
         axes, source = self.permutation.data, self.source.type
+        assert isinstance(source, MemRefType)
         if axes.num_symbols or not len(axes.results) == axes.num_dims == source.get_num_dims():
             raise VerifyException(f"needs a permutation of the axes of {source}")
         if not axes.is_projected_permutation():
@@ -235,7 +260,8 @@ def _parse_value(parser: Parser, type_: MemRefType) -> Attribute:
         return UnitAttr()
     if not parser.parse_optional_keyword("dense"):
         return parser.parse_attribute()
-    return parser.parse_dense_int_or_fp_elements_attr(TensorType(type_.element_type, type_.shape))
+    tensor: Any = TensorType(type_.element_type, type_.shape)
+    return parser.parse_dense_int_or_fp_elements_attr(tensor)
 
 
 MemRef = completed(memref.MemRef, AssumeAlignmentOp, CastOp, CopyOp, GlobalOp, RankOp, TransposeOp)

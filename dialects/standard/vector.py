@@ -21,6 +21,7 @@ from xdsl.irdl import (
     IRDLOperation,
     ParsePropInAttrDict,
     VarConstraint,
+    base,
     irdl_op_definition,
     operand_def,
     opt_operand_def,
@@ -71,7 +72,7 @@ class StepOp(_Rearranging):
 @irdl_op_definition
 class ConstantMaskOp(_Rearranging):
     name = "vector.constant_mask"
-    mask_dim_sizes = prop_def(ArrayAttr | DenseArrayBase)
+    mask_dim_sizes = prop_def(base(ArrayAttr) | base(DenseArrayBase))
     result = result_def(VectorType)
 
     @classmethod
@@ -113,7 +114,7 @@ class ShuffleOp(vector.ShuffleOp):
 class ExtractElementOp(_Rearranging):
     name = "vector.extractelement"
     vector = operand_def(_VECTOR)
-    position = opt_operand_def(IntegerType | IndexType)
+    position = opt_operand_def(base(IntegerType) | base(IndexType))
     result = result_def(_ELEMENT)
     assembly_format = (
         "$vector `[` ($position^ `:` type($position))? `]` attr-dict `:` type($vector)"
@@ -125,7 +126,7 @@ class InsertElementOp(_Rearranging):
     name = "vector.insertelement"
     source = operand_def(_ELEMENT)
     dest = operand_def(_SAME)
-    position = opt_operand_def(IntegerType | IndexType)
+    position = opt_operand_def(base(IntegerType) | base(IndexType))
     result = result_def(_SAME)
     assembly_format = (
         "$source `,` $dest `[` ($position^ `:` type($position))? `]` attr-dict `:` type($result)"

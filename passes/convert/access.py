@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial, reduce
-from itertools import accumulate, zip_longest
+from itertools import accumulate
 
 from xdsl.dialects.builtin import AffineMapAttr
 from xdsl.ir import Operation, SSAValue
@@ -30,6 +30,7 @@ class Place:
         self.stream = c.aliasing.stream(memref)
         self.distances: Sequence[Index] | None = None
         """Of each lane from the start, unless they lie one after the other."""
+        self.step: Index = self.view.strides[-1] if self.view.strides else 1
         self._spare: SSAValue | None = None
 
     def _access(
@@ -61,6 +62,8 @@ class Place:
         """What can be accessed at once, and how far from the start it lies."""
         if self.distances is not None:
             return [(Layout(parts[0].element), ahead) for ahead in self.distances]
+        if self.step != 1 and sum(part.lanes for part in parts) > self.item.lanes:
+            raise Unsupported("a vector needs the last axis of its memref to have stride 1")
         starts = accumulate((part.lanes for part in parts), initial=0)
         return list(zip(parts, starts, strict=False))
 
@@ -69,14 +72,18 @@ class Place:
 
     def load(self, kind: Numbers, mask: Registers = (), rest: Registers = ()) -> Registers:
         """A lane that is masked off is not read, and comes from `rest`."""
-        pieces = zip_longest(self._pieces(kind.registers), self._cut(mask), self._cut(rest))
-        loaded = tuple(self._load(*piece, wanted, other) for piece, wanted, other in pieces)
+        pieces, masks, rests = (
+            self._pieces(kind.registers),
+            iter(self._cut(mask)),
+            iter(self._cut(rest)),
+        )
+        loaded = tuple(self._load(*each, next(masks, None), next(rests, None)) for each in pieces)
         return loaded if self.distances is None else self.e.pack(kind.registers, loaded)
 
     def store(self, value: Registers, mask: Registers = ()) -> None:
-        pieces = self._pieces(list(map(layout, value)))
-        for piece, wanted, lanes in zip_longest(pieces, self._cut(mask), self._cut(value)):
-            prefix, stored, operands = self._access(*piece, wanted, lanes)
+        pieces, masks = self._pieces(list(map(layout, value))), iter(self._cut(mask))
+        for piece, lanes in zip(pieces, self._cut(value), strict=True):
+            prefix, stored, operands = self._access(*piece, next(masks, None), lanes)
             self.e.perform(f"{prefix}store.{stored}", *operands, stream=self.stream)
 
 
@@ -128,6 +135,7 @@ def _transfer(
         step = 0
         if masks:
             raise Unsupported("a broadcast cannot have a mask")
+    place.step = step
     if step != 1:
         place.distances = [e.multiply(step, lane) for lane in range(kind.lanes)]
     return tuple(reduce(partial(e.op, "and"), parts) for parts in zip(*masks, strict=True))
@@ -148,7 +156,8 @@ def _transfer_write(c: Converter, op: Operation) -> None:
 
 @rule("memref.copy")
 def _copy(c: Converter, op: Operation) -> None:
-    e, (source, destination), indices = c.e, op.operands, []
+    e, (source, destination) = c.e, op.operands
+    indices: list[Index] = []
     zero, one = e.register(0), e.register(1)
     with ExitStack() as loops:
         for size in view_of(c, source).sizes:

@@ -23,10 +23,10 @@ MAX_STACK_BYTES = 2**16
 
 def _alignment(op: Operation) -> int:
     stated = op.get_attr_or_prop("alignment")
-    wanted = stated.value.data if isinstance(stated, IntegerAttr) else 0
+    wanted: int = stated.value.data if isinstance(stated, IntegerAttr) else 0
     if wanted > ALIGNMENTS[-1]:
         raise Unsupported(f"an alignment is at most {ALIGNMENTS[-1]}")
-    return next(each for each in ALIGNMENTS if each >= max(wanted, 64))
+    return max(64, 1 << (wanted - 1).bit_length())
 
 
 def _fits_the_stack(op: Operation, aliasing: Aliasing) -> bool:

@@ -38,6 +38,30 @@ class View:
         fields = list(zip(array.fields, [self.offset, *self.sizes, *self.strides], strict=False))
         return [self.pointer, *(e.register(own) for stated, own in fields if stated is None)]
 
+    def as_result(self, e: Emitter, op: Operation) -> list[SSAValue]:
+        """Also checks what the result's type states, which xdsl's verifiers take on trust."""
+        type_, array = op.results[0].type, array_of(op.results[0].type)
+        registers = self.registers(e, type_)
+        stated = View(self.pointer, *array.filled(registers[1:]))
+        steps = zip(
+            stated.strides or row_major(e, stated.sizes), self.strides, self.sizes, strict=False
+        )
+        pairs = [(stated.offset, self.offset), *zip(stated.sizes, self.sizes, strict=True)]
+        pairs += [(said, own) for said, own, size in steps if size not in (0, 1)]
+        if 0 not in self.sizes and any(
+            isinstance(said, int) and said != own for said, own in pairs
+        ):
+            sizes, strides = (", ".join(map(_spelled, each)) for each in (self.sizes, self.strides))
+            raise Unsupported(
+                f"it gives sizes [{sizes}] and strided<[{strides}], "
+                f"offset: {_spelled(self.offset)}>, unlike {type_}"
+            )
+        return registers
+
+
+def _spelled(index: Index) -> str:
+    return str(index) if isinstance(index, int) else "?"
+
 
 def array_of(type_: Attribute) -> Array:
     kind = kind_of(type_)
@@ -55,7 +79,8 @@ def row_major(e: Emitter, sizes: Sequence[Index], last: Index = 1) -> list[Index
 
 def view_of(c: Converter, value: SSAValue) -> View:
     array, (pointer, *passed) = array_of(value.type), c.values[value]
-    offset, sizes, strides = array.filled(list(map(c.e.index, passed)))
+    fields: list[Index] = list(map(c.e.index, passed))
+    offset, sizes, strides = array.filled(fields)
     return View(pointer, offset, sizes, strides or row_major(c.e, sizes))
 
 
@@ -84,7 +109,7 @@ def _assume_alignment(c: Converter, op: Operation) -> list[SSAValue]:
 def _reinterpret(c: Converter, op: Operation) -> list[SSAValue]:
     (offset,), sizes, strides = _window(c, op)
     view = View(c.scalar(op.operands[0]), offset, sizes, strides)
-    return view.registers(c.e, op.results[0].type)
+    return view.as_result(c.e, op)
 
 
 @rule("memref.subview")
@@ -96,7 +121,7 @@ def _subview(c: Converter, op: Operation) -> list[SSAValue]:
     shape = [None if size == DYNAMIC_INDEX else int(size) for size in stated]
     kept = _kept_axes(shape, array_of(op.results[0].type))
     view = View(source.pointer, offset, [sizes[i] for i in kept], [strides[i] for i in kept])
-    return view.registers(c.e, op.results[0].type)
+    return view.as_result(c.e, op)
 
 
 def _kept_axes(shape: Sequence[int | None], result: Array) -> list[int]:
@@ -130,7 +155,7 @@ def _collapse(c: Converter, op: Operation) -> list[SSAValue]:
             else:
                 stride = e.select(e.op("cmp.eq", size, 1), e.register(stride), e.register(own))
         strides.append(stride)
-    return replace(source, sizes=sizes, strides=strides).registers(e, op.results[0].type)
+    return replace(source, sizes=sizes, strides=strides).as_result(e, op)
 
 
 @rule("memref.expand_shape")
@@ -140,7 +165,7 @@ def _expand(c: Converter, op: Operation) -> list[SSAValue]:
     strides: list[Index] = [] if source.strides else [1] * len(sizes)
     for group, stride in zip(_groups(op), source.strides, strict=False):
         strides += row_major(c.e, [sizes[axis] for axis in group], stride)
-    return replace(source, sizes=sizes, strides=strides).registers(c.e, op.results[0].type)
+    return replace(source, sizes=sizes, strides=strides).as_result(c.e, op)
 
 
 @rule("memref.transpose")
@@ -150,7 +175,7 @@ def _transpose(c: Converter, op: Operation) -> list[SSAValue]:
     view = replace(
         source, sizes=[source.sizes[i] for i in order], strides=[source.strides[i] for i in order]
     )
-    return view.registers(c.e, op.results[0].type)
+    return view.as_result(c.e, op)
 
 
 @rule("memref.view")

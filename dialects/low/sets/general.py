@@ -87,7 +87,7 @@ def _masked(layout: Layout) -> Iterator[Descriptor]:
 
 
 def _conversions() -> Iterator[Descriptor]:
-    steps = [(Opcode.FCONVERT, *pair) for pair in permutations(_FLOATS)]
+    steps = [(Opcode.FCONVERT, old, new) for old, new in permutations(_FLOATS)]
     for narrow, wide in combinations(("i1", *_INTEGERS), 2):
         steps += [(Opcode.ZEXT, narrow, wide), (Opcode.SEXT, narrow, wide)]
         steps += [(Opcode.TRUNC, wide, narrow)]

@@ -95,7 +95,8 @@ def _intrinsic(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> 
 
 @_rule("ctlz", "cttz")
 def _count_zeros(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
-    return _intrinsic(w, op, [*operands, Term("i1", "false")])
+    name, zero_is_poison = f"llvm.{_name(op)}.{_result(op)}", Term("i1", "false")
+    return w.call_external(operands[0].type, name, *operands, zero_is_poison)
 
 
 @_rule("libm")

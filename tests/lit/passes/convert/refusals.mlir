@@ -57,3 +57,24 @@ func.func @f() {
 // -----
 // expected-error @below {{'arith.constant' to low: the top level holds only functions and globals}}
 %x = arith.constant 1 : i32
+
+// -----
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @below {{it gives sizes [4] and strided<[1], offset: ?>, unlike memref<4xf32>}}
+  %s = memref.subview %m[%i] [4] [1] : memref<8xf32> to memref<4xf32>
+  return
+}
+
+// -----
+func.func @f(%m: memref<8xf32, strided<[2]>>) {
+  // expected-error @below {{needs the same offset and strides}}
+  %s = memref.cast %m : memref<8xf32, strided<[2]>> to memref<?xf32>
+  return
+}
+
+// -----
+func.func @f(%m: memref<8xf32, strided<[2]>>, %i: index) {
+  // expected-error @below {{a vector needs the last axis of its memref to have stride 1}}
+  %v = vector.load %m[%i] : memref<8xf32, strided<[2]>>, vector<4xf32>
+  return
+}
