@@ -12,7 +12,7 @@ import click
 from ren.errors import RenError
 from ren.passes.pipelines import PIPELINES
 from ren.passes.registry import all_passes, find_passes, passes_by_level
-from ren.support.files import write_output
+from ren.support.files import release, write_output
 from ren.tools import common
 
 if TYPE_CHECKING:
@@ -231,6 +231,8 @@ def _optimize(flags: Flags, pipeline: Pipeline) -> None:
         reproducer=flags.reproducer,
     )
     output, succeeded = job.run(text, filename)
+    if not flags.verify_diagnostics:  # With it, a run succeeds without the parts that fail.
+        release(flags.file)
     if succeeded or flags.output == "-":
         write_output(flags.output, output)
     if flags.statistics:

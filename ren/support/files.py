@@ -39,8 +39,19 @@ def protect(path: Path) -> None:
     """Count a file, or the one behind standard input, among those that have been read."""
     if (inputs := _inputs.get()) is not None:
         with suppress(OSError):  # A stream need not have a descriptor.
-            status = os.stat(sys.stdin.fileno() if path == "-" else path)
-            inputs[status.st_dev, status.st_ino] = display_name(path)
+            inputs[_identity(path)] = display_name(path)
+
+
+def release(path: Path) -> None:
+    """Let a file that has been read be written again, for a command that rewrites it."""
+    if (inputs := _inputs.get()) is not None:
+        with suppress(OSError):
+            inputs.pop(_identity(path), None)
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = os.stat(sys.stdin.fileno() if path == "-" else path)
+    return status.st_dev, status.st_ino
 
 
 def display_name(path: Path) -> str:
@@ -146,13 +157,12 @@ def _is_replaceable(path: Path) -> bool:
 
 
 def _check_not_an_input(path: Path) -> None:
-    if (inputs := _inputs.get()) and os.path.exists(path):
-        status = os.stat(path)
-        if name := inputs.get((status.st_dev, status.st_ino)):
-            raise RenError(
-                f"writing '{display_name(path)}' would replace the input '{name}'; "
-                "give the output another name"
-            )
+    inputs = _inputs.get()
+    if inputs and os.path.exists(path) and (name := inputs.get(_identity(path))):
+        raise RenError(
+            f"writing '{display_name(path)}' would replace the input '{name}'; "
+            "give the output another name"
+        )
 
 
 @contextmanager

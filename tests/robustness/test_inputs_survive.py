@@ -1,4 +1,4 @@
-"""No command replaces a file that it reads, or leaves a temporary one behind."""
+"""No command loses a file that it reads, or leaves a temporary one behind."""
 
 import os
 import signal
@@ -23,13 +23,18 @@ def contents():
     [
         *(
             f"{start} f -o {name}"
-            for start in ("ren-opt", f"{RUN} --random 1", "ren-translate --to dot")
+            for start in (
+                "ren-opt --verify-diagnostics",
+                f"{RUN} --random 1",
+                "ren-translate --to dot",
+            )
             for name in ("f", "./soft", "hard")
         ),
         f"{RUN} soft --arg x -o f",
         f"{RUN} f --arg x -o x",
         f"{RUN} low --arg 1 --arg f64:1*4 --arg f64:1*4 --arg 4 -o low",
         "ren-opt f --mlir-generate-reproducer f",
+        "ren-opt f --mlir-generate-reproducer f -o f",
         "ren-opt f --load-plugin plugin.py -o plugin.py",
         "ren-opt low -p modulo-schedule{machine=./model} -o model",
         "ren-translate f --to llvm --header f.h -o hard",
@@ -49,10 +54,21 @@ def test_an_output_cannot_name_an_input(command, line):
     assert contents() == before
 
 
+@pytest.mark.parametrize("name", ["f", "./soft"])
+def test_ren_opt_rewrites_its_ir_in_place_and_only_on_success(command, name):
+    Path("f").write_text(TEXT)
+    os.symlink("f", "soft")
+    failed = command(f"ren-opt f --plan-arena -o {name}")
+    assert failed.exit_code == 1 and Path("f").read_text() == TEXT
+    expected = command("ren-opt f --ren-optimize").stdout
+    assert command(f"ren-opt f --ren-optimize -o {name}").exit_code == 0
+    assert contents() == dict.fromkeys(["f", "soft"], expected.encode()) and "limb." in expected
+
+
 def test_an_output_cannot_name_the_file_behind_standard_input(tmp_path):
     (path := tmp_path / "f").write_text(TEXT)
     with path.open() as file:
-        line = [Path(sys.executable).with_name("ren-opt"), "-o", path]
+        line = [Path(sys.executable).with_name("ren-translate"), "--to", "dot", "-o", path]
         done = subprocess.run(line, stdin=file, capture_output=True, text=True)
     assert "would replace the input '<stdin>'" in done.stderr
     assert path.read_text() == TEXT
