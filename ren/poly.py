@@ -35,6 +35,14 @@ class Made(list["ref[Poly]"]):
 
     read_values = False
 
+    def before_a_read(self) -> None:
+        """What the function holds is now worth keeping, as it would be outside one."""
+        self.read_values = True
+        lazy = lazy_among([poly() for poly in self])
+        self[:] = map(ref, lazy)
+        for poly in lazy:
+            engine.RESULTS.hold(poly._graph, poly)
+
 
 class Poly:
     """An element of `Z_Q[X]/(X^n + 1)`. No operation changes an operand's value."""
@@ -64,7 +72,7 @@ class Poly:
         if node.op is Op.AS_RING and node.is_realized():
             self._stored = engine.buffer_of(node), node.arg
         elif (made := MADE.get()) is None:
-            engine.RESULTS.holders[node] = self
+            engine.RESULTS.hold(node, self)
         else:
             made.append(ref(self))
 
@@ -383,7 +391,7 @@ def realize(*values: object) -> None:
             "a poly has no value while ren.export traces a function; return it instead"
         )
     if (made := MADE.get()) is not None:
-        made.read_values = True
+        made.before_a_read()
     if lazy := lazy_among(instances_in(values, Poly)):
         adopt(lazy, engine.realize([poly._graph for poly in lazy]))
 
@@ -396,7 +404,7 @@ def lazy_among(polys: Iterable[Poly | None]) -> list[Poly]:
 def adopt(polys: list[Poly], stored: Mapping[Node, Node]) -> None:
     """Gives these polys their storage, and any others that were computed with them."""
     holders = engine.RESULTS.holders
-    others = [holders.pop(node, None) for node in stored] if holders else []
+    others = [poly() for node in stored for poly in holders.pop(node, ())] if holders else []
     for poly in (*polys, *others):
         if poly is not None and (storage := stored.get(poly._graph)):
             poly._become(storage)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Sequence
 from typing import Any
-from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
+from weakref import WeakKeyDictionary, WeakSet, ref
 
 from ren.device import Buffer, Device, Executable
 from ren.engine.programs import Outline, Programs
@@ -18,12 +18,24 @@ class _Results:
         self.storage: WeakKeyDictionary[Node, Node] = WeakKeyDictionary()
         """An entry lasts as long as some graph still holds the lazy node."""
         self.generation = 0
-        self.holders: WeakValueDictionary[Node, Any] = WeakValueDictionary()
-        """The lazy nodes that a user still has a poly for."""
+        self.holders: WeakKeyDictionary[Node, list[ref[Any]]] = WeakKeyDictionary()
+        """For each lazy node, the polys that a user was given for it."""
         self.passed: WeakSet[Node] = WeakSet()
         """Those of them that were computed on the way to something else, and not kept."""
 
+    def hold(self, node: Node, poly: object) -> None:
+        polys = self.holders.setdefault(node, [])
+        if len(polys) & (len(polys) - 1) == 0:  # Seldom enough to cost nothing on average.
+            polys[:] = {id(held): each for each in polys if (held := each()) is not None}.values()
+        polys.append(ref(poly))
 
+    def is_held(self, node: Node) -> bool:
+        return any(poly() is not None for poly in self.holders.get(node, ()))
+
+
+Held = dict[Node, Node]
+"""Values on the way to a graph's roots that a user can still ask for, and that take work: each as
+the user has it, and as it reads what has been computed since."""
 RESULTS = _Results()
 _PROGRAMS = Programs("realize")
 
@@ -81,31 +93,23 @@ def compute(
     return list(map(stored_node, run(executable, device, buffers), executable.outputs))
 
 
-def _held(outline: Outline) -> list[Node]:
-    """The values on the way to the roots that a user can still ask for, and that take work."""
-    if not RESULTS.holders:
-        return []
-    held = (node for node in outline.inner if node in RESULTS.holders and node.device)
-    return [node for node in held if node not in outline.roots and not _is_selection(node)]
-
-
 def _is_selection(node: Node) -> bool:
     while is_pick(node):
         node = node.src[0]
     return is_stored(node)
 
 
-def _worth_keeping(outline: Outline) -> list[Node]:
+def _worth_keeping(outline: Outline, held: Held) -> Held:
     """The held values whose work is now done a second time. Keeping them ends that: a loop that
     reads something of its state at each step would otherwise redo its whole history."""
-    if not (held := _held(outline)):
-        return []
-    repeated: set[Node] = set()
+    if not held:
+        return held
+    repeated = {now for node, now in held.items() if node in RESULTS.passed}
     for node in outline.inner:
         if node in RESULTS.passed or not repeated.isdisjoint(node.src):
             repeated.add(node)
     RESULTS.passed.update(held)
-    return [node for node in held if node in repeated]
+    return {node: now for node, now in held.items() if now in repeated}
 
 
 def realize(
@@ -116,12 +120,12 @@ def realize(
     With `varying`, the graph is to come again, so what it reads of older lazy polys goes first.
     """
     done: dict[Node, Node] = {}
-    outline = _current(nodes)
-    if varying is not None and (older := _held(outline)):
-        done = realize(older)
-        outline = _current(nodes)
-    if kept := _worth_keeping(outline):
-        nodes, outline = [*nodes, *kept], Outline.of([*outline.roots, *kept])
+    outline, held = _current(nodes)
+    if varying is not None and held:
+        done = realize(list(held))
+        outline, held = _current(nodes)
+    if kept := _worth_keeping(outline, held):
+        nodes, outline = [*nodes, *kept], Outline.of([*outline.roots, *kept.values()])
     done.update(zip(nodes, _stored(outline, programs, varying), strict=True))
     for node, stored in done.items():
         if node is not stored:
@@ -130,11 +134,19 @@ def realize(
     return done
 
 
-def _current(nodes: Sequence[Node]) -> Outline:
+def _current(nodes: Sequence[Node]) -> tuple[Outline, Held]:
+    """What is left to compute."""
     outline = Outline.of(nodes)
+    held = now = list(filter(RESULTS.is_held, outline.inner)) if RESULTS.holders else []
     if RESULTS.storage and any(map(RESULTS.storage.__contains__, outline.inner)):
-        return Outline.of(up_to_date(Node.sink(*nodes)).src)
-    return outline
+        updated = up_to_date(Node.sink(*nodes, *held)).src
+        outline, now = Outline.of(updated[: len(nodes)]), list(updated[len(nodes) :])
+    on_the_way = set(outline.inner).difference(outline.roots) if held else ()
+    return outline, {
+        node: current
+        for node, current in zip(held, now, strict=True)
+        if current in on_the_way and current.device and not _is_selection(current)
+    }
 
 
 def _stored(outline: Outline, programs: Programs, varying: Container[Buffer] | None) -> list[Node]:

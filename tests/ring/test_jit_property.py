@@ -8,6 +8,7 @@ import pytest
 
 import ren
 from ren import Domain, Poly, rlwe
+from ren.frontend.replay import is_self_contained
 from support.small_ring import BIG, RING, poly
 
 POLYS = [
@@ -114,6 +115,28 @@ def compare(seed, device, decorate=ren.jit):
 )
 def test_jit_changes_nothing(device, seed):
     compare(seed, device)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_skipping_the_body_changes_nothing(seed):
+    """These functions name no global, so a call with the same types need not run them."""
+    rng = random.Random(seed)
+
+    def expression(depth):
+        if not depth:
+            return rng.choice(["a", "b", "ct[0]", "ct[-1]"])
+        form = rng.choice([*FORMS[:9], FORMS[-1], "({p} if a == b else {q})"])
+        return form.format(p=expression(depth - 1), q=expression(depth - 1), n="k")
+
+    plain = eval(text := f"lambda a, b, ct, k: ({expression(2)}, {expression(rng.randint(0, 1))})")
+    assert is_self_contained(plain)
+    jitted = ren.jit(plain)
+    for _ in range(12):
+        polys = [poly([rng.randint(1, 2)] * 8, domain) for domain in [*Domain, Domain.NTT]]
+        picks = rng.choice([(0, 1, 2), (0, 1, 2), (1, 1, 0), (1, 2, 1)])
+        a, b, c = (polys[pick] for pick in picks)
+        arguments = a, b, (c, poly(rng.sample(range(RING.q), 8))), rng.choice([1, 1, 2])
+        assert value_of(jitted(*arguments)) == value_of(plain(*arguments)), text
 
 
 def test_the_comparison_notices_a_function_that_runs_only_for_new_arguments():
