@@ -25,14 +25,17 @@ def _numbers(op: Operation, name: str) -> list[int]:
 @rule("vector.broadcast", "vector.splat", "vector.shape_cast")
 def _broadcast(c: Converter, op: Operation) -> Sequence[SSAValue]:
     source, result = c.values[op.operands[0]], numbers_of(op.results[0].type)
-    if numbers_of(op.operands[0].type).lanes > 1:
+    if numbers_of(op.operands[0].type).lanes > 1 or op.name == "vector.shape_cast":
         return source
     return [c.e.splat(source[0], part.lanes) for part in result.registers]
 
 
 @rule("vector.from_elements")
 def _from_elements(c: Converter, op: Operation) -> Registers:
-    return c.e.pack(numbers_of(op.results[0].type).registers, c.read(op.operands))
+    kind = numbers_of(op.results[0].type)
+    if len(op.operands) != kind.lanes:
+        raise Unsupported(f"it has {len(op.operands)} operands for {kind.lanes} lanes")
+    return c.e.pack(kind.registers, c.read(op.operands))
 
 
 @rule("vector.step")
@@ -45,7 +48,9 @@ def _step(c: Converter, op: Operation) -> Registers:
 def _mask(c: Converter, op: Operation) -> Sequence[SSAValue]:
     e, kind = c.e, numbers_of(op.results[0].type)
     if not op.operands:
-        count = _numbers(op, "mask_dim_sizes")[0]
+        count = sum(_numbers(op, "mask_dim_sizes"))
+        if kind.bits != 1 or not 0 <= count <= kind.lanes:
+            raise Unsupported(f"it cannot set {count} lanes of {op.results[0].type}")
         return e.constant(kind, [int(lane < count) for lane in range(kind.lanes)])
     return first_lanes(e, kind.lanes, c.scalar(op.operands[0]))
 
@@ -63,6 +68,8 @@ def _position(c: Converter, op: Operation, dynamic: Sequence[SSAValue]) -> Index
         integers = Integers(c.e, numbers_of(dynamic[0].type))
         return c.e.index(integers.widened(c.scalar(dynamic[0]), False, "i64"))
     listed = [] if op.name.endswith("element") else _numbers(op, "static_position")
+    if listed and not -1 <= listed[0] < numbers_of(op.operands[-1].type).lanes:  # -1 is poison.
+        raise Unsupported(f"there is no lane {listed[0]}")
     return listed[0] if listed else None
 
 
@@ -124,18 +131,25 @@ def _interleave(c: Converter, op: Operation) -> Registers:
     return _picked(c, op, [side + lane for lane in range(half) for side in (0, half)])
 
 
+def _slice_start(op: Operation, part: SSAValue, whole: SSAValue) -> int:
+    start, lanes = sum(_numbers(op, "offsets")), numbers_of(part.type).lanes
+    if set(_numbers(op, "strides")) - {1} or set(_numbers(op, "sizes")) - {lanes}:
+        raise Unsupported(f"it needs a stride of 1, and the size {lanes}")
+    if not 0 <= start <= numbers_of(whole.type).lanes - lanes:
+        raise Unsupported(f"{whole.type} has no {lanes} lanes at offset {start}")
+    return start
+
+
 @rule("vector.extract_strided_slice")
 def _slice(c: Converter, op: Operation) -> Registers:
-    start = sum(_numbers(op, "offsets"))
+    start = _slice_start(op, op.results[0], op.operands[0])
     return _picked(c, op, range(start, start + numbers_of(op.results[0].type).lanes))
 
 
 @rule("vector.insert_strided_slice")
 def _insert_slice(c: Converter, op: Operation) -> Registers:
-    start, (new, old) = (
-        sum(_numbers(op, "offsets")),
-        (numbers_of(t).lanes for t in op.operand_types),
-    )
+    start = _slice_start(op, *op.operands)
+    new, old = (numbers_of(type_).lanes for type_ in op.operand_types)
     return _picked(c, op, [i - start if 0 <= i - start < new else new + i for i in range(old)])
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, ArrayAttr, DenseArrayBase
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -41,6 +42,7 @@ class View:
     def as_result(self, e: Emitter, op: Operation) -> list[SSAValue]:
         """Also checks what the result's type states, which xdsl's verifiers take on trust."""
         type_, array = op.results[0].type, array_of(op.results[0].type)
+        _check_items(op)
         registers = self.registers(e, type_)
         stated = View(self.pointer, *array.filled(registers[1:]))
         steps = zip(
@@ -57,6 +59,11 @@ class View:
                 f"offset: {_spelled(self.offset)}>, unlike {type_}"
             )
         return registers
+
+
+def _check_items(op: Operation) -> None:
+    if array_of(op.results[0].type).item != array_of(op.operands[0].type).item:
+        raise Unsupported("a view keeps the element type")
 
 
 def _spelled(index: Index) -> str:
@@ -107,8 +114,10 @@ def _assume_alignment(c: Converter, op: Operation) -> list[SSAValue]:
 
 @rule("memref.reinterpret_cast")
 def _reinterpret(c: Converter, op: Operation) -> list[SSAValue]:
-    (offset,), sizes, strides = _window(c, op)
-    view = View(c.scalar(op.operands[0]), offset, sizes, strides)
+    offsets, sizes, strides = _window(c, op)
+    if len(offsets) != 1 or len(sizes) != len(strides):
+        raise Unsupported("it needs one offset, and a stride for each size")
+    view = View(c.scalar(op.operands[0]), offsets[0], sizes, strides)
     return view.as_result(c.e, op)
 
 
@@ -135,17 +144,20 @@ def _kept_axes(shape: Sequence[int | None], result: Array) -> list[int]:
     return kept
 
 
-def _groups(op: Operation) -> Sequence[Sequence[int]]:
+def _groups(op: Operation, rank: int) -> Sequence[Sequence[int]]:
     groups: Sequence[Sequence[int]] = to_python(attribute(op, "reassociation", ArrayAttr))
+    if groups and (not all(groups) or [*chain(*groups)] != [*range(rank)]):
+        raise Unsupported(f"its groups must list the {rank} axes in order")
     return groups
 
 
 @rule("memref.collapse_shape")
 def _collapse(c: Converter, op: Operation) -> list[SSAValue]:
     e, source = c.e, view_of(c, op.operands[0])
-    sizes = [e.product(source.sizes[axis] for axis in group) for group in _groups(op)]
+    groups = _groups(op, len(source.sizes))
+    sizes = [e.product(source.sizes[axis] for axis in group) for group in groups]
     strides = []
-    for first, *others in _groups(op):
+    for first, *others in groups:
         # That of the innermost axis whose size is not 1.
         stride = source.strides[first]
         for axis in others:
@@ -163,7 +175,7 @@ def _expand(c: Converter, op: Operation) -> list[SSAValue]:
     source = view_of(c, op.operands[0])
     sizes = _mixed(op, "static_output_shape", iter(c.indices(op.operands[1:])))
     strides: list[Index] = [] if source.strides else [1] * len(sizes)
-    for group, stride in zip(_groups(op), source.strides, strict=False):
+    for group, stride in zip(_groups(op, len(sizes)), source.strides, strict=False):
         strides += row_major(c.e, [sizes[axis] for axis in group], stride)
     return replace(source, sizes=sizes, strides=strides).as_result(c.e, op)
 
@@ -187,6 +199,7 @@ def _view_bytes(c: Converter, op: Operation) -> list[SSAValue]:
 @rule("memref.extract_strided_metadata")
 def _metadata(c: Converter, op: Operation) -> list[SSAValue]:
     view = view_of(c, op.operands[0])
+    _check_items(op)
     return [view.pointer, *map(c.e.register, [view.offset, *view.sizes, *view.strides])]
 
 

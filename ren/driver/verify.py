@@ -118,6 +118,11 @@ def _check_op(op: Operation) -> None:
         raise
     except VerifyException as error:
         raise InvalidOp(op, " ".join(str(error).split("\n"))) from None
+    except Exception as error:
+        # Some of xdsl's verifiers, such as that of memref.load, refuse with a bare Exception.
+        if type(error) is not Exception or not type(op).__module__.startswith("xdsl."):
+            raise
+        raise InvalidOp(op, str(error)) from None
 
 
 def _check_comparison(op: Operation) -> None:

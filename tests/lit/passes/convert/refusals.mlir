@@ -78,3 +78,17 @@ func.func @f(%m: memref<8xf32, strided<[2]>>, %i: index) {
   %v = vector.load %m[%i] : memref<8xf32, strided<[2]>>, vector<4xf32>
   return
 }
+
+// -----
+func.func @f(%m: memref<8xf32>) {
+  // expected-error @below {{'memref.load' op expected an index for each dimension}}
+  %x = memref.load %m[] : memref<8xf32>
+  return
+}
+
+// -----
+func.func @f(%v: vector<4xf32>) {
+  // expected-error @below {{vector<4xf32> has no 2 lanes at offset 3}}
+  %x = vector.extract_strided_slice %v {offsets = [3], sizes = [2], strides = [1]} : vector<4xf32> to vector<2xf32>
+  return
+}
