@@ -92,6 +92,7 @@ def same(a, b, layout):
         ("ren.portable", (1, 4), None),
         ("ren.portable", (8,), None),
         ("ren.portable", (2,), "x86-64"),
+        ("ren.general", (1,), None),
         ("spirv.logical.core", (1,), None),
         ("test.low.core", (1, 4), None),
         ("x86.scalar.core", (1,), None),
@@ -103,7 +104,8 @@ def test_native_code_agrees_with_the_interpreter(name, lanes, cpu):
     rows = [
         row
         for row in descriptors.descriptor_set(name).descriptors
-        if row.results and Effect.READS not in row.effects and row.semantic.lanes in lanes
+        if row.results and row.semantic.lanes in lanes and row.semantic.predicate != "relaxed"
+        if not row.effects & (Effect.READS | Effect.ALLOCATES)
     ]
     instructions = one_function_each(name, rows, rng)
     record = ctypes.create_string_buffer(4 * SLOT)

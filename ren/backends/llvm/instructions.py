@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ren.backends.llvm import threads
+from ren.backends.llvm.saturation import saturated
 from ren.backends.llvm.writer import FunctionWriter, Term, literal, type_of
 from ren.dialects.low import arithmetic
 from ren.dialects.low.data import MAX_HEAP_BYTES, Global
@@ -204,8 +205,7 @@ def _resize_float(w: FunctionWriter, op: Computation, operands: Sequence[Term]) 
 
 @_rule("fptosi", "fptoui")
 def _saturate(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
-    intrinsic = f"llvm.{_name(op)}.sat.{_result(op)}.{op.semantic.layout}"
-    return w.call_external(type_of(_result(op)), intrinsic, *operands)
+    return saturated(w, op.semantic.opcode, operands[0], op.semantic.layout, _result(op))
 
 
 def _from_lanes(w: FunctionWriter, layout: Layout, lanes: Sequence[Term]) -> Term:
