@@ -28,11 +28,11 @@ from ren.passes.host.functions import (
     is_program,
     is_ring_function,
 )
+from ren.passes.host.inline import inline_calls
 from ren.passes.host.outline_ring import outline_ring
+from ren.passes.host.programs import ProgramReader, works_on_storage
+from ren.passes.host.runs import rewrite_runs, whole_run
 from ren.passes.manager import run_steps
-from ren.passes.ring.adaptor import rewrite_runs, whole_run
-from ren.passes.ring.inline import inline_calls
-from ren.passes.ring.programs import ProgramReader, works_on_storage
 
 
 def apply_steps(module: ModuleOp, steps: Sequence[FormPass]) -> None:

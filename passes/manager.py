@@ -9,10 +9,10 @@ from ren.ir import Node
 from ren.ir.function import Function
 from ren.ir.plan import Plan
 from ren.ir.rewrite import Observer
+from ren.ir.stages import first_unready
 from ren.passes.forms import Form, FormPass, Refusal
 from ren.passes.pipelines import PIPELINES, UNOPTIMIZED
 from ren.passes.registry import find_passes
-from ren.passes.ring.stages import first_unready
 from ren.support.progress import progress
 
 

@@ -13,14 +13,12 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from ren.errors import did_you_mean
 from ren.plugins import load_installed_plugins
+from ren.ring import Label
 from ren.support.dtype import DType
 from ren.support.forks import fork_safe
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-    from ren.backends.job import Job
-    from ren.ir.op import Label
 
 __all__ = ["Backend", "Buffer", "Device", "Executable", "Memory", "register_device"]
 
@@ -48,7 +46,8 @@ class Executable(Protocol):
 class Backend(Protocol):
     def allocate(self, size: int, dtype: DType) -> Memory: ...
 
-    def compile(self, job: Job) -> Executable: ...
+    def compile(self, job: Any) -> Executable:
+        """`job` is a `ren.backends.job.Job`."""
 
 
 _backends = {

@@ -8,7 +8,7 @@ from itertools import islice
 from math import prod
 from operator import index
 from threading import RLock
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 from weakref import WeakValueDictionary
 
 from ren.support.dtype import DType, dtypes
@@ -110,6 +110,13 @@ class RingSpec:
 
     def is_quotient_of(self, other: RingSpec) -> bool:
         return self.n == other.n and self.dtype is other.dtype and other.q % self.q == 0
+
+
+class Label(NamedTuple):
+    """What some words are a poly of."""
+
+    ring: RingSpec
+    domain: Domain
 
 
 def ntt_primes(n: int, bits: Iterable[int]) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""Passes on ring ops that stand among another dialect's."""
+"""Ring ops as they stand in functions: among calls, loops and another dialect's ops."""
 
 from ren.passes.registry import PassInfo
 

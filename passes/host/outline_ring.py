@@ -23,8 +23,8 @@ from ren.dialects.ring import PolyType
 from ren.dialects.ring.memory_ops import BecomesOp
 from ren.dialects.ring.poly_ops import InttOp, NttOp
 from ren.passes.host.functions import NO_INLINE, is_call_list, is_ring_function, is_ring_op
-from ren.passes.ring.adaptor import Run, host_blocks, runs_in
-from ren.passes.ring.inline import inline_calls
+from ren.passes.host.inline import inline_calls
+from ren.passes.host.runs import Run, host_blocks, runs_in
 from ren.ring import Domain
 
 

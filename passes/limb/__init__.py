@@ -15,7 +15,7 @@ PASSES: tuple[PassInfo, ...] = (
     _step("plan-arena", "Place temporaries in one arena, by liveness."),
     PassInfo(
         "ring-to-low",
-        "ren.passes.lowering.ring_to_low:RingToLow",
+        "ren.passes.ring_to_low:RingToLow",
         "Generate `low` kernels, and a table of their launches.",
     ),
 )

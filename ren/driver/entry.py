@@ -13,9 +13,9 @@ from ren.driver.symbols import dependencies, symbol_name, symbols_beside
 from ren.errors import RenError, did_you_mean
 from ren.ir.routine import Routine
 from ren.passes.host.functions import check_signature, is_generated_entry, is_program
+from ren.passes.host.inline import inline_calls
 from ren.passes.host.outline_ring import outline_ring
-from ren.passes.ring.inline import inline_calls
-from ren.passes.ring.programs import ProgramReader, exponents_in, works_on_storage
+from ren.passes.host.programs import ProgramReader, exponents_in, works_on_storage
 
 
 def find_entry(module: ModuleOp, entry: str | None) -> Operation:

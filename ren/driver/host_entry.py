@@ -21,8 +21,8 @@ from ren.passes.host.functions import (
     is_program,
     is_ring_function,
 )
+from ren.passes.host.inline import inline_calls
 from ren.passes.host.outline_ring import outline_ring
-from ren.passes.ring.inline import inline_calls
 from ren.ring import Domain
 
 

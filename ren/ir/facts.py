@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
 
 from ren.ir.op import Op
 from ren.ring import Domain, RingSpec
-
-if TYPE_CHECKING:
-    from ren.ir.node import Node
 
 MIXED: Any = object()
 """In place of a ring, when the sources disagree."""
@@ -20,6 +18,22 @@ class Facts(NamedTuple):
     decided: Domain | None
     """The domain, if inserting the missing transforms cannot change it."""
     device: str | None
+
+
+class NodeLike(Protocol):
+    """What the modules that `Node` itself relies on may know of one."""
+
+    @property
+    def op(self) -> Op: ...
+
+    @property
+    def arg(self) -> Any: ...
+
+    @property
+    def src(self) -> Sequence[NodeLike]: ...
+
+    @property
+    def facts(self) -> Facts: ...
 
 
 _NOT_POLYS = (Op.SINK, Op.STORE, Op.KERNEL, Op.CALL, Op.INDEX, Op.CONST, Op.GIDX, Op.SLOT)
@@ -34,20 +48,20 @@ _NEEDS = {
 }
 
 
-def needed_domain(node: Node) -> Domain | None:
+def needed_domain(node: NodeLike) -> Domain | None:
     """The one domain that the op takes its poly operands in; `None` if it works in both."""
     if node.op is Op.TO_RING:
-        return None if node.arg.ring.is_quotient_of(node.src[0].known_ring) else Domain.COEFF
+        return None if node.arg.ring.is_quotient_of(node.src[0].facts.ring) else Domain.COEFF
     if node.op is Op.STORE:
-        return node.src[0].domain
+        return node.src[0].facts.domain
     return _NEEDS.get(node.op) if node.facts.ring else None
 
 
-def infer(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
+def infer(op: Op, src: Sequence[NodeLike], arg: Any) -> Facts:
     return _RULES.get(op, _inherit)(op, src, arg)
 
 
-def _inherit(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
+def _inherit(op: Op, src: Sequence[NodeLike], arg: Any) -> Facts:
     if not src:
         return _NOTHING
     facts = src[0].facts
@@ -71,35 +85,35 @@ def _meet(a: Facts, b: Facts) -> Facts:
     )
 
 
-def _first_device(src: tuple[Node, ...]) -> str | None:
+def _first_device(src: Sequence[NodeLike]) -> str | None:
     for source in src:
         if source.facts.device:
             return source.facts.device
     return None
 
 
-def _not_a_poly(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
+def _not_a_poly(op: Op, src: Sequence[NodeLike], arg: Any) -> Facts:
     return Facts(None, None, None, _first_device(src))
 
 
-def _leaf(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
+def _leaf(op: Op, src: Sequence[NodeLike], arg: Any) -> Facts:
     return Facts(None, None, None, arg if op is Op.DEVICE else arg.device)
 
 
-def _label(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
+def _label(op: Op, src: Sequence[NodeLike], arg: Any) -> Facts:
     return Facts(arg.ring, arg.domain, arg.domain, src[0].facts.device)
 
 
-def _result(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
+def _result(op: Op, src: Sequence[NodeLike], arg: Any) -> Facts:
     return _label(op, src, arg.label)
 
 
-def _transform(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
+def _transform(op: Op, src: Sequence[NodeLike], arg: Any) -> Facts:
     domain = Domain.NTT if _NEEDS[op] is Domain.COEFF else Domain.COEFF
     return Facts(src[0].facts.ring, domain, domain, src[0].facts.device)
 
 
-def _other_ring(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
+def _other_ring(op: Op, src: Sequence[NodeLike], arg: Any) -> Facts:
     ring = arg.ring if op is Op.TO_RING else arg
     source, domain, decided, device = _inherit(op, src, arg)
     if op is Op.JOIN or (
@@ -109,7 +123,7 @@ def _other_ring(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
     return Facts(ring, Domain.COEFF, Domain.COEFF, device)
 
 
-def _first_source(op: Op, src: tuple[Node, ...], arg: Any) -> Facts:
+def _first_source(op: Op, src: Sequence[NodeLike], arg: Any) -> Facts:
     return src[0].facts._replace(device=src[1].arg) if op is Op.COPY else src[0].facts
 
 

@@ -9,6 +9,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from ren.ring import Domain, Residue, RingSpec
+from ren.ring import Label as Label
 
 
 class Op(Enum):
@@ -81,11 +82,6 @@ RELABELLINGS = frozenset({Op.EVALUATE, Op.INTERPOLATE})
 ARITHMETIC = frozenset({Op.ADD, Op.SUB, Op.NEG, Op.MUL, Op.SCALE})
 READERS = (*ARITHMETIC, Op.MOD_REDUCE, Op.TO_RING, Op.STORE)
 """They read the words of a constant poly."""
-
-
-class Label(NamedTuple):
-    ring: RingSpec
-    domain: Domain
 
 
 class Operand(NamedTuple):

@@ -10,8 +10,7 @@ from contextlib import suppress
 from html import escape
 
 from ren.ir.dot import Dot, describe, shortened
-from ren.ir.facts import MIXED
-from ren.ir.node import Node
+from ren.ir.facts import MIXED, NodeLike
 from ren.ir.op import STORAGE, Dense, Op
 from ren.ir.walk import postorder
 
@@ -21,7 +20,7 @@ _LAYOUT_SECONDS = 10
 _LEFT_OUT = "..."
 
 
-def mime_bundle(root: Node) -> dict[str, str]:
+def mime_bundle(root: NodeLike) -> dict[str, str]:
     """A listing, and a drawing too if Graphviz is installed."""
     listing = to_text(root)
     if program := shutil.which("dot"):
@@ -38,7 +37,7 @@ def mime_bundle(root: Node) -> dict[str, str]:
     return {"text/plain": listing, "text/html": f"<pre>{escape(listing)}</pre>"}
 
 
-def _nearest(root: Node) -> list[Node]:
+def _nearest(root: NodeLike) -> list[NodeLike]:
     """Sources first. A kernel counts as the nodes of its body, which is drawn with it."""
     chosen, waiting, room = set(), deque([root]), MAX_NODES
     while waiting and room > 0:
@@ -49,7 +48,7 @@ def _nearest(root: Node) -> list[Node]:
     return postorder([root], lambda node: [source for source in node.src if source in chosen])
 
 
-def _detail(node: Node) -> str:
+def _detail(node: NodeLike) -> str:
     match node.op, node.arg:
         case _, int(value):
             return str(value) if value.bit_length() <= 128 else f"({value.bit_length()} bits)"
@@ -68,19 +67,19 @@ def _detail(node: Node) -> str:
     return ""
 
 
-def _label(node: Node) -> list[str]:
+def _label(node: NodeLike) -> list[str]:
     ring = node.facts.ring
     kind = "mixed rings" if ring is MIXED else describe(ring, node.facts.decided) if ring else ""
     return [shortened(f"{node.op.name} {_detail(node)}".rstrip()), kind]
 
 
-def _sources(node: Node, names: Mapping[Node, str]) -> list[str]:
+def _sources(node: NodeLike, names: Mapping[NodeLike, str]) -> list[str]:
     shown = [names.get(source, _LEFT_OUT) for source in node.src[:_MAX_SOURCES]]
     return shown + [_LEFT_OUT] * (len(node.src) > _MAX_SOURCES)
 
 
-def to_text(root: Node) -> str:
-    names: dict[Node, str] = {}
+def to_text(root: NodeLike) -> str:
+    names: dict[NodeLike, str] = {}
     lines = []
     for node in _nearest(root):
         names[node] = f"%{len(names)}"
@@ -91,14 +90,14 @@ def to_text(root: Node) -> str:
     return "\n".join(lines)
 
 
-def to_dot(root: Node) -> str:
+def to_dot(root: NodeLike) -> str:
     dot = Dot()
     _draw(dot, root)
     return str(dot)
 
 
-def _draw(dot: Dot, root: Node) -> dict[Node, str]:
-    names: dict[Node, str] = {}
+def _draw(dot: Dot, root: NodeLike) -> dict[NodeLike, str]:
+    names: dict[NodeLike, str] = {}
     for node in _nearest(root):
         slots: dict[int, str] = {}
         if node.op is Op.KERNEL:

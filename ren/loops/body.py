@@ -3,32 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import NamedTuple
 
 from ren.errors import did_you_mean
 from ren.loops.errors import InvalidBody
 from ren.loops.graph import cycle_among, topological_order
+from ren.loops.instance import read_instance, write_instance
+from ren.loops.parts import K_OFFSETS, DepEdge, DepKind, OpNode, Tag
 
-
-class Tag(StrEnum):
-    GLOBAL_LOAD = "GLOBAL_LOAD"
-    SHARED_STORE = "SHARED_STORE"
-    FRAGMENT_LOAD = "FRAGMENT_LOAD"
-    COMPUTE = "COMPUTE"
-    VALU_COMPUTE = "VALU_COMPUTE"
-    SYNC = "SYNC"
-    FENCE = "FENCE"
-    GENERIC = "GENERIC"
-
-
-class DepKind(StrEnum):
-    FLOW = "FLOW"
-    ANTI = "ANTI"
-    OUTPUT = "OUTPUT"
-
-
-K_OFFSETS = ("K_PREV", "K0", "K1", "K_NEXT")
+__all__ = ["K_OFFSETS", "Arc", "DepEdge", "DepKind", "LoopBody", "OpNode", "Tag"]
 
 REQUIRED_RESOURCE: dict[str, str] = {
     Tag.GLOBAL_LOAD: "GLOBAL_MEM",
@@ -51,45 +34,6 @@ _LARGEST_QUANTITY = 2**31 - 1
 _LARGEST_DISTANCE = 2**16
 
 
-@dataclass(frozen=True)
-class OpNode:
-    """An operation. Its result is ready after `latency` cycles; it holds a unit for `occupancy`."""
-
-    name: str
-    tag: str
-    resource: str
-    latency: int = 0
-    occupancy: int = None  # type: ignore[assignment]  # left out, it becomes the latency
-    vgpr_def: int = 0
-    vgpr_kill: int = 0
-    channel: int = -1
-    stage: int = 0
-    subtile: int = 0
-    k_offset: str | None = None
-    vm_cost: int = 0
-    lgkm_cost: int = 0
-
-    def __post_init__(self) -> None:
-        if self.occupancy is None:
-            object.__setattr__(self, "occupancy", self.latency)
-
-    @property
-    def slot(self) -> tuple[int, int, int]:
-        """The part of shared memory that a load reads or fills."""
-        return self.channel, self.stage, self.subtile
-
-
-@dataclass(frozen=True)
-class DepEdge:
-    """The consumer in iteration i waits for the producer in iteration i - distance."""
-
-    producer: int
-    consumer: int
-    kind: str = DepKind.FLOW
-    distance: int = 0
-    latency: int | None = None
-
-
 class Arc(NamedTuple):
     """An edge as the schedulers see it."""
 
@@ -109,14 +53,10 @@ class LoopBody:
     name: str = "loop"
 
     @staticmethod
-    def from_json(text: str) -> LoopBody:
-        from ren.loops.instance import read_instance
-
-        return read_instance(text)
+    def from_json(text: str, file: str = "<json>") -> LoopBody:
+        return read_instance(text, file, LoopBody)
 
     def to_json(self) -> str:
-        from ren.loops.instance import write_instance
-
         return write_instance(self)
 
     def capacity(self, resource: str) -> int | None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import asdict, fields, replace
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from ren.errors import Diagnostic, Location, RenError, did_you_mean
-from ren.loops.body import K_OFFSETS, DepEdge, DepKind, LoopBody, OpNode, Tag
 from ren.loops.errors import InvalidBody, LoopError
+from ren.loops.parts import K_OFFSETS, DepEdge, DepKind, OpNode, Tag
 from ren.loops.stored import VERSION, version_fault, whole_as_integer
 from ren.support.files import without_repeats
 
@@ -21,7 +21,19 @@ _KEYWORDS = {"tag": tuple(Tag), "kind": tuple(DepKind), "k_offset": K_OFFSETS}
 _ALWAYS_WRITTEN = ("latency", "vgpr_def", "vgpr_kill")
 
 
-def read_instance(text: str, file: str = "<json>") -> LoopBody:
+class _Body(Protocol):
+    ops: list[OpNode]
+    edges: list[DepEdge]
+    resources: dict[str, int | None]
+    name: str
+
+    def validate(self) -> None: ...
+
+
+Body = TypeVar("Body", bound=_Body)
+
+
+def read_instance(text: str, file: str, new: Callable[..., Body]) -> Body:
     """The validated body. `about` and `expect` are for people and tests, and are skipped."""
     start, text = Location(file, 1, 1), text.removeprefix("\N{BYTE ORDER MARK}")
     try:
@@ -39,7 +51,7 @@ def read_instance(text: str, file: str = "<json>") -> LoopBody:
         problem = "a number is too long, or lists are nested too deeply"
         raise LoopError(Diagnostic(problem, start)) from None
     try:
-        return _read_body(data)
+        return _read_body(data, new)
     except InvalidBody as error:
         key, index = ("edges", error.edge) if error.op is None else ("ops", error.op)
         places = dict(enumerate(record_locations(text, file, key)))
@@ -61,7 +73,7 @@ def record_locations(text: str, file: str, key: str) -> list[Location]:
     return places
 
 
-def _read_body(data: Any) -> LoopBody:
+def _read_body(data: Any, new: Callable[..., Body]) -> Body:
     keys = ("version", "name", "about", "resources", "ops", "edges", "expect")
     version = data.get("version", 1) if isinstance(data, dict) else 1
     if fault := version_fault(version) or _record_fault(data, keys, strings=()):
@@ -72,7 +84,7 @@ def _read_body(data: Any) -> LoopBody:
     for key, (kind, words) in (shapes | dict.fromkeys(("ops", "edges"), (list, "a list"))).items():
         if key in data and not isinstance(data[key], kind):
             raise InvalidBody(f"'{key}' must be {words}")
-    body = LoopBody(resources=data.get("resources", {}), name=data.get("name", "loop"))
+    body = new(resources=data.get("resources", {}), name=data.get("name", "loop"))
     for index, record in enumerate(data["ops"]):
         if fault := _record_fault(record, _OP_DEFAULTS, strings=_OP_NAMES):
             raise InvalidBody(f"op {index} {fault}", op=index)
@@ -122,7 +134,7 @@ def _record_fault(record: Any, keys: Collection[str], strings: Collection[str]) 
     return None
 
 
-def write_instance(body: LoopBody) -> str:
+def write_instance(body: _Body) -> str:
     """One op or edge to a line."""
     body.validate()
     ops = [

@@ -10,7 +10,8 @@ from ren import loops
 from ren.dialects.locations import diagnostic_at, error_at, location_attr
 from ren.dialects.loop import BodyOp, EdgeOp, NodeOp, ScheduleOp
 from ren.errors import Location, report
-from ren.loops.instance import read_instance, record_locations
+from ren.loops.body import LoopBody
+from ren.loops.instance import record_locations
 from ren.passes.loop.finding import loop_bodies, low_loops
 from ren.passes.loop.modulo_schedule import ModuloScheduleLoops, Scheduled
 from ren.passes.low.unconverted import warn_of_unconverted_loops
@@ -19,7 +20,7 @@ _Loop = tuple[loops.LoopBody, loops.ModuloSchedule | None]
 
 
 def from_json(text: str, file: str) -> ModuleOp:
-    body = BodyOp.from_graph(read_instance(text, file))
+    body = BodyOp.from_graph(LoopBody.from_json(text, file))
     body.location = location_attr(Location(file, 1, 1))
     for key, ops in (("ops", body.all_of(NodeOp)), ("edges", body.all_of(EdgeOp))):
         for op, place in zip(ops, record_locations(text, file, key), strict=False):

@@ -34,7 +34,7 @@ from ren.passes.host.functions import (
     is_ring_function,
     is_ring_op,
 )
-from ren.passes.ring.inline import inline_calls
+from ren.passes.host.inline import inline_calls
 from ren.support.collector import collector_paused
 from ren.translate import WithHeader
 

@@ -9,9 +9,9 @@ from ren.driver.entry import read_entry
 from ren.engine.programs import Outline
 from ren.ir import Node, Op
 from ren.ir.check import memory_fault
+from ren.ir.stages import first_unready
 from ren.passes.manager import step_named
 from ren.passes.pipelines import OPTIMIZED_STEPS, PIPELINES, TWELVE_STEPS
-from ren.passes.ring.stages import first_unready
 from support.ring_programs import RandomProgram
 from support.ring_text import after, dumps, run_plan, run_text, values
 

@@ -4,6 +4,7 @@ from xdsl.ir import Dialect
 
 from ren.dialects.low.attributes import ValueRef, Word
 from ren.dialects.low.ops.base import LowOp, effects_of, is_consumed
+from ren.dialects.low.ops.body_checks import check_body
 from ren.dialects.low.ops.branches import (
     BranchOp,
     CondBranchOp,
@@ -15,6 +16,7 @@ from ren.dialects.low.ops.branches import (
 )
 from ren.dialects.low.ops.calls import CallOp, InvokeOp
 from ren.dialects.low.ops.functions import (
+    BODY_CHECKS,
     CodeOwner,
     DeclOp,
     FragmentOp,
@@ -108,3 +110,4 @@ Low = Dialect(
     ],
     [RegType, StorageType, PlainType, Word, ValueRef],
 )
+BODY_CHECKS.append(check_body)

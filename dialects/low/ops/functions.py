@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from xdsl.dialects.builtin import (
@@ -26,6 +26,9 @@ from ren.dialects.low.ops.header import Clause, clause_arguments
 from ren.dialects.low.ops.symbols import SymbolOp, TargetOp, TopLevelOp, resolve_symbol
 from ren.dialects.low.types import RegType, spell
 from ren.errors import did_you_mean
+
+BODY_CHECKS: list[Callable[[CodeOwner], None]] = []
+"""They need every op, so the package adds them once all are defined."""
 
 
 class CodeOwner(TopLevelOp):
@@ -61,9 +64,8 @@ class CodeOwner(TopLevelOp):
         return getattr(given[0], "data", None) if given else None
 
     def check(self) -> None:
-        from ren.dialects.low.body_checks import check_body  # It needs every op.
-
-        check_body(self)
+        for check in BODY_CHECKS:
+            check(self)
 
 
 def enclosing_function(op: Operation) -> CodeOwner:

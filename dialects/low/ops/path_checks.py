@@ -8,14 +8,19 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ren.dialects.dominance import reverse_postorder, successors
 from ren.dialects.locations import InvalidOp, note_at
-from ren.dialects.low import ops
 from ren.dialects.low.interfaces import LoopLike
 from ren.dialects.low.names import describe
-from ren.dialects.low.ops.base import note_at_definition
-from ren.dialects.low.ops.branches import describe_block
+from ren.dialects.low.ops.base import LowOp, note_at_definition
+from ren.dialects.low.ops.branches import (
+    ScheduleBeginOp,
+    ScheduleEndOp,
+    SchedulePhaseOp,
+    describe_block,
+)
+from ren.dialects.low.ops.functions import CodeOwner
 
 
-def check_ties(function: ops.CodeOwner, consumers: Iterable[ops.LowOp]) -> None:
+def check_ties(function: CodeOwner, consumers: Iterable[LowOp]) -> None:
     """No use of a value may follow the op that consumes it."""
     paths = _Paths(function)
     for op in consumers:
@@ -24,11 +29,11 @@ def check_ties(function: ops.CodeOwner, consumers: Iterable[ops.LowOp]) -> None:
 
 
 class _Paths:
-    def __init__(self, function: ops.CodeOwner) -> None:
+    def __init__(self, function: CodeOwner) -> None:
         self.function = function
         self.position = {op: index for index, op in enumerate(function.walk())}
 
-    def check_consumption(self, consumer: ops.LowOp, value: SSAValue) -> None:
+    def check_consumption(self, consumer: LowOp, value: SSAValue) -> None:
         for user in self.later_users(consumer, value):
             if user is consumer:
                 message = f"consumes {describe(value)} again each time around the loop"
@@ -79,16 +84,16 @@ class _Paths:
                 pending += block.predecessors()
 
 
-def check_schedule_scopes(function: ops.CodeOwner) -> None:
+def check_schedule_scopes(function: CodeOwner) -> None:
     phased = function.clause_word("schedule") == "phased"
     depth_at = {function.entry: 0}
     for block in reverse_postorder(function.body):
         depth = depth_at[block]
         for op in block.ops:
-            closes = isinstance(op, ops.ScheduleEndOp)
-            if not depth and (closes or (isinstance(op, ops.SchedulePhaseOp) and not phased)):
+            closes = isinstance(op, ScheduleEndOp)
+            if not depth and (closes or (isinstance(op, SchedulePhaseOp) and not phased)):
                 raise InvalidOp(op, "has no open scheduling scope; low.schedule.begin opens one")
-            depth += isinstance(op, ops.ScheduleBeginOp) - closes
+            depth += isinstance(op, ScheduleBeginOp) - closes
         assert block.last_op is not None
         if depth and not successors(block):
             raise InvalidOp(block.last_op, "leaves the function with a scheduling scope open")

@@ -21,7 +21,7 @@ from ren.ir.rewrite import rewrite
 from ren.ir.routine import Routine, label_of
 from ren.ir.storage import argument
 from ren.passes.host.functions import callee_of, is_no_inline, is_program, trips_of
-from ren.passes.ring.adaptor import demanded, read_function
+from ren.passes.host.runs import demanded, read_function
 from ren.ring import Domain
 
 MAX_LINKED_CALLS = 500_000

@@ -12,19 +12,22 @@ from xdsl.ir import Attribute, Block, ErasedSSAValue, Operation, Region, SSAValu
 
 from ren.dialects.dominance import dominator_walk
 from ren.dialects.locations import InvalidOp, note_at
-from ren.dialects.low import ops
 from ren.dialects.low.descriptors import DescriptorSet, layout_of
 from ren.dialects.low.names import describe
-from ren.dialects.low.ops.base import note_at_definition, terminator_of
-from ren.dialects.low.ops.branches import ScopeMarker, describe_block
-from ren.dialects.low.path_checks import check_schedule_scopes, check_ties
+from ren.dialects.low.ops.base import LowOp, note_at_definition, terminator_of
+from ren.dialects.low.ops.branches import CondBranchOp, ScopeMarker, describe_block
+from ren.dialects.low.ops.calls import CallOp
+from ren.dialects.low.ops.functions import CodeOwner, FragmentOp, FunctionLike
+from ren.dialects.low.ops.instructions import InstructionOp
+from ren.dialects.low.ops.path_checks import check_schedule_scopes, check_ties
+from ren.dialects.low.ops.structured import ConditionOp, ForOp, IfOp
 from ren.dialects.low.types import MAX_REGISTER_BITS, RegType, spell
 from ren.errors import did_you_mean
 
 
-def check_body(function: ops.CodeOwner) -> None:
+def check_body(function: CodeOwner) -> None:
     checker = _BodyChecker(function)
-    if isinstance(function, ops.FunctionLike):
+    if isinstance(function, FunctionLike):
         for type_ in (*function.parameter_types, *function.return_types):
             checker.check_class(function, type_)
     if function.regions:
@@ -44,13 +47,13 @@ def class_fault(within: DescriptorSet, type_: RegType) -> str | None:
 
 
 class _BodyChecker:
-    def __init__(self, function: ops.CodeOwner) -> None:
+    def __init__(self, function: CodeOwner) -> None:
         self.function = function
         self.set = function.descriptor_set
         self.known_types: set[int] = set()
         self.visible: dict[SSAValue, Block] = {}
         """Each value in scope, with the function's block that holds its definition."""
-        self.consumers: list[ops.LowOp] = []
+        self.consumers: list[LowOp] = []
         self.has_scope_markers = False
 
     @cached_property
@@ -72,7 +75,7 @@ class _BodyChecker:
             self.check_block(block, block, function)
             if block is not function.entry:
                 function.check_registers(f"{describe_block(block)}: argument", block.args)
-            may_run_off = isinstance(function, ops.FragmentOp) and block.next_block is None
+            may_run_off = isinstance(function, FragmentOp) and block.next_block is None
             if terminator_of(block) is None and not may_run_off:
                 raise self.unterminated(block)
         if self.consumers:
@@ -104,7 +107,7 @@ class _BodyChecker:
             for operand in op.operands:
                 if visible.get(operand) is not outermost:
                     self.check_distant_use(op, operand, outermost)
-            if isinstance(op, ops.InstructionOp):
+            if isinstance(op, InstructionOp):
                 self.check_instruction(op)
             else:
                 self.check_other(op)
@@ -140,7 +143,7 @@ class _BodyChecker:
         notes = note_at_definition(value, "is defined here")
         raise InvalidOp(op, f"uses {describe(value)}, {fault}", *notes)
 
-    def check_instruction(self, op: ops.InstructionOp) -> None:
+    def check_instruction(self, op: InstructionOp) -> None:
         key = op.descriptor.key
         if key not in self.set.by_key:
             raise op.invalid(f"'{key}' is not in descriptor set {self.set.name}")
@@ -149,33 +152,33 @@ class _BodyChecker:
 
     def check_other(self, op: Operation) -> None:
         within = self.set
-        if not isinstance(op, ops.LowOp):
+        if not isinstance(op, LowOp):
             raise InvalidOp(op, "cannot be inside a low function, which holds only low ops")
         if reason := within.forbidden_ops.get(op.name):
             raise op.invalid(f"cannot be used on {within.name}: {reason}")
         if op.ties:
             self.consumers.append(op)
         self.has_scope_markers |= isinstance(op, ScopeMarker)
-        if isinstance(op, ops.CallOp):
+        if isinstance(op, CallOp):
             self.check_call(op)
         first = op.operands[0].type if op.operands else None
         if not isinstance(first, RegType):
             return
-        if isinstance(op, ops.IfOp | ops.ConditionOp | ops.CondBranchOp):
+        if isinstance(op, IfOp | ConditionOp | CondBranchOp):
             if within.condition not in (None, first):
                 assert within.condition is not None
                 raise op.invalid(
                     f"condition must be {spell(within.condition)} on {within.name}, "
                     f"but has type {spell(first)}"
                 )
-        elif isinstance(op, ops.ForOp) and first not in (within.counters or [first]):
+        elif isinstance(op, ForOp) and first not in (within.counters or [first]):
             raise op.invalid(f"cannot count in {spell(first)} on {within.name}: use an integer")
-        elif isinstance(op, ops.ForOp) and layout_of(first).bits > MAX_REGISTER_BITS:
+        elif isinstance(op, ForOp) and layout_of(first).bits > MAX_REGISTER_BITS:
             limit = f"the limit is {MAX_REGISTER_BITS} bits"
             raise op.invalid(f"cannot count in {spell(first)}: {limit}")
 
-    def check_call(self, call: ops.CallOp) -> None:
-        def target(function: ops.CodeOwner) -> str:
+    def check_call(self, call: CallOp) -> None:
+        def target(function: CodeOwner) -> str:
             return f"target @{function.target}" if function.target else "no target"
 
         callee, name = call.callee, f"@{call.callee_name}"
