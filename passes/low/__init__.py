@@ -12,30 +12,6 @@ PASSES: tuple[PassInfo, ...] = (
         title="Canonicalizer",
     ),
     PassInfo("cse", "ren.passes.low.cse:Cse", "Compute equal values once.", title="CSE"),
-    PassInfo(
-        "inline",
-        "ren.passes.general.inline:Inline",
-        "Replace calls with the bodies of their callees.",
-        title="Inliner",
-    ),
-    PassInfo(
-        "symbol-dce",
-        "ren.passes.general.symbol_dce:SymbolDce",
-        "Drop the private symbols that nothing public needs.",
-        title="SymbolDCE",
-    ),
-    PassInfo(
-        "sccp",
-        "ren.passes.general.sccp:Sccp",
-        "Propagate constants along the paths that can run.",
-        title="SCCP",
-    ),
-    PassInfo(
-        "dce",
-        "ren.passes.general.dce:Dce",
-        "Drop unreachable blocks, and ops that have no effect and no use.",
-        title="DCE",
-    ),
     PassInfo("licm", _LICM, "Move loop-invariant code out of loops.", "LoopInvariantCodeMotion"),
     PassInfo("loop-invariant-code-motion", _LICM, "mlir-opt's name for licm."),
     PassInfo(

@@ -6,12 +6,14 @@ import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ren.device import Device
 from ren.engine import realize as engine
 from ren.engine.programs import Outline
 from ren.ir import Node
 from ren.ir.function import Function
 from ren.ir.storage import argument
-from ren.poly import TRACING, Poly, realize
+from ren.poly import TRACING, Poly
+from ren.ring import Domain, Label
 from ren.support.trees import flatten, instances_in, unflatten
 
 __all__ = ["export"]
@@ -43,13 +45,14 @@ def traced(fn: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Function, tu
     """Examples only give types: every poly among them is an argument of its own."""
     leaves: list[Any] = []
     structure = flatten((args, kwargs), leaves)
-    realize(leaves)
     trace = object()  # Or a poly left over from another trace would read this one's arguments.
     parameters: list[Node] = []
     for place, leaf in enumerate(leaves):
         if isinstance(leaf, Poly):
-            buffer, label = leaf._storage()
-            parameters.append(argument(len(parameters), label, buffer.device, trace=trace))
+            # A lazy one is not computed, or the optimizer would choose the argument's domain.
+            label = Label(leaf.ring, leaf.domain or Domain.COEFF)
+            device = Device.resolve(leaf.device)
+            parameters.append(argument(len(parameters), label, device, trace=trace))
             leaves[place] = Poly(parameters[-1])
     args, kwargs = unflatten(structure, iter(leaves))
     token = TRACING.set(True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from ren.ir.op import Op
@@ -20,7 +20,7 @@ class Facts(NamedTuple):
     device: str | None
 
 
-class NodeLike(Protocol):
+class NodeLike(Hashable, Protocol):
     """What the modules that `Node` itself relies on may know of one."""
 
     @property

@@ -118,7 +118,9 @@ def _parts(export: Export) -> list[str]:
 
 def linked_names(export: Export) -> list[tuple[str, str]]:
     """Each symbol, and another for it that changes with what the header says of it."""
-    mark = sha256(repr(_parts(export)).encode()).hexdigest()[:16]
+    # The names of a ring function's arguments are only comments.
+    said = (export.arrays, export.workspace) if isinstance(export, RingExport) else _parts(export)
+    mark = sha256(repr(said).encode()).hexdigest()[:16]
     return [(symbol, f"{symbol}_{mark}") for symbol in export.symbols]
 
 

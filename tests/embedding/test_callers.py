@@ -1,0 +1,96 @@
+"""What the calling program has done, or left undone, gives no wrong result."""
+
+import ctypes
+import platform
+import subprocess
+
+import pytest
+
+import ren
+from ren import RingSpec, ntt_primes
+from ren.backends.cpu import runtime
+from ren.translate.native import ObjectFile
+from support.c_programs import c_main, call_of, random_arrays, run_c, save, words
+from support.tools import require
+
+MODES = {"x86_64": (0x400, 0x800, 0xC00), "aarch64": (0x400000, 0x800000, 0xC00000)}
+
+
+def product(ring):
+    return f"""!c = !ring.poly<{ring.n}, {list(ring.moduli)}, coeff>
+    func.func @f(%a: !c, %b: !c) -> (!c, !c) {{
+      %ab = ring.mul %a, %b : !c
+      %ba = ring.rotate %ab, 3 : !c
+      %back = ring.rotate %ba, -3 : !c
+      %same = ring.sub %a, %b : !c
+      func.return %back, %same : !c, !c
+    }}"""
+
+
+DOUBLES = RingSpec(64, ntt_primes(64, [45, 50, 50]))
+
+
+def with_zeros(program):
+    a, b = random_arrays(program.inputs)
+    b[:, ::2] = a[:, ::2]
+    a[2] = 0
+    return a, b
+
+
+@pytest.mark.parametrize("threads", ["1", "3"])
+@pytest.mark.parametrize("mode", MODES.get(platform.machine(), ()))
+def test_any_rounding_mode_in_process(mode, threads, monkeypatch):
+    monkeypatch.setenv("REN_THREADS", threads)
+    monkeypatch.setattr(runtime, "BYTES_PER_THREAD", 1)
+    reference, libm = ren.compile(product(DOUBLES), device="python"), ctypes.CDLL("libm.so.6")
+    arrays = with_zeros(reference)
+    expected, program = words(reference.run(*arrays)), ren.compile(product(DOUBLES), device="cpu")
+    assert libm.fesetround(mode) == 0
+    try:
+        found, after = [words(program.run(*arrays)) for _ in range(5)], libm.fegetround()
+    finally:
+        libm.fesetround(0)
+    assert (found, after) == ([expected] * 5, mode)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_any_rounding_mode_in_c(threads, tmp_path):
+    save(ObjectFile(ren.parse(product(DOUBLES))), tmp_path, "f")
+    reference = ren.compile(product(DOUBLES), device="python")
+    arrays, call = with_zeros(reference), call_of("ren_f", reference, threads)
+    body = f"fesetround(FE_DOWNWARD); {call} return fegetround() != FE_DOWNWARD;"
+    source = f"#include <fenv.h>\n{c_main(['f'], body)}"
+    assert run_c(tmp_path, source, words(arrays)) == words(reference.run(*arrays))
+
+
+LOW = "low.func.def public target<ren.portable> @g(%a: reg<ren.s : {}>) asm {{\n  return\n}}"
+
+
+@pytest.mark.parametrize("compiler", ["cc", "c++"])
+@pytest.mark.parametrize(
+    ("old", "new", "call"),
+    [
+        (product(RingSpec(8, [17, 97])), product(RingSpec(8, [17, 113])), "ren_f(0,0,0,0,0,0)"),
+        (product(RingSpec(8, [17])), product(RingSpec(4, [17])), "ren_f_parallel(0,0,0,0,0,0,1)"),
+        (LOW.format("i32"), LOW.format("f64"), "g(1)"),
+    ],
+    ids=["moduli", "degree", "low"],
+)
+def test_a_stale_header_does_not_link(compiler, old, new, call, tmp_path):
+    def link():
+        command = [
+            require(compiler),
+            "main.c",
+            "f.o",
+            "-O2",
+            "-Wl,--gc-sections",
+            "-lm",
+            "-pthread",
+        ]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    (tmp_path / "main.c").write_text(c_main(["f"], f"{call};"))
+    save(ObjectFile(ren.parse(old)), tmp_path, "f")
+    assert link().returncode == 0
+    (tmp_path / "f.o").write_bytes(ObjectFile(ren.parse(new)).code())
+    assert "undefined" in link().stderr

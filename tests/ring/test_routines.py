@@ -1,0 +1,203 @@
+"""Ciphertext programs as calls: their values, and how little of them is compiled."""
+
+import os
+from random import Random
+
+import numpy as np
+import pytest
+
+import ren
+from ren import Domain, Poly, Residue, RingSpec, ntt_primes, rlwe
+from ren.backends.cpu import backend as cpu
+from ren.backends.cpu import objects
+from ren.driver import Instrumentation
+from ren.frontend.exporting import traced
+from ren.ir.routine import inlined
+from ren.passes.ring import regions
+from ren.passes.ring.form_routines import form_routines
+from support.ring_programs import RandomProgram
+from support.small_ring import X, poly
+
+TOP = RingSpec(8, ntt_primes(8, [30] * 4))
+
+
+def random_poly(ring, rng, domain=Domain.NTT):
+    words = [[rng.randrange(prime) for _ in range(ring.n)] for prime in ring.moduli]
+    return Poly.from_residues(words, ring, domain, "cpu")
+
+
+def random_key(rng, residue=Residue.BALANCED, domain=Domain.NTT):
+    pairs = [[random_poly(TOP, rng, domain) for _ in "ba"] for _ in range(3)]
+    return rlwe.KeySwitchKey(pairs, residue=residue)
+
+
+def random_circuit(seed):
+    """A function of two ciphertexts, which closes over keys and a plaintext in either domain."""
+    rng = Random(seed)
+    keys = [random_key(rng, residue, rng.choice(list(Domain))) for residue in Residue]
+    plain = random_poly(TOP[:3], rng, rng.choice(list(Domain)))
+
+    def circuit(a, b):
+        rng = Random(seed)
+        cts = [a, b, (plain, plain * plain)]
+        for _ in range(rng.randint(2, 14)):
+            x, y, key = rng.choice(cts[-3:]), rng.choice(cts), rng.choice(keys)
+            ring = min(x[0].ring, y[0].ring, key=lambda each: len(each.moduli))
+            x, y = ([part.to_quotient_ring(ring) for part in ct] for ct in (x, y))
+            match rng.randrange(7 if len(ring.moduli) > 2 else 5):
+                case 0:
+                    cts.append(rlwe.apply_galois(x, rng.choice([3, 5, -1]), key))
+                case 1:
+                    left, right = (rlwe.apply_galois(x, g, key) for g in (3, 7))
+                    cts.append([p - q for p, q in zip(left, right, strict=True)])
+                case 2:
+                    cts.append(
+                        [p * rng.choice([1, 0, 3, -5]) + q for p, q in zip(x, y, strict=True)]
+                    )
+                case 3:
+                    cts.append([x[0] * plain.to_quotient_ring(ring) + 1, x[1].automorphism(5)])
+                case 4:
+                    cts.append(rlwe.relinearize(rlwe.tensor(x, y), key))
+                case 5:
+                    cts.append(rlwe.multiply(x, y, key))
+                case 6:
+                    cts.append(rlwe.rescale(x))
+        return cts[-1], rng.choice(cts)
+
+    return circuit, lambda: [[random_poly(TOP[:3], rng, d) for d in Domain] for _ in "ab"]
+
+
+def seeds(count):
+    chosen = os.environ.get("CALL_SEEDS")
+    return range(*map(int, chosen.split(":"))) if chosen else range(count)
+
+
+@pytest.mark.parametrize("seed", seeds(12))
+def test_calls_give_what_the_whole_graph_does(seed, monkeypatch):
+    monkeypatch.setattr(regions, "SHORT_PROGRAM", 8 * (seed % 4 == 0))
+    circuit, operands = random_circuit(seed)
+    jitted = ren.jit(circuit)
+    for a, b in (operands(), operands()):
+        function, constants = traced(circuit, (a, b), {})
+        whole = ren.Program(function.with_root(inlined(function.root)), "python")
+        found = [part.clone("python") for ct in jitted(a, b) for part in ct]
+        assert found == list(whole(*a, *b, *constants))
+
+
+@pytest.fixture
+def work(monkeypatch, tmp_path):
+    """The names of the routines that get planned, and of the kernels that get compiled."""
+    planned, built = [], []
+    lower, build = cpu.CpuCompiler.lower, objects.kernel_objects
+    monkeypatch.setenv("REN_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(cpu.CpuCompiler, "lower", lambda *a: planned.append(a[1].name) or lower(*a))
+    monkeypatch.setattr(objects, "kernel_objects", lambda *a: built.append(a[0].name) or build(*a))
+    cpu.compiler_for.cache_clear()
+    return planned, built
+
+
+def test_a_long_program_is_planned_and_compiled_in_pieces_once(work):
+    rng, (planned, built) = Random(0), work
+    key, ct = random_key(rng), [random_poly(TOP[:3], rng) for _ in "ab"]
+
+    def chain(ct, length, changed=None):
+        for step in range(length):
+            turned = rlwe.apply_galois(ct, 2 * step + 1, key)
+            ct = [p - p * p if step == changed else p * (step + 2) for p in turned]
+        return ct
+
+    ren.jit(chain)(ct, 100)
+    assert sorted(planned) == ["apply_galois", "part"] and len(set(built)) == len(built)
+    planned.clear(), built.clear()
+    cpu.compiler_for.cache_clear()  # As in a new process.
+    found = ren.jit(chain)(ct, 102, 50)
+    assert (planned, len(built)) == (["part"], 1)
+    for step in range(102):
+        turned = [p.realize() for p in rlwe.apply_galois(ct, 2 * step + 1, key)]
+        ct = [p - p * p if step == 50 else p * (step + 2) for p in turned]
+        ren.realize(ct)
+    assert found == ct
+
+
+def test_another_level_needs_a_plan_but_few_kernels(work):
+    rng, (planned, built) = Random(0), work
+    key, ct = random_key(rng), [random_poly(TOP[:3], rng) for _ in "ab"]
+    rotate = ren.jit(rlwe.apply_galois)
+    for g in 3, 5, -1:
+        rotate(tuple(ct), g, key)
+    assert planned == ["apply_galois"]
+    first = len(built)
+    rotate(tuple(random_poly(TOP[:2], rng) for _ in "ab"), 3, key)
+    assert planned == ["apply_galois"] * 2 and len(built) - first < first / 2
+
+
+def test_a_linear_transform_shares_its_work():
+    rng = Random(0)
+    key, ct = random_key(rng), [random_poly(TOP[:3], rng) for _ in "ab"]
+
+    def transform(ct):
+        turned = [rlwe.apply_galois(ct, 2 * k + 1, key) for k in range(1, 12)]
+        return [sum(each[side] * ct[0] for each in turned) for side in (0, 1)]
+
+    assert len(form_routines(traced(transform, (ct,), {})[0]).calls) == 1
+
+
+class Watching(Instrumentation):
+    """With it, each step reads and writes ops."""
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_dumps_do_not_change_the_plan(seed):
+    program = RandomProgram.make(seed)
+    text, printed = ren.export(program.function, *program.polys("python")), []
+    for instrumentations in [], [Watching()]:
+        ren.run_pipeline(
+            module := ren.parse(text), "ren-optimize", instrumentations=instrumentations
+        )
+        printed.append(ren.print_ir(module))
+    assert printed[0] == printed[1]
+
+
+@pytest.mark.parametrize("function", [lambda x, y: (x * y + x).ntt(), lambda x, y: (x * y).intt()])
+def test_what_ren_opt_prints_is_what_runs(function, work, monkeypatch):
+    from ren.translate.native import ObjectFile
+
+    ring = RingSpec(2048, ntt_primes(2048, [50]))
+    polys = [Poly.from_residues(np.ones((1, 2048), int), ring, Domain.NTT) for _ in "xy"]
+    text, compiled, object_of = ren.export(function, *polys), [], objects.object_of
+    ren.run_pipeline(lowered := ren.parse(text), "ren-optimize,ring-to-low")
+    assert ObjectFile(lowered).assembly() == ObjectFile(ren.parse(text)).assembly()
+    monkeypatch.setattr(
+        objects, "object_of", lambda *a: compiled.append(a[0].clone()) or object_of(*a)
+    )
+    ren.jit(function)(*polys)
+    printed = {op.sym_name: op for op in lowered.ops}
+    ran = [op for module in compiled for op in module.ops if op.regions]
+    assert ran and all(ren.print_ir(op) == ren.print_ir(printed[op.sym_name]) for op in ran)
+
+
+def test_a_lazy_example_gives_its_argument_the_domain_that_it_was_written_in():
+    for device in "cpu", "python":
+        x = poly(X, device=device)
+        assert ren.compile(ren.export(lambda a: -a, x * x)).inputs[0].domain is Domain.COEFF
+
+
+@pytest.mark.parametrize(
+    ("source", "replays"),
+    [
+        ("lambda a, b: (a * b + 2).intt()", True),
+        ("lambda a, b: (a - b, b.rotate(1) * a)", True),
+        ("lambda a, b: a + b if a == b else a - b", False),
+        ("lambda a, b: a + b if a else a - b", False),
+        ("lambda a, b: (a, a + b)", False),
+        ("lambda a, b: a + rotate", False),
+        ("lambda a, b, k=[2]: a * k[0]", False),
+    ],
+)
+def test_a_body_is_skipped_only_where_nothing_could_tell(source, replays):
+    function = eval(source, names := {"rotate": 1})
+    jitted, x, zero = ren.jit(function), poly(X), poly([0] * 8)
+    for a, b in (x, x.clone()), (zero, x), (x, x), (x, zero):
+        names["rotate"] += 1
+        assert jitted(a, b) == function(a, b)
+    assert any(jitted._replays._values.values()) == replays
