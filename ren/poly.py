@@ -19,6 +19,9 @@ from ren.ir.op import Label
 from ren.ir.storage import held_in, is_stored
 from ren.ring import Domain, Residue, RingSpec
 from ren.runtime import residues
+from ren.scheme import randomness
+from ren.scheme.randomness import Rng, Stream
+from ren.scheme.security import ERROR_DEVIATION
 from ren.support.modular import balanced, crt_basis
 from ren.support.trees import instances_in
 
@@ -102,6 +105,38 @@ class Poly:
         words = np.zeros((len(ring.moduli), ring.n), dtype=ring.dtype.value)
         words[:, place] = [(-1 if wraps % 2 else 1) * index(c) % prime for prime in ring.moduli]
         return Poly.from_residues(words, ring, device=device)
+
+    @staticmethod
+    def uniform(ring: RingSpec, *, rng: Rng = None, device: str | None = None) -> Poly:
+        """Every element equally often. `rng`, a seed or a generator, is for repeatable tests."""
+        words = randomness.uniform(fresh_stream(rng), _a_ring(ring))
+        return Poly.from_residues(words, ring, device=device)
+
+    @staticmethod
+    def ternary(ring: RingSpec, *, rng: Rng = None, device: str | None = None) -> Poly:
+        """Coefficients of -1, 0 and 1, equally often."""
+        return Poly(randomness.ternary(fresh_stream(rng), _a_ring(ring).n), ring, device)
+
+    @staticmethod
+    def sparse_ternary(
+        ring: RingSpec, h: int, *, rng: Rng = None, device: str | None = None
+    ) -> Poly:
+        """Exactly `h` coefficients are 1 or -1, and the rest 0."""
+        drawn = randomness.sparse_ternary(fresh_stream(rng), _a_ring(ring).n, index(h))
+        return Poly(drawn, ring, device)
+
+    @staticmethod
+    def gaussian(
+        ring: RingSpec,
+        deviation: float = ERROR_DEVIATION,
+        *,
+        rng: Rng = None,
+        device: str | None = None,
+    ) -> Poly:
+        """Coefficients from the discrete Gaussian around 0."""
+        return Poly(
+            randomness.gaussian(fresh_stream(rng), _a_ring(ring).n, deviation), ring, device
+        )
 
     @staticmethod
     def from_residues(
@@ -359,6 +394,15 @@ def _unpickle(data: bytes, ring: RingSpec, domain: Domain, version: int = 1, *_:
             f"{_PICKLE_VERSION}; upgrade Ren"
         )
     return Poly.frombytes(data, ring=ring, domain=domain)
+
+
+def fresh_stream(rng: Rng = None) -> Stream:
+    if rng is None and TRACING.get():
+        raise RuntimeError(
+            "ren.export would make this randomness a constant, the same at every call; "
+            "draw it outside, and pass it as an argument"
+        )
+    return Stream.of(rng)
 
 
 def _a_ring(ring: object) -> RingSpec:

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from math import prod
 from operator import index
-from typing import Protocol
+from typing import NoReturn, Protocol, Self, runtime_checkable
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from ren.ckks import decryption, encryption, key_parts, sampling
 from ren.ckks.ciphertext import Ciphertext
-from ren.ckks.public import PublicKeys, checked_vector
-from ren.ckks.sampling import error, poly_of, seeded
+from ren.ckks.key_parts import CONJUGATION, ENCRYPTION, RELINEARIZATION, Pairs
+from ren.ckks.public import PublicKeys
 from ren.frontend.jitting import jit
-from ren.poly import Poly
-from ren.ring import Residue
-from ren.rlwe import KeySwitchKey
-from ren.scheme import encoding, noise, randomness
+from ren.poly import Poly, fresh_stream
+from ren.ring import RingSpec
+from ren.scheme import encoding, randomness
 from ren.scheme.params import Params
+from ren.scheme.security import describe_security
+from ren.support.progress import progress, showing_progress
 
 
-class Needs(Protocol):
+@runtime_checkable
+class KeyNeeds(Protocol):
     """A circuit, as far as its keys go."""
 
     @property
@@ -36,77 +39,117 @@ class Needs(Protocol):
 
 
 @jit
-def _masked(secret: Poly, a: Poly, noisy: Poly, target: Poly, factor: int) -> Poly:
-    return (noisy - a * secret.to_quotient_ring(a.ring) + target * factor).ntt()
+def _transformed(poly: Poly, ring: RingSpec) -> Poly:
+    return poly.lift_to_ring(ring).ntt()
+
+
+_encryption_half = jit(encryption.masked)
+
+
+@jit
+def _switching_halves(
+    secret: Poly, uniforms: Sequence[Poly], errors: Sequence[Poly], target: Poly, params: Params
+) -> list[Poly]:
+    """Each digit's pair encrypts `P * target` on that digit's limbs, and zero on the others."""
+    ring, halves = params.key_ring, []
+    for digit, (a, error) in enumerate(zip(uniforms, errors, strict=True)):
+        own = prod(params.moduli[digit * params.digit : (digit + 1) * params.digit])
+        factor = ring.q // own * pow(ring.q // own, -1, own) * prod(params.special)
+        halves.append(encryption.masked(secret, a, error, target.lift_to_ring(ring) * factor))
+    return halves
 
 
 class SecretKey:
-    def __init__(self, params: Params) -> None:
-        self.params = params
-        coefficients = randomness.ternary(randomness.Stream(), params.n)
-        self.poly = poly_of(coefficients, params.key_ring).ntt().realize()
-        self.fingerprint = sha256(params.fingerprint.encode() + coefficients.tobytes()).hexdigest()
+    """A fresh uniform ternary secret. Only `save` and `poly` let it out."""
 
-    def _switching_key(self, target: Poly, seed: bytes) -> KeySwitchKey:
-        params, ring, pairs = self.params, self.params.key_ring, []
-        for digit in range(params.digits):
-            own = prod(params.moduli[digit * params.digit : (digit + 1) * params.digit])
-            factor = ring.q // own * pow(ring.q // own, -1, own) * prod(params.special) % ring.q
-            a, e = seeded(seed, digit, ring), error(randomness.Stream(), ring)
-            pairs.append((_masked(self.poly, a, e, target, factor), a))
-        return KeySwitchKey(pairs, len(params.special), params.digit, Residue.BALANCED)
+    __slots__ = ("_coefficients", "fingerprint", "params", "poly")
+
+    def __init__(self, params: Params) -> None:
+        if not isinstance(params, Params):
+            found = type(params).__name__
+            raise TypeError(f"a secret key needs Params, such as circuit.params, not {found}")
+        self._become(params, randomness.ternary(fresh_stream(), params.n).astype(np.int8))
+
+    def _become(self, params: Params, coefficients: NDArray[np.int8]) -> Self:
+        self.params, self._coefficients = params, coefficients
+        ring = params.key_ring
+        self.poly = _transformed(sampling.small(coefficients, 1, ring, None), ring)
+        named = b"ren.ckks key " + params.fingerprint.encode() + coefficients.tobytes()
+        self.fingerprint = sha256(named).hexdigest()[:32]
+        return self
+
+    def __repr__(self) -> str:
+        return f"<SecretKey {self.fingerprint[:8]}, {describe_security(self.params.security)}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a secret key is never pickled, lest it travel by accident; use ckks.save")
+
+    def encrypt(self, values: ArrayLike) -> Ciphertext:
+        """A number or a vector, at the top level. It has less noise than the public key gives."""
+        return encryption.with_secret_key(values, self.params, self.fingerprint, self.poly)
+
+    def decrypt(self, ct: Ciphertext, *, exact: bool = False) -> encoding.Vector:
+        """The values, with fresh noise in their low bits. Exact ones would give this key away to
+        anyone who sees them and has the ciphertext."""
+        if not isinstance(ct, Ciphertext):
+            raise TypeError(f"decrypt takes one Ciphertext, not {type(ct).__name__}")
+        ct.check_belongs_to(self.params, self.fingerprint)
+        return decryption.decrypt(self.poly, ct, exact)
 
     def public_keys(
         self,
-        circuit: Needs | None = None,
+        circuit: KeyNeeds | None = None,
         *,
         rotations: Iterable[int] = (),
         conjugation: bool = False,
     ) -> PublicKeys:
-        params, seeds = self.params, {}
-        steps = {index(step) % params.slots for step in rotations} - {0}
-        if circuit:
-            steps, conjugation = steps | {*circuit.rotations}, conjugation or circuit.conjugation
+        """Those that `circuit` needs, or with none those for products; and any that are named."""
+        names = self._key_names(circuit, rotations, conjugation)
+        key_parts.require_room(names, self.params)
+        pairs, seeds = {}, {name: randomness.fresh_seed() for name in names}
+        with showing_progress("making keys"):
+            for done, name in enumerate(names):
+                progress(f"{done} of {len(names)}")
+                pairs[name] = self._pairs(name, seeds[name])
+        return key_parts.assemble(self.params, self.fingerprint, pairs, seeds)
 
-        def key(name: str, target: Poly) -> KeySwitchKey:
-            seeds[name] = randomness.fresh_seed()
-            return self._switching_key(target.ntt().realize(), seeds[name])
+    def _key_names(
+        self, circuit: KeyNeeds | None, rotations: Iterable[int], conjugation: bool
+    ) -> list[str]:
+        steps, multiplies = {index(step) % self.params.slots for step in rotations}, True
+        if circuit is not None:
+            if not isinstance(circuit, KeyNeeds):
+                found = type(circuit).__name__
+                raise TypeError(f"public_keys takes a circuit, or steps as rotations=, not {found}")
+            if circuit.params != self.params:
+                raise ValueError(
+                    "this key has other parameters than the circuit; "
+                    "make it with SecretKey(circuit.params)"
+                )
+            steps.update(circuit.rotations)
+            conjugation, multiplies = conjugation or circuit.conjugation, circuit.relinearization
+        wanted = {ENCRYPTION: True, RELINEARIZATION: multiplies, CONJUGATION: conjugation}
+        names = [name for name, is_wanted in wanted.items() if is_wanted]
+        return names + [key_parts.rotation(step) for step in sorted(steps - {0})]
 
-        ring = params.key_ring[: len(params.moduli) + 1]
-        seeds["encryption"] = randomness.fresh_seed()
-        a, e = seeded(seeds["encryption"], 0, ring), error(randomness.Stream(), ring)
-        multiplies = circuit is None or circuit.relinearization
-        return PublicKeys(
-            params=params,
-            fingerprint=self.fingerprint,
-            encryption=(_masked(self.poly, a, e, a, 0), a),
-            relinearization=key("relinearization", self.poly * self.poly) if multiplies else None,
-            conjugation=key("conjugation", self.poly.automorphism(-1)) if conjugation else None,
-            rotations={
-                step: key(f"rotation {step}", self.poly.automorphism(params.galois_element(step)))
-                for step in sorted(steps)
-            },
-            seeds=seeds,
-        )
+    def _pairs(self, name: str, seed: bytes) -> Pairs:
+        params, device, stream = self.params, self.poly.device, fresh_stream()
+        uniforms = key_parts.uniform_halves(name, seed, params, device)
+        errors = [sampling.error(stream, a.ring, device) for a in uniforms]
+        if name == ENCRYPTION:
+            halves = [_encryption_half(self.poly, *uniforms, *errors)]
+        else:
+            target = sampling.small(self._target(name), params.n, params.key_ring, device)
+            halves = _switching_halves(self.poly, uniforms, errors, target, params)
+        return list(zip(halves, uniforms, strict=True))
 
-    def encrypt(self, values: ArrayLike) -> Ciphertext:
-        params, ring = self.params, self.params.rings[-1]
-        vector, scale = checked_vector(values, params), params.scales[-1]
-        message = poly_of(encoding.to_coefficients(vector, scale), ring)
-        a, e = seeded(randomness.fresh_seed(), 0, ring), error(randomness.Stream(), ring)
-        is_complex = vector.dtype.kind == "c"
-        return Ciphertext(
-            params=params,
-            fingerprint=self.fingerprint,
-            parts=(_masked(self.poly, a, e, message, 1), a),
-            length=len(vector),
-            is_complex=is_complex,
-            noise=noise.value_deviation(noise.SECRET_KEY_VARIANCE, scale, len(vector), is_complex),
-        )
-
-    def decrypt(self, ct: Ciphertext, *, exact: bool = False) -> encoding.Vector:
-        ct.check_belongs_to(self.params, self.fingerprint)
-        ring = self.params.rings[0]
-        c0, c1, secret = (poly.to_quotient_ring(ring) for poly in (*ct.parts, self.poly))
-        values = encoding.decode((c0 + c1 * secret).intt().residues(), ct.scale, ring, ct.length)
-        return values if ct.is_complex else np.ascontiguousarray(values.real)
+    def _target(self, name: str) -> NDArray[np.generic]:
+        """What that key switches from. As data, it lets one compiled program make every key."""
+        n, secret = self.params.n, self._coefficients
+        if name == RELINEARIZATION:  # The square is so small that floats give it exactly.
+            return encoding.to_coefficients(encoding.to_slots(secret.astype(float), 1) ** 2, 1)
+        step = key_parts.step_of(name)
+        element = -1 if step is None else self.params.galois_element(step)
+        unfolded = np.zeros(2 * n, np.int8)
+        unfolded[np.arange(n) * element & (2 * n - 1)] = secret
+        return unfolded[:n] - unfolded[n:]

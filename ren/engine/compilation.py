@@ -15,7 +15,7 @@ from ren.support.progress import showing_progress
 def compile_for(device: str, source: Source, *, optimize: bool = True) -> Executable:
     """A back end compiles routines. One may also `link` programs of calls, or `interpret` them."""
     backend = Device.open(device)
-    with collector_paused(), showing_progress(f"@{source.name}"):
+    with collector_paused(), showing_progress(f"compiling @{source.name}"):
         if not isinstance(source, Function) or not source.calls:
             return backend.compile(Job(source, optimize))
         executable: Executable

@@ -8,6 +8,8 @@ from ren.scheme.encoding import period_of
 from ren.scheme.params import Params
 from ren.scheme.security import ERROR_DEVIATION
 
+HIDING = 2
+"""The deviation of the fresh noise that `decrypt` adds, over that of the noise that it hides."""
 SECRET_KEY_VARIANCE = ERROR_DEVIATION**2 + 1 / 12
 """Of an encryption with the secret key: its error, and the rounding of the message."""
 

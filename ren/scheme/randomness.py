@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 from functools import lru_cache
 from math import ceil, isfinite
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from ren.ring import RingSpec
 SEED_BYTES = 32
 MAX_DEVIATION = 2.0**12
 Integers = NDArray[np.int64]
-Rng = np.random.Generator | int | None
+Rng: TypeAlias = "np.random.Generator | int | None"
 _CELL_BITS = 16
 
 
@@ -65,10 +65,9 @@ def _zeros(size: int) -> bytes:
     return bytes(size)
 
 
-def uniform(stream: Stream, ring: RingSpec, words: NDArray[Any] | None = None) -> NDArray[Any]:
-    """`(L, n)` residues, in `words` if that is given."""
-    if words is None:
-        words = np.empty((len(ring.moduli), ring.n), ring.dtype.value)
+def uniform(stream: Stream, ring: RingSpec) -> NDArray[Any]:
+    """`(L, n)` residues."""
+    words = np.empty((len(ring.moduli), ring.n), ring.dtype.value)
     for row, prime in zip(words, ring.moduli, strict=True):
         stream.fill_below(row, prime)
     return words

@@ -135,6 +135,21 @@ def write_output(path: Path, content: str | bytes) -> None:
         raise RenError(f"cannot write {where}: {error.strerror}") from None
 
 
+def write_private(path: Path, data: bytes) -> None:
+    """Write a new file that only its owner can read, whole or not at all."""
+    try:
+        with termination_deferred():
+            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            try:
+                with open(descriptor, "wb") as file:
+                    file.write(data)
+            except BaseException:
+                os.unlink(path)
+                raise
+    except OSError as error:
+        raise RenError(f"cannot write output file '{os.fspath(path)}': {error.strerror}") from None
+
+
 def _write_stdout(data: bytes) -> None:
     if sys.stdout is None:
         raise RenError("cannot write standard output: it is closed")

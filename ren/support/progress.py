@@ -1,4 +1,4 @@
-"""A status line for long compilations. It appears only on a terminal, and is erased after."""
+"""A status line for long work. It appears only on a terminal, and is erased after."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ PATIENCE = 2.0
 
 @dataclass
 class _Line:
-    subject: str
+    activity: str
     start: float
     shown: bool = False
 
@@ -30,12 +30,12 @@ def _overwrite(text: str) -> None:
 def progress(stage: str) -> None:
     if (line := _line.get()) and (elapsed := monotonic() - line.start) >= PATIENCE:
         line.shown = True
-        _overwrite(f"compiling {line.subject}: {stage} ({elapsed:.0f} s)")
+        _overwrite(f"{line.activity}: {stage} ({elapsed:.0f} s)")
 
 
 @contextmanager
-def showing_progress(subject: str) -> Iterator[None]:
-    line = _Line(subject, monotonic())
+def showing_progress(activity: str) -> Iterator[None]:
+    line = _Line(activity, monotonic())
     token = _line.set(line if sys.stderr and sys.stderr.isatty() else None)
     try:
         yield

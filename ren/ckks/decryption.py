@@ -1,0 +1,88 @@
+"""Decrypting: a result is checked for overflow and noise, and its low bits are hidden."""
+
+from __future__ import annotations
+
+from math import sqrt
+
+import numpy as np
+
+from ren.ckks.encrypted import Encrypted
+from ren.frontend.jitting import jit
+from ren.poly import Poly, fresh_stream
+from ren.ring import RingSpec
+from ren.scheme import encoding, noise, randomness
+from ren.scheme.encoding import Floats, Vector
+
+_AMPLE_SPARE_BITS = 40
+_DROWNING = 2.0**-4
+"""A result is lost if its noise passes this, and this part of its largest value too."""
+_NOISE_SAMPLES = 64
+
+
+def _ring_to_read(ct: Encrypted) -> RingSpec:
+    """More limbs than these would cost time, and show no more overflows."""
+    ample = ct.scale * 2.0 ** (ct.params.value_bits + 1 + _AMPLE_SPARE_BITS)
+    rings = ct.params.rings[: ct.level + 1]
+    return next((ring for ring in rings if ring.q > ample), rings[-1])
+
+
+@jit
+def _message_digits(secret: Poly, c0: Poly, c1: Poly, ring: RingSpec) -> list[Poly]:
+    """With the primes as radices, the most significant first. Each is to be read as balanced."""
+    secret, c0, c1 = (poly.to_quotient_ring(ring) for poly in (secret, c0, c1))
+    quotients = [(c0 + c1 * secret).intt()]
+    while len(moduli := quotients[-1].ring.moduli) > 1:
+        quotients.append(quotients[-1].rescale(moduli[:-1]))
+    return [poly.to_quotient_ring(poly.ring[-1:]).intt() for poly in reversed(quotients)]
+
+
+def _coefficients(secret: Poly, ct: Encrypted) -> Floats:
+    c0, c1 = (part.to(secret.device or "") for part in ct.parts)
+    total = np.zeros(ct.params.n)
+    for digit in _message_digits(secret, c0, c1, _ring_to_read(ct)):
+        (prime,), words = digit.ring.moduli, digit._storage()[0].read().view(np.int64)
+        words -= (words > prime // 2) * prime
+        total *= float(prime)
+        total += words
+    return total
+
+
+def _measured_noise(ct: Encrypted, coefficients: Floats, slots: Vector) -> float:
+    """What the deviation of a value's error is at least, judged by all that ought to be zero."""
+    zeros = [slots[ct.length :].real]
+    if not ct.is_complex:
+        zeros.append(slots[: ct.length].imag)
+    if len(slots) < ct.params.slots:
+        zeros.append(coefficients[1::2][:_NOISE_SAMPLES] * (sqrt(len(slots)) / ct.scale))
+    if not len(samples := np.concatenate(zeros)):
+        return 0.0
+    variance = float(np.square(samples).mean()) * (2 if ct.is_complex else 1)
+    return sqrt(variance) / (1 + 4 / sqrt(len(samples)))  # A few samples may all be large.
+
+
+def decrypt(secret: Poly, ct: Encrypted, exact: bool) -> Vector:
+    """No message names a size: whoever sent the ciphertext may get to read it."""
+    coefficients, bits = _coefficients(secret, ct), ct.params.value_bits
+    spaced = coefficients[:: ct.params.slots // encoding.period_of(ct.length)]
+    slots = encoding.to_slots(spaced, ct.scale)
+    largest = float(np.abs(slots).max())
+    if not largest <= 2.0**bits * (1 + _DROWNING):
+        raise ValueError(
+            f"the result overflowed, or drowned in noise: it passes 2^{bits}, the largest size "
+            "that these parameters hold; raise value_bits, or compile with samples like the data"
+        )
+    # The estimate came with the ciphertext, so it is not believed below what must be there.
+    variance = min(noise.SECRET_KEY_VARIANCE, noise.rounding_variance(ct.params.n))
+    least = noise.value_deviation(variance, ct.scale, ct.length, ct.is_complex)
+    deviation = max(ct.noise, least, _measured_noise(ct, coefficients, slots), largest * 2.0**-52)
+    if deviation > _DROWNING * max(largest, 1):
+        raise ValueError(
+            "the result drowned in noise: fewer than 4 of its bits are right; "
+            "raise scale_bits, or compile with a higher precision"
+        )
+    values = np.array(slots[: ct.length] if ct.is_complex else slots[: ct.length].real)
+    if not exact:
+        reals = values.view(np.float64)
+        each = noise.HIDING * deviation * sqrt(len(values) / len(reals))
+        reals += randomness.smooth_gaussian(fresh_stream(), len(reals), each)
+    return values

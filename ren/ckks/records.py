@@ -1,0 +1,163 @@
+"""Each kind of object as a description and arrays, which is what files and pickles hold.
+
+This is format 1. What comes in is not trusted: the description is checked, then it says which
+arrays there must be, and only those are read.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from math import isfinite
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ren.ckks import key_parts
+from ren.ckks.ciphertext import Ciphertext
+from ren.ckks.key_parts import CONJUGATION, ENCRYPTION, RELINEARIZATION
+from ren.ckks.public import PublicKeys
+from ren.ckks.secret import SecretKey
+from ren.poly import Poly, realize
+from ren.ring import Domain, RingSpec
+from ren.scheme.params import Params
+from ren.scheme.randomness import SEED_BYTES
+
+VERSION = 1
+SECRET_KEY = "secret key"
+Description = dict[str, Any]
+Arrays = Mapping[str, NDArray[Any]]
+Shapes = dict[str, tuple[str, list[int]]]
+"""The element type, in the words of safetensors, and the shape of each array."""
+Fetch = Callable[[Shapes], Arrays]
+"""Gives the arrays, if they are exactly these."""
+
+
+class Record(NamedTuple):
+    description: Description
+    arrays: Arrays
+
+
+def _field(description: Description, name: str, kind: type, suits: Callable[[Any], object]) -> Any:
+    value = description.get(name)
+    if type(value) is not kind or not suits(value):
+        raise ValueError(f"its '{name}' is missing or not valid")
+    return value
+
+
+def _fingerprint(description: Description) -> str:
+    return str(_field(description, "key", str, re.compile("[0-9a-f]{32}").fullmatch))
+
+
+def _words(polys: list[Poly]) -> NDArray[Any]:
+    realize(polys)
+    return np.array([poly.residues(Domain.NTT) for poly in polys])
+
+
+def _shape(count: int, ring: RingSpec) -> tuple[str, list[int]]:
+    return "U64", [count, len(ring.moduli), ring.n]
+
+
+def _params_record(_: Params) -> Record:
+    return Record({}, {})
+
+
+def _read_params(_: Description, params: Params, fetch: Fetch) -> Params:
+    fetch({})
+    return params
+
+
+def _secret_record(secret: SecretKey) -> Record:
+    return Record({"key": secret.fingerprint}, {"coefficients": secret._coefficients})
+
+
+def _read_secret(description: Description, params: Params, fetch: Fetch) -> SecretKey:
+    coefficients = fetch({"coefficients": ("I8", [params.n])})["coefficients"]
+    if not np.isin(coefficients, (-1, 0, 1)).all():
+        raise ValueError("the secret is not ternary")
+    secret = object.__new__(SecretKey)._become(params, coefficients)
+    if secret.fingerprint != _fingerprint(description):
+        raise ValueError("the secret does not match its fingerprint")
+    return secret
+
+
+def _public_record(keys: PublicKeys) -> Record:
+    pairs = key_parts.take_apart(keys)
+    return Record(
+        {"key": keys.fingerprint, "seeds": {name: keys.seeds[name].hex() for name in pairs}},
+        {name: _words([b for b, _ in each]) for name, each in pairs.items()},
+    )
+
+
+def _read_public(description: Description, params: Params, fetch: Fetch) -> PublicKeys:
+    fingerprint = _fingerprint(description)
+    written = _field(description, "seeds", dict, lambda seeds: ENCRYPTION in seeds)
+    known = {ENCRYPTION, RELINEARIZATION, CONJUGATION}
+    if not written.keys() <= known.union(map(key_parts.rotation, range(1, params.slots))):
+        raise ValueError("it has a key of no known kind")
+    is_seed = re.compile(f"[0-9a-f]{{{2 * SEED_BYTES}}}").fullmatch
+    seeds = {name: bytes.fromhex(_field(written, name, str, is_seed)) for name in written}
+    rings = {name: key_parts.rings_of(name, params) for name in seeds}
+    arrays = fetch({name: _shape(len(each), each[0]) for name, each in rings.items()})
+    pairs = {}
+    for name, seed in seeds.items():
+        halves = [Poly.from_residues(words, rings[name][0], Domain.NTT) for words in arrays[name]]
+        uniforms = key_parts.uniform_halves(name, seed, params, None)
+        pairs[name] = list(zip(halves, uniforms, strict=True))
+    return key_parts.assemble(params, fingerprint, pairs, seeds)
+
+
+def _ciphertext_record(ct: Ciphertext) -> Record:
+    description = {"key": ct.fingerprint, "level": ct.level, "length": int(ct.length)}
+    description |= {"complex": bool(ct.is_complex), "noise": min(float(ct.noise), 1e300)}
+    return Record(description, {"parts": _words([*ct.parts])})
+
+
+def _read_ciphertext(description: Description, params: Params, fetch: Fetch) -> Ciphertext:
+    ring = params.rings[_field(description, "level", int, range(params.depth + 1).__contains__)]
+    parts = fetch({"parts": _shape(2, ring)})["parts"]
+    return Ciphertext(
+        params=params,
+        fingerprint=_fingerprint(description),
+        parts=tuple(Poly.from_residues(words, ring, Domain.NTT) for words in parts),
+        length=_field(description, "length", int, lambda length: 1 <= length <= params.slots),
+        is_complex=_field(description, "complex", bool, lambda _: True),
+        noise=_field(description, "noise", float, lambda noise: isfinite(noise) and noise >= 0),
+    )
+
+
+class _Kind(NamedTuple):
+    of: type
+    write: Callable[[Any], Record]
+    read: Callable[[Description, Params, Fetch], object]
+
+
+_KINDS = {
+    "parameters": _Kind(Params, _params_record, _read_params),
+    SECRET_KEY: _Kind(SecretKey, _secret_record, _read_secret),
+    "public keys": _Kind(PublicKeys, _public_record, _read_public),
+    "ciphertext": _Kind(Ciphertext, _ciphertext_record, _read_ciphertext),
+}
+
+
+def to_record(saved: Any) -> Record:
+    for name, kind in _KINDS.items():
+        if isinstance(saved, kind.of):
+            params = saved if isinstance(saved, Params) else saved.params
+            description, arrays = kind.write(saved)
+            return Record({"kind": name, "params": params.fields(), **description}, arrays)
+    raise TypeError(
+        f"save takes parameters, keys, a ciphertext or a circuit, not {type(saved).__name__}"
+    )
+
+
+def from_record(description: Description, fetch: Fetch) -> Any:
+    """Raises `ValueError` if the record is not one that `to_record` could give."""
+    kind = _KINDS[_field(description, "kind", str, _KINDS.__contains__)]
+    fields = _field(description, "params", dict, lambda it: it.keys() == {*Params.__match_args__})
+    try:
+        params = Params.from_fields(**fields)
+    except TypeError as error:
+        raise ValueError(str(error)) from None
+    return kind.read(description, params, fetch)
