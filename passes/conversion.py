@@ -36,6 +36,11 @@ from ren.passes.manager import run_steps
 
 
 def apply_steps(module: ModuleOp, steps: Sequence[FormPass]) -> None:
+    if on_circuits := list(takewhile(lambda step: step.form is Form.CIRCUIT, steps)):
+        from ren.passes.ckks.conversion import apply_to_circuits
+
+        apply_to_circuits(module, on_circuits)
+        steps = steps[len(on_circuits) :]
     inline_calls(module)
     for on_programs, group in groupby(steps, lambda step: step.form is Form.PROGRAM):
         (_on_programs if on_programs else _on_routines)(module, list(group))

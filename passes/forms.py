@@ -15,6 +15,7 @@ from ren.ir.rewrite import Observer
 class Form(Enum):
     """What a pass is given."""
 
+    CIRCUIT = auto()  # A Graph of encrypted vectors. It gives another, or its Routines.
     PROGRAM = auto()  # A Function, with its calls and loops. It gives another.
     GRAPH = auto()  # The root of a graph with no calls. It gives another.
     KERNELS = auto()  # A Function whose graph is all kernels. It gives a Plan.

@@ -26,9 +26,18 @@ OPTIMIZED_STEPS = (
     *TWELVE_STEPS[4:],
 )
 PLAN_STEPS = ("hoist-constants", "fuse-launches", "order-limbs", "plan-arena")
-PIPELINES = {
+CKKS_STEPS = (
+    "ckks-simplify",
+    "ckks-lower-polynomials",
+    "ckks-lower-linear",
+    "ckks-manage-levels",
+    "ckks-select-params",
+)
+"""They give a circuit, which `ckks.compile` keeps."""
+RING_PIPELINES = {
     "ren-pipeline": TWELVE_STEPS,
     "ren-optimize": ("form-routines", *OPTIMIZED_STEPS, "split-limbs", *PLAN_STEPS),
 }
+PIPELINES = {"ckks-pipeline": (*CKKS_STEPS, "ckks-to-ring"), **RING_PIPELINES}
 UNOPTIMIZED = (*TWELVE_STEPS, "split-limbs")
 """The least that gives a plan."""

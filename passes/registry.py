@@ -14,7 +14,7 @@ from ren.plugins import load_installed_plugins
 if TYPE_CHECKING:
     from xdsl.passes import ModulePass
 
-LEVELS = ("ring", "host", "limb", "convert", "general", "low", "loop")
+LEVELS = ("ckks", "ring", "host", "limb", "convert", "general", "low", "loop")
 """The packages under `ren.passes`. Each lists its passes in `PASSES`."""
 
 PassClass = TypeVar("PassClass", bound="type[ModulePass]")

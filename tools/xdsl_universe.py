@@ -26,7 +26,7 @@ from ren.passes.registry import PassInfo, passes_by_level
 
 __all__ = ["UNIVERSE"]
 
-_DIALECTS = ("ring", "limb", "low", "loop")
+_DIALECTS = ("ckks", "ring", "limb", "low", "loop")
 
 
 def _dialect(name: str) -> Dialect:

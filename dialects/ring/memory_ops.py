@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntAttr, StringAttr
+from xdsl.dialects.builtin import IntAttr, StringAttr
 from xdsl.irdl import (
     attr_def,
     base,
@@ -28,6 +28,7 @@ from xdsl.traits import (
 from xdsl.utils.exceptions import VerifyException
 
 from ren.dialects.locations import InvalidOp
+from ren.dialects.resources import Elements
 from ren.dialects.ring.dense import verify_residues
 from ren.dialects.ring.syntax import RingOp
 from ren.dialects.ring.types import BufferType, IntType, PolyType, RefType, TokenType, words_of
@@ -69,7 +70,7 @@ class DenseOp(RingOp):
 
     name = "ring.dense"
     OP: ClassVar = Op.TABLE
-    residues = attr_def(DenseIntOrFPElementsAttr)
+    residues: Elements = attr_def(Elements)  # type: ignore[assignment]
     result = result_def(PolyType)
     traits = traits_def(Pure())
 

@@ -9,6 +9,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 
 from ren.dialects.locations import error_at
+from ren.dialects.resources import bytes_of
 from ren.dialects.ring.memory_ops import DenseOp
 from ren.dialects.ring.poly_ops import ConstantOp
 from ren.dialects.ring.syntax import RingOp
@@ -182,7 +183,7 @@ def _as_ring(op: RingOp, sources: list[Node]) -> Node:
 def _table(op: RingOp, sources: list[Node]) -> Node:
     ring, exponent = _poly(op).ring, int(op.immediate or 0)
     if isinstance(op, DenseOp):
-        return _plain(op, [], Dense(ring, op.residues.data.data)).as_ring(ring, Domain.COEFF)
+        return _plain(op, [], Dense(ring, bytes_of(op.residues))).as_ring(ring, Domain.COEFF)
     return _plain(op, [], Monomial(ring, exponent % (2 * ring.n), None)).as_ring(ring, Domain.NTT)
 
 

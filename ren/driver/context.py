@@ -14,7 +14,7 @@ from ren.dialects import standard
 from ren.errors import RenError
 from ren.plugins import load_installed_plugins
 
-OWN_DIALECTS = {"ring": "Ring", "limb": "Limb", "low": "Low", "loop": "Loop"}
+OWN_DIALECTS = {"ckks": "Ckks", "ring": "Ring", "limb": "Limb", "low": "Low", "loop": "Loop"}
 
 _plugged_in: dict[str, Dialect] = {}
 

@@ -160,23 +160,11 @@ def _is_laid_out(array: object, ring: RingSpec) -> bool:
     )
 
 
-def compile(
-    source: str | os.PathLike[str] | ModuleOp,
-    entry: str | None = None,
-    device: str | None = None,
-    *,
-    optimize: bool = True,
-) -> Program | ArrayProgram:
-    """Compile a function from IR text, a file or an xdsl module, which is left as it is.
-
-    With `optimize=False` it goes through the twelve steps alone. A function of MLIR's standard
-    dialects gives an `ArrayProgram`.
-    """
+def module_of(source: object) -> tuple[ModuleOp, str | ModuleOp]:
+    """A verified module that may be changed, and the text or a copy that it came from."""
     from xdsl.dialects.builtin import ModuleOp
 
     from ren import driver
-    from ren.driver.host_entry import read_program
-    from ren.driver.standard import standard_entry
 
     text: str | ModuleOp
     if isinstance(source, str | os.PathLike):
@@ -192,6 +180,25 @@ def compile(
         advice = "; for a Python function, use ren.jit" if callable(source) else ""
         kind = type(source).__name__
         raise TypeError(f"compile takes IR text, a path or a module, not {kind}{advice}")
+    return module, text
+
+
+def compile(
+    source: str | os.PathLike[str] | ModuleOp,
+    entry: str | None = None,
+    device: str | None = None,
+    *,
+    optimize: bool = True,
+) -> Program | ArrayProgram:
+    """Compile a function from IR text, a file or an xdsl module, which is left as it is.
+
+    With `optimize=False` it goes through the twelve steps alone. A function of MLIR's standard
+    dialects gives an `ArrayProgram`.
+    """
+    from ren.driver.host_entry import read_program
+    from ren.driver.standard import standard_entry
+
+    module, text = module_of(source)
     if function := standard_entry(module, entry):
         from ren.backends.arrays.program import ArrayProgram
 

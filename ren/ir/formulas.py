@@ -41,19 +41,26 @@ def rescale(parts: Parts) -> Parts:
     return _in_ntt(*(part.apply(Op.RESCALE, arg=part.known_ring[:-1]) for part in parts))
 
 
-def key_switch(parts: Parts, key: Parts, digits: Digits) -> Parts:
-    (poly,) = parts
+def lift_digits(poly: Node, special: tuple[int, ...], digits: Digits) -> Parts:
+    """Each digit, under all of the poly's primes and the special ones."""
     ring = poly.known_ring
-    extended = ring.with_moduli(ring.moduli + key[0].known_ring.moduli[-digits.special :])
-    lifted = [
+    extended = ring.with_moduli(ring.moduli + special)
+    return [
         poly.to_ring(ring[first : first + digits.limbs]).to_ring(extended, residue=digits.residue)
         for first in range(0, len(ring.moduli), digits.limbs)
     ]
 
-    def inner_product(side: Parts) -> Node:
-        return reduce(add, (d * k.to_ring(extended) for d, k in zip(lifted, side, strict=True)))
 
-    return _in_ntt(*(inner_product(key[side::2]).apply(Op.RESCALE, arg=ring) for side in (0, 1)))
+def inner_product(left: Parts, right: Parts) -> Node:
+    """In the ring of `left`, for which `right` may have limbs to spare."""
+    return reduce(add, (a * b.to_ring(a.known_ring) for a, b in zip(left, right, strict=True)))
+
+
+def key_switch(parts: Parts, key: Parts, digits: Digits) -> Parts:
+    (poly,) = parts
+    lifted = lift_digits(poly, key[0].known_ring.moduli[-digits.special :], digits)
+    sums = (inner_product(lifted, key[side::2]) for side in (0, 1))
+    return _in_ntt(*(total.apply(Op.RESCALE, arg=poly.known_ring) for total in sums))
 
 
 def relinearize(parts: Parts, key: Parts, digits: Digits) -> Parts:

@@ -4,7 +4,7 @@ import pytest
 
 import ren
 from ren import driver
-from ren.passes.pipelines import PIPELINES
+from ren.passes.pipelines import RING_PIPELINES
 from support.exact import Exact
 from support.heir import evaluations
 
@@ -29,13 +29,13 @@ func.func @f(%x: !c) -> (!c, !c, !c, !c) {{
 }}"""
 
 
-@pytest.mark.parametrize("pipeline", PIPELINES)
+@pytest.mark.parametrize("pipeline", RING_PIPELINES)
 def test_each_step_keeps_the_values(pipeline):
     x, d = Exact.of(X, RING), Exact.of(D, RING)
     product = Exact.of(evaluations((x + d).values, ROOT, RING.q), RING) * d
     expected = [product.tolist(), [5] * 8, [5, *[0] * 7], D]
     text = TEXT
-    for step in (*PIPELINES[pipeline], "ring-to-low"):
+    for step in (*RING_PIPELINES[pipeline], "ring-to-low"):
         driver.run_pipeline(module := driver.parse(text), f"builtin.module({step})")
         text, device = driver.print_ir(module), "cpu" if step == "ring-to-low" else "python"
         results = ren.compile(text, device=device)(ren.Poly(X, RING, device))

@@ -10,7 +10,7 @@ import pytest
 from ren import Poly, RingSpec, driver
 from ren.engine.schedule import apply_rewrites
 from ren.ir import Node, picture
-from ren.passes.pipelines import PIPELINES
+from ren.passes.pipelines import RING_PIPELINES
 from ren.translate import loops
 from ren.translate.pictures import to_dot
 from support.tools import require
@@ -55,10 +55,10 @@ def test_each_op_is_a_vertex_and_each_operand_an_edge():
     assert edges == [("%x", sub), ("%y", sub), (sub, mul), (sub, mul), (mul, "func.return")]
 
 
-@pytest.mark.parametrize("pipeline", PIPELINES)
+@pytest.mark.parametrize("pipeline", RING_PIPELINES)
 def test_after_every_step(pipeline):
     module = driver.parse(SQUARE)
-    for step in PIPELINES[pipeline]:
+    for step in RING_PIPELINES[pipeline]:
         driver.run_pipeline(module, f"builtin.module({step})")
         ops = list(module.body.block.first_op.body.walk())
         kernels = [op for op in ops if op.regions]

@@ -11,7 +11,7 @@ from ren.ir import Node, Op
 from ren.ir.check import memory_fault
 from ren.ir.stages import first_unready
 from ren.passes.manager import step_named
-from ren.passes.pipelines import OPTIMIZED_STEPS, PIPELINES, TWELVE_STEPS
+from ren.passes.pipelines import OPTIMIZED_STEPS, RING_PIPELINES, TWELVE_STEPS
 from support.ring_programs import RandomProgram
 from support.ring_text import after, dumps, run_plan, run_text, values
 
@@ -65,7 +65,7 @@ def test_simplify_ends_where_no_rule_applies(seed):
             assert node.src[1].const_val not in (0, 1 if node.op is Op.MUL else 0)
 
 
-@pytest.mark.parametrize("pipeline", PIPELINES)
+@pytest.mark.parametrize("pipeline", RING_PIPELINES)
 @pytest.mark.parametrize("seed", seeds(403, 1))
 def test_the_text_is_the_whole_state(seed, pipeline):
     text, polys, expected = exported(seed, n=8, length=6)
@@ -83,7 +83,7 @@ def test_the_text_is_the_whole_state(seed, pipeline):
     assert dump == together
 
 
-@pytest.mark.parametrize("pipeline", PIPELINES)
+@pytest.mark.parametrize("pipeline", RING_PIPELINES)
 @pytest.mark.parametrize("seed", seeds(500, 1))
 def test_every_dump_runs_natively(seed, pipeline):
     text, polys, expected = exported(seed, n=8, length=6)

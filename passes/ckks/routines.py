@@ -1,0 +1,140 @@
+"""The formulas of the `ckks` ops, beyond those of `ren.ir.formulas`. Each becomes a routine.
+
+A linear transform is double-hoisted (ePrint 2020/1203). Its operand is lifted once for all baby
+steps, and everything stays *extended*: times the special modulus, and under its primes too. Only
+the part that a giant step switches, and the final sum, are divided by that modulus again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import count, zip_longest
+
+from ren.ir import Node, Op, formulas
+from ren.ir.formulas import Digits, Parts
+from ren.ir.function import Function
+from ren.ir.op import Label, Operand, Scalar
+from ren.ir.routine import Routine, label_of
+from ren.ir.storage import argument, held_in
+from ren.ring import Domain, Residue, RingSpec
+from ren.scheme.params import Params
+
+_Passed = tuple[int, ...] | Params | None
+"""How a routine gets an argument: as some of its polys, as it is, or as its next operand."""
+
+
+def call(formula: Callable[..., Parts], *arguments: Parts | Params | int) -> Parts:
+    """`formula`, as a call of its routine for these types. Integers become operands."""
+    places: dict[Node, int] = {}
+
+    def passed(given: Parts | Params | int) -> _Passed:
+        if isinstance(given, int | Params):
+            return None if isinstance(given, int) else given
+        return tuple([places.setdefault(poly, len(places)) for poly in given])
+
+    signature = tuple(map(passed, arguments))
+    routine = _routine(formula, tuple(map(label_of, places)), signature)
+    return routine([*places], tuple([each for each in arguments if isinstance(each, int)]))
+
+
+@lru_cache(maxsize=1024)
+def _routine(
+    formula: Callable[..., Parts], types: tuple[Label, ...], signature: tuple[_Passed, ...]
+) -> Routine:
+    args = tuple(argument(position, label, None) for position, label in enumerate(types))
+    operands = map(Operand, count())
+    given = [
+        [args[at] for at in each] if isinstance(each, tuple) else each or next(operands)
+        for each in signature
+    ]
+    results = Node.sink(*(held_in(result, Domain.NTT) for result in formula(*given)))
+    return Routine.of(Function(formula.__name__, args, results), signature.count(None))
+
+
+def _digits(params: Params) -> Digits:
+    return Digits(len(params.special), params.digit, Residue.BALANCED)
+
+
+def extended_ring(ring: RingSpec, params: Params) -> RingSpec:
+    return ring.with_moduli(ring.moduli + params.special)
+
+
+def add(x: Parts, y: Parts) -> Parts:
+    return [a + b if a and b else a or b for a, b in zip_longest(x, y)]
+
+
+def subtract(x: Parts, y: Parts) -> Parts:
+    return [a - b if a and b else a or -b for a, b in zip_longest(x, y)]
+
+
+def add_number(x: Parts, number: Scalar) -> Parts:
+    return add(x, scale([x[0].constant_like(1)], number))
+
+
+def scale(x: Parts, factor: Scalar) -> Parts:
+    return [part.apply(Op.SCALE, arg=factor) for part in x]
+
+
+def scale_complex(x: Parts, real: Scalar, imaginary: Scalar) -> Parts:
+    """`X^(n/2)` is `i` in every slot."""
+    turned = [part.apply(Op.ROTATE, arg=part.known_ring.n // 2) for part in x]
+    return add(scale(x, real), scale(turned, imaginary))
+
+
+def multiply_plain(x: Parts, plaintext: Parts) -> Parts:
+    return [part * plaintext[0] for part in x]
+
+
+def tensor(x: Parts, y: Parts) -> Parts:
+    return formulas.tensor(*x, *y)
+
+
+def relinearize(x: Parts, key: Parts, params: Params) -> Parts:
+    return formulas.relinearize(x, key, _digits(params))
+
+
+def relinearize_rescale(x: Parts, key: Parts, params: Params) -> Parts:
+    """Together, the two divisions share their transforms."""
+    return formulas.rescale(relinearize(x, key, params))
+
+
+def rotate(x: Parts, key: Parts, params: Params, element: Scalar) -> Parts:
+    return formulas.apply_galois(x, key, _digits(params), element)
+
+
+def lift(x: Parts, params: Params) -> Parts:
+    return formulas.lift_digits(x[0], params.special, _digits(params))
+
+
+def extend(x: Parts, params: Params) -> Parts:
+    return [part.apply(Op.RESCALE, arg=extended_ring(part.known_ring, params)) for part in x]
+
+
+def _permuted(polys: Parts, element: Scalar) -> Parts:
+    return [poly.apply(Op.AUTOMORPHISM, arg=element) for poly in polys]
+
+
+def baby_step(first: Parts, lifted: Parts, key: Parts, element: Scalar) -> Parts:
+    """An extended rotation, from the extended first part and the digits of the second."""
+    digits = _permuted(lifted, element)
+    switched = [formulas.inner_product(digits, key[side::2]) for side in (0, 1)]
+    return add(switched, _permuted(first, element))
+
+
+def weigh(firsts: Parts, seconds: Parts, *rows: Parts) -> Parts:
+    """For each row of plaintexts, the sum of their products with the baby steps."""
+    return [formulas.inner_product(parts, row) for row in rows for parts in (firsts, seconds)]
+
+
+def giant_step(total: Parts, x: Parts, key: Parts, params: Params, element: Scalar) -> Parts:
+    """`total`, which may have no parts, plus a rotation of `x`. All are extended."""
+    return add(total, baby_step(x[:1], lift(divide(x[1:], params), params), key, element))
+
+
+def divide(x: Parts, params: Params) -> Parts:
+    return [part.apply(Op.RESCALE, arg=part.known_ring[: -len(params.special)]) for part in x]
+
+
+def divide_rescale(x: Parts, params: Params) -> Parts:
+    return formulas.rescale(divide(x, params))

@@ -1,0 +1,1 @@
+"""Encrypted programs as graphs: the working form of the `ckks` dialect, and what they compute."""

@@ -1,0 +1,163 @@
+"""Encrypted values, and functions of them. Equal fields give the same value."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from operator import attrgetter, index
+from threading import RLock
+from typing import Any
+from weakref import WeakValueDictionary
+
+from numpy.typing import ArrayLike
+
+from ren.circuits.constants import Array, Constant
+from ren.circuits.types import Kind, Vector, infer, levels_spent
+from ren.ir.walk import postorder
+from ren.scheme.params import Params
+from ren.support.forks import fork_safe
+
+MAX_PRECISION = 52
+
+_interned: WeakValueDictionary[tuple[object, ...], Value] = WeakValueDictionary()
+_interning = fork_safe(RLock())
+
+
+class Value:
+    __slots__ = ("__weakref__", "arg", "depth", "kind", "src", "type")
+    kind: Kind
+    src: tuple[Value, ...]
+    arg: Any
+    type: Vector
+    depth: int
+    """The most levels spent on any path from an argument."""
+
+    def __new__(
+        cls, kind: Kind, src: Iterable[Value] = (), arg: Any = None, level: int | None = None
+    ) -> Value:
+        value = object.__new__(cls)
+        value.kind, value.src, value.arg = kind, tuple(src), arg
+        types = [source.type for source in value.src]
+        value.type = infer(kind, types, arg, level)
+        below = max((source.depth for source in value.src), default=0)
+        value.depth = below + levels_spent(kind, types, arg)
+        with _interning:
+            return _interned.setdefault((kind, value.src, arg, value.type), value)
+
+    def __repr__(self) -> str:
+        return f"Value({self.kind.name}, {self.type})"
+
+    @staticmethod
+    def argument(position: int, type_: Vector) -> Value:
+        return Value(Kind.ARG, (), (position, type_))
+
+    @property
+    def level(self) -> int:
+        assert self.type.level is not None, f"{self!r} has no level yet"
+        return self.type.level
+
+    def apply(self, kind: Kind, arg: Any = None) -> Value:
+        return Value(kind, (self,), arg)
+
+    def with_src(self, *src: Value) -> Value:
+        return self if src == self.src else Value(self.kind, src, self.arg, self.type.level)
+
+    def plus(self, clear: ArrayLike) -> Value:
+        return self.apply(Kind.ADD_PLAIN, Constant(clear))
+
+    def times(self, clear: ArrayLike) -> Value:
+        return self.apply(Kind.MUL_PLAIN, Constant(clear))
+
+    def cast(self, length: int, is_complex: bool) -> Value:
+        """The same slots, which must already be those of such a vector."""
+        inner = self.src[0] if self.kind is Kind.CAST and length <= self.type.length else self
+        shape = length, is_complex
+        return inner if inner.type[:2] == shape else inner.apply(Kind.CAST, shape)
+
+    def __add__(self, other: Value) -> Value:
+        return Value(Kind.ADD, (self, other))
+
+    def __sub__(self, other: Value) -> Value:
+        return Value(Kind.SUB, (self, other))
+
+    def __mul__(self, other: Value) -> Value:
+        return Value(Kind.MUL, (self, other))
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What is known of one argument's values. It goes once the parameters are chosen."""
+
+    samples: Array | None = None
+    """A row for each sample."""
+    range: tuple[float, float] | None = None
+
+    def checked(self, vector: Vector) -> Inputs:
+        if self.samples is None:
+            return self
+        if self.samples.shape[1:] != (vector.length,) or not len(self.samples):
+            raise ValueError(f"the samples of an argument must be rows of {vector.length} values")
+        if self.samples.dtype.kind == "c" and not vector.is_complex:
+            raise ValueError("the samples of a real argument must be real")
+        return self
+
+
+def checked_precision(bits: int) -> int:
+    if not 0 <= index(bits) <= MAX_PRECISION:
+        raise ValueError(f"the precision must be from 0 to {MAX_PRECISION} bits, not {bits}")
+    return index(bits)
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A function of encrypted vectors, and what its parameters must provide."""
+
+    name: str
+    args: tuple[Value, ...]
+    results: tuple[Value, ...]
+    precision: int = 16
+    security: int | None = 128
+    params: Params | None = None
+    inputs: Sequence[Inputs] = field(default=(), repr=False)
+    noise: tuple[float, ...] = ()
+    """For each result, the deviation of its error. `ckks-select-params` estimates it."""
+
+    @cached_property
+    def values(self) -> list[Value]:
+        """Each after its operands."""
+        return postorder((*self.args, *self.results), attrgetter("src"))
+
+    @cached_property
+    def uses(self) -> Counter[Value]:
+        return Counter([*self.results, *(source for each in self.values for source in each.src)])
+
+    @property
+    def depth(self) -> int:
+        return max(result.depth for result in self.results)
+
+    @property
+    def has_levels(self) -> bool:
+        return self.args[0].type.level is not None
+
+    def check_fits(self, params: Params) -> None:
+        if (longest := max(value.type.length for value in self.values)) > params.slots:
+            raise ValueError(
+                f"a vector of {longest} values does not fit the {params.slots} slots of these "
+                f"parameters; make them with slots={longest}"
+            )
+        if (top := max(arg.level for arg in self.args)) > params.depth:
+            raise ValueError(
+                f"@{self.name} needs {top} levels, but the parameters have {params.depth}"
+            )
+
+    def rewritten(self, rule: Callable[[Value], Value]) -> Graph:
+        """`rule` sees each value with its operands already replaced."""
+        new: dict[Value, Value] = {}
+        for value in self.values:
+            new[value] = rule(value.with_src(*[new[source] for source in value.src]))
+        return self.mapped(new.__getitem__)
+
+    def mapped(self, new: Callable[[Value], Value]) -> Graph:
+        return replace(self, args=tuple(map(new, self.args)), results=tuple(map(new, self.results)))

@@ -1,0 +1,75 @@
+"""What a circuit costs and gives, for people."""
+
+from __future__ import annotations
+
+from collections import Counter
+from math import floor, log2, log10
+
+from ren.circuits.graph import Graph, Value
+from ren.circuits.keys import keys_of, switches
+from ren.circuits.noise import worst_error
+from ren.circuits.types import Kind, Vector, levels_spent
+from ren.scheme.params import Params
+from ren.scheme.security import describe_security, most_modulus_bits
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _size(size: float) -> str:
+    power = min(max(int(log10(size)) // 3, 1), 3)
+    size /= 1000**power
+    return f"{size:.{int(size < 10)}f} {' kMG'[power]}B"
+
+
+def _vector(vector: Vector) -> str:
+    return f"{vector.length} {'complex' if vector.is_complex else 'real'}"
+
+
+def work_of(value: Value) -> Counter[str]:
+    """The costly things that an op does."""
+    rotations = sum(key.step != 0 for key in switches(value))
+    work = Counter(rotation=rotations, conjugation=value.kind is Kind.CONJUGATE)
+    if value.kind is Kind.DIAGONALS:
+        work["diagonal"] = len(value.arg.offsets)
+    elif levels_spent(value.kind, [source.type for source in value.src], value.arg):
+        work["product" if value.kind is Kind.MUL else "clear factor"] = 1
+    return +work
+
+
+def described(work: Counter[str]) -> str:
+    return ", ".join(_counted(int(number), noun) for noun, number in sorted(work.items()))
+
+
+def _keys(graph: Graph, params: Params) -> str:
+    keys = {key.whole for key in keys_of(graph)}
+    names = ["encryption", *sorted(key.name for key in keys if not key.step)]
+    if rotations := sum(key.step != 0 for key in keys):
+        names.append(_counted(rotations, "rotation"))
+    encryption = params.key_ring[: len(params.moduli) + 1].nbytes
+    size = 2 * (encryption + len(keys) * params.digits * params.key_ring.nbytes)
+    return f"{', '.join(names)}: {_size(size)} in memory, half that in a file"
+
+
+def report(graph: Graph, params: Params) -> str:
+    most = most_modulus_bits(params.n, params.security)
+    bits = f"{params.modulus_bits:.0f}{f' of {most} allowed' if params.security else ''} bits"
+    sides = [", ".join(_vector(v.type) for v in side) for side in (graph.args, graph.results)]
+    expected = floor(-log2(worst_error(max(graph.noise))))
+    rows = {
+        "ring": f"n = {params.n}, {len(params.key_ring.moduli)} primes, {bits}",
+        "security": describe_security(params.security).replace("-bit security", " bits"),
+        "depth": f"{graph.depth} of {params.depth}, at a scale of 2^{params.scale_bits}",
+        "precision": f"{expected} bits expected, {graph.precision} asked for, "
+        f"on values up to {2**params.value_bits}",
+        "keys": _keys(graph, params),
+        "ciphertext": f"{_size(2 * params.rings[-1].nbytes)} in, "
+        f"{_size(2 * params.rings[graph.results[0].level].nbytes)} out",
+    }
+    levels: dict[int, Counter[str]] = {}
+    for value in graph.values:
+        levels.setdefault(value.level, Counter()).update(work_of(value))
+    rows |= {f"level {at}": described(levels[at]) for at in sorted(levels)[::-1] if levels[at]}
+    lines = [f"  {name:<11}{text}" for name, text in rows.items()]
+    return "\n".join([f"@{graph.name}({sides[0]}) -> {sides[1]}", *lines])

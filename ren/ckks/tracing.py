@@ -1,0 +1,97 @@
+"""From a Python function and samples of its arguments to a graph."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from ren.circuits.constants import Array
+from ren.circuits.evaluation import evaluate
+from ren.circuits.graph import Graph, Inputs, Value
+from ren.circuits.types import MAX_LENGTH, Vector
+from ren.ckks.operators import Operators
+from ren.scheme.encoding import as_vector
+
+Samples = Iterable[Sequence[Any]]
+
+
+class Traced(Operators):
+    """Stands for a ciphertext while `ckks.compile` runs a function."""
+
+    def __init__(self, value: Value, trace: object) -> None:
+        self.value, self.trace = value, trace
+        self.length, self.is_complex = value.type[:2]
+
+    def __repr__(self) -> str:
+        return f"<traced vector of length {self.length}>"
+
+    def _apply(self, expression: Callable[..., Value], *others: Operators) -> Self:
+        values = [_value_of(each, self.trace) for each in (self, *others)]
+        return type(self)(expression(*values), self.trace)
+
+
+def _value_of(vector: object, trace: object) -> Value:
+    if isinstance(vector, Traced) and vector.trace is trace:
+        return vector.value
+    if isinstance(vector, Operators):
+        raise TypeError("a compiled function cannot capture a ciphertext; make it an argument")
+    raise TypeError(
+        "a compiled function must return a vector that is computed from its arguments, "
+        f"or a tuple of them, not {type(vector).__name__}"
+    )
+
+
+def stacked(samples: Samples) -> list[Array]:
+    """For each argument, a row for each sample."""
+    rows = list(samples)
+    if not rows or not all(isinstance(row, tuple) and row for row in rows):
+        raise TypeError("the samples are a list of tuples of arguments, as in [(x0,), (x1,)]")
+    if len(counts := {len(row) for row in rows}) > 1:
+        raise ValueError(f"the samples differ in their number of arguments: {sorted(counts)}")
+    columns = [
+        [as_vector(each, MAX_LENGTH) for each in column] for column in zip(*rows, strict=True)
+    ]
+    for position, column in enumerate(columns):
+        if len(lengths := set(map(len, column))) > 1:
+            raise ValueError(
+                f"the samples of argument {position} differ in length: {sorted(lengths)}"
+            )
+    return [np.array(column) for column in columns]
+
+
+def traced(function: Callable[..., Any], samples: Sequence[Array]) -> Graph:
+    vectors = [Vector(rows.shape[1], rows.dtype.kind == "c") for rows in samples]
+    args = tuple(Value.argument(position, vector) for position, vector in enumerate(vectors))
+    trace = object()
+    results = _listed(function(*(Traced(arg, trace) for arg in args)))
+    name = re.sub(r"\W", "", getattr(function, "__name__", ""), flags=re.ASCII)
+    graph = Graph(name or "main", args, tuple(_value_of(each, trace) for each in results))
+    return replace(graph, inputs=[Inputs(rows) for rows in samples])
+
+
+def _listed(results: object) -> Sequence[Any]:
+    return results if isinstance(results, tuple | list) and results else [results]
+
+
+def check_against_arrays(
+    function: Callable[..., Any], graph: Graph, sample: Sequence[Array]
+) -> None:
+    """A trace cannot see two names for one array that is changed in place, or fresh randomness."""
+    # A function that calls `x.rotate` has no meaning on arrays.
+    with suppress(AttributeError), np.errstate(all="ignore"):
+        expected = _listed(function(*(argument.copy() for argument in sample)))
+        for found, wanted in zip(evaluate(graph, sample), expected, strict=True):
+            if (
+                np.abs(found - wanted).max()
+                > 2.0**-graph.precision / 2 + 1e-9 * np.abs(wanted).max()
+            ):
+                raise ValueError(
+                    f"{graph.name} gives other values on arrays than it did when it was traced: it "
+                    "may change an array in place that has two names (write y = y + 1, not "
+                    "y += 1), draw random numbers, or lose this precision even in floats"
+                )
