@@ -64,7 +64,8 @@ class _Widened(IRDLOperation):
         **rest: Any,
     ) -> Self:
         parts: dict[str, Any] = {"operands": operands, "result_types": result_types, **rest}
-        if cls.OWN and not (operands and isinstance(operands[0].type, VectorType | TensorType)):
+        # A clone gets its operands only later.
+        if cls.OWN and operands and not isinstance(operands[0].type, VectorType | TensorType):
             known = cls.OWN.get_irdl_definition().properties
             if all(name in known for name in properties):
                 return cast(Self, cls.OWN.create(properties=properties, **parts))
