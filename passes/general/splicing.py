@@ -9,6 +9,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ren.dialects.low import ops
 from ren.dialects.low.attributes import COMMENT, TRAILING_COMMENT
+from ren.dialects.low.ops.instructions import instruction_properties
 from ren.passes.low.editor import Editor, end_with, erase
 
 
@@ -75,6 +76,10 @@ class LowSplicer(Splicer):
             self._editor.consumed.update(op.consumed)
             op.attributes.pop(COMMENT, None)
             op.attributes.pop(TRAILING_COMMENT, None)
+            if isinstance(op, ops.InstructionOp) and op.immediates.get("stream"):
+                # The promise held for one call of the callee, and says nothing of the caller.
+                immediates = op.immediates | {"stream": 0}
+                op.properties = instruction_properties(op.descriptor, immediates, op.ties, op.flags)
 
     def rebind(self, olds: Sequence[SSAValue], news: Sequence[SSAValue], before: Operation) -> None:
         self._editor.rebind(olds, news, before)

@@ -144,6 +144,34 @@ def test_streams_hold_for_one_call_when_llvm_inlines_it(compiled):
     assert (a[0], b[0]) == (1024, 512)
 
 
+def test_inline_does_not_take_a_callees_streams_for_the_callers():
+    module = ren.parse("""func.func private @put(%m: memref<i32>, %x: i32) {
+      memref.store %x, %m[] : memref<i32>
+      return
+    }
+    func.func @f(%a: memref<i32> {llvm.noalias}, %b: memref<i32>, %x: i32) -> i32 {
+      memref.store %x, %a[] : memref<i32>
+      func.call @put(%b, %x) : (memref<i32>, i32) -> ()
+      %y = memref.load %b[] : memref<i32>
+      return %y : i32
+    }""")
+    ren.run_pipeline(module, "convert-to-low,inline")
+    assert "call" not in ren.print_ir(module)
+    a, b = np.zeros((), np.int32), np.zeros((), np.int32)
+    assert ren.compile(module, device="python")(a, b, 7) == (7,)
+
+
+def test_vector_ops_survive_being_cloned():
+    module = ren.parse("""func.func @f(%a: vector<2xi8>) -> vector<2xi16> {
+      %less = arith.cmpi slt, %a, %a : vector<2xi8>
+      %b = arith.select %less, %a, %a : vector<2xi1>, vector<2xi8>
+      %c = arith.extsi %b : vector<2xi8> to vector<2xi16>
+      return %c : vector<2xi16>
+    }""").clone()
+    ren.verify(module)
+    assert ren.compile(module)([-1, 2])[0].tolist() == [-1, 2]
+
+
 def test_views_of_bytes_and_of_metadata(compiled):
     strided = "memref<?xi32, strided<[?], offset: ?>>"
     function = compiled(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import permutations, product
 
 from ren.dialects.low.descriptors import (
     Addressing,
@@ -25,6 +26,7 @@ from ren.dialects.low.semantics import (
     Opcode,
     Semantic,
     comparison,
+    conversion,
     selection,
     uniform,
 )
@@ -112,6 +114,17 @@ def float_rows(layout: Layout) -> Iterator[Descriptor]:
     yield from uniform_rows(layout, 3, Opcode.FMA, Opcode.FMS, Opcode.FNMA)
     for predicate in ("olt", "ole", "oeq", "ogt", "oge"):
         yield row(f"cmp.{predicate}.{layout}", comparison(predicate, layout))
+
+
+def conversion_rows(
+    steps: Iterable[tuple[Opcode, str, str]], layouts: Iterable[Layout]
+) -> Iterator[Descriptor]:
+    """Each step for any number of lanes, and bitcasts between the layouts of one size."""
+    rows = [(op, Layout(old, n), Layout(new, n)) for (op, old, new), n in product(steps, LANES)]
+    sized = [(layout, layout.bits) for layout in layouts if layout.element != "i1"]
+    rows += [(Opcode.BITCAST, a, b) for (a, m), (b, n) in permutations(sized, 2) if m == n]
+    for opcode, source, result in rows:
+        yield row(f"{opcode}.{source}.{result}", conversion(opcode, source, result))
 
 
 def access_row(opcode: Opcode, layout: Layout, values: int, *immediates: Immediate) -> Descriptor:

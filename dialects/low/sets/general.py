@@ -26,7 +26,6 @@ from ren.dialects.low.semantics import (
     Opcode,
     Semantic,
     comparison,
-    conversion,
     uniform,
 )
 from ren.dialects.low.sets.families import (
@@ -34,6 +33,7 @@ from ren.dialects.low.sets.families import (
     OFFSET,
     STREAM,
     common_rows,
+    conversion_rows,
     integer_rows,
     memory_rows,
     row,
@@ -94,11 +94,7 @@ def _conversions() -> Iterator[Descriptor]:
     for integer, real in product(_INTEGERS, _FLOATS):
         steps += [(Opcode.SITOFP, integer, real), (Opcode.UITOFP, integer, real)]
         steps += [(Opcode.FPTOSI, real, integer), (Opcode.FPTOUI, real, integer)]
-    rows = [(op, Layout(old, n), Layout(new, n)) for (op, old, new), n in product(steps, LANES)]
-    sized = [(layout, layout.bits) for layout in _LAYOUTS if layout.element != "i1"]
-    rows += [(Opcode.BITCAST, a, b) for (a, m), (b, n) in permutations(sized, 2) if m == n]
-    for opcode, source, result in rows:
-        yield row(f"{opcode}.{source}.{result}", conversion(opcode, source, result))
+    return conversion_rows(steps, _LAYOUTS)
 
 
 def _descriptors() -> Iterator[Descriptor]:

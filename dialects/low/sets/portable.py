@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import permutations, product
+from itertools import product
 
 from ren.dialects.low.descriptors import (
     Addressing,
@@ -18,7 +18,6 @@ from ren.dialects.low.semantics import (
     Layout,
     Opcode,
     Semantic,
-    conversion,
     selection,
 )
 from ren.dialects.low.sets.families import (
@@ -27,6 +26,7 @@ from ren.dialects.low.sets.families import (
     OFFSET,
     access_row,
     common_rows,
+    conversion_rows,
     float_rows,
     integer_rows,
     memory_rows,
@@ -57,11 +57,7 @@ def _conversions() -> Iterator[Descriptor]:
     steps += [(Opcode.ZEXT, "i1", integer) for integer in _INTEGERS]
     for integer, real in product(_INTEGERS, _FLOATS):
         steps += [(Opcode.SITOFP, integer, real), (Opcode.FPTOSI, real, integer)]
-    rows = [(op, Layout(old, n), Layout(new, n)) for (op, old, new), n in product(steps, LANES)]
-    sized = [(layout, layout.bits) for layout in _LAYOUTS if layout.element != "i1"]
-    rows += [(Opcode.BITCAST, a, b) for (a, m), (b, n) in permutations(sized, 2) if m == n]
-    for opcode, source, result in rows:
-        yield row(f"{opcode}.{source}.{result}", conversion(opcode, source, result))
+    return conversion_rows(steps, _LAYOUTS)
 
 
 def _descriptors() -> Iterator[Descriptor]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from support.standard.memory import Memory, MemRef, any_strides, dense
-from support.standard.writer import BOOL, INDEX, Type
+from support.standard.writer import BOOL, INDEX, WHOLE, Type
 
 
 class Buffer(NamedTuple):
@@ -230,6 +230,8 @@ class _Function(Memory):
         callee = _Function(self.random, f"{self.symbol}_{self.name()[1:]}")
         callee.elements, callee.widths, callee.outputs = self.elements, self.widths, self.outputs
         types, results = [self.any_type() for _ in range(2)], self.some_types()
+        # LLVM 19 misreads a constant vector of an odd width that a function returns.
+        results = [each for each in results if not each.lanes or each.element in WHOLE]
         memrefs = [self.random.choice(self.memrefs) for _ in range(2)] if self.memrefs else []
         callee.memrefs = [each._replace(name=f"%m{i}") for i, each in enumerate(memrefs)]
         self.others += [
