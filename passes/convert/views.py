@@ -151,22 +151,27 @@ def _groups(op: Operation, rank: int) -> Sequence[Sequence[int]]:
     return groups
 
 
+def _innermost_stride(e: Emitter, view: View, axes: Sequence[int]) -> Index:
+    """That of the last axis whose size is not 1."""
+    stride = view.strides[axes[0]]
+    for axis in axes[1:]:
+        size, own = view.sizes[axis], view.strides[axis]
+        if not isinstance(size, int):
+            stride = e.select(e.op("cmp.eq", size, 1), e.register(stride), e.register(own))
+        elif size != 1:
+            stride = own
+    return stride
+
+
 @rule("memref.collapse_shape")
 def _collapse(c: Converter, op: Operation) -> list[SSAValue]:
     e, source = c.e, view_of(c, op.operands[0])
     groups = _groups(op, len(source.sizes))
     sizes = [e.product(source.sizes[axis] for axis in group) for group in groups]
-    strides = []
-    for first, *others in groups:
-        # That of the innermost axis whose size is not 1.
-        stride = source.strides[first]
-        for axis in others:
-            size, own = source.sizes[axis], source.strides[axis]
-            if isinstance(size, int):
-                stride = stride if size == 1 else own
-            else:
-                stride = e.select(e.op("cmp.eq", size, 1), e.register(stride), e.register(own))
-        strides.append(stride)
+    if array_of(op.operands[0].type).strides is None:
+        strides = row_major(e, sizes)
+    else:
+        strides = [_innermost_stride(e, source, group) for group in groups]
     return replace(source, sizes=sizes, strides=strides).as_result(e, op)
 
 

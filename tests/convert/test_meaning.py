@@ -193,6 +193,21 @@ def test_views_of_bytes_and_of_metadata(compiled):
     assert (numbers, copy.tolist()) == ([1, 4, 2, 1], [[1, 4], [2, 5]])
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "part"),
+    [
+        ("", "", np.s_[:]),
+        (", strided<[?, ?]>", ", strided<[?]>", np.s_[:, ::2]),
+        (", strided<[?, ?]>", ", strided<[?]>", np.s_[:, :1]),
+    ],
+)
+def test_collapsing_axes_of_unknown_size(compiled, old, new, part):
+    old, new = f"memref<?x?xi8{old}>", f"memref<?xi8{new}>"
+    function = one_op(compiled, f"memref.collapse_shape %a [[0, 1]] : {old} into {new}", [old], new)
+    array = np.arange(12, dtype=np.int8).reshape(3, 4)[part]
+    assert function(array)[0].tolist() == array.reshape(-1).tolist()
+
+
 def test_rare_vector_ops_and_memrefs_of_vectors(compiled):
     function = compiled(
         "(%m: memref<?xvector<2xi16>>, %x: i16, %at: index) -> (vector<4xi16>, vector<3xindex>)",
