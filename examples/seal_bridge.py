@@ -32,6 +32,24 @@ def words(seal_object, *shape):
     return np.frombuffer(_serialized(seal_object)[1][-8 * count :], "<u8").reshape(shape)
 
 
+def _load(seal_object, context, header, body):
+    *identity, _, reserved, _ = header
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "object")
+        path.write_bytes(_HEADER.pack(*identity, 0, reserved, _HEADER.size + len(body)) + body)
+        seal_object.load(context, str(path))
+    return seal_object
+
+
+def slot_order(n):
+    """Which of ren.ckks's slots each of SEAL's is. The odd ones are conjugated too.
+
+    SEAL counts slots by powers of 3 and Ren by powers of 5, and `3^j` is `5^k` or `-5^k`.
+    """
+    place = {pow(5, k, 2 * n): k for k in range(n // 2)}
+    return np.array([place[pow(-3, j, 2 * n)] for j in range(n // 2)])
+
+
 def ciphertext_words(ct):
     return words(ct, ct.size(), ct.coeff_modulus_size(), ct.poly_modulus_degree())
 
@@ -52,6 +70,13 @@ class Seal:
         self.encoder = sealapi.CKKSEncoder(self.context)
         self.evaluator = sealapi.Evaluator(self.context)
         self.scale = 2.0 ** min(bits)
+
+    def use_secret(self, poly):
+        """Make `poly` SEAL's secret too."""
+        header, body = _serialized(self.keygen.secret_key())
+        data = poly.tobytes(Domain.NTT)
+        secret = _load(sealapi.SecretKey(), self.context, header, body[: -len(data)] + data)
+        self.keygen = sealapi.KeyGenerator(self.context, secret)
 
     def _level(self, limbs):
         level = self.context.first_context_data()
@@ -117,11 +142,7 @@ class Seal:
         ct = sealapi.Ciphertext(self.context)
         ct.resize(self.context, self._level(len(parts[0].ring.moduli)), len(parts))
         ct.scale = scale
-        (*identity, _, reserved, _), body = _serialized(ct)
+        header, body = _serialized(ct)
         data = np.array([part.residues(Domain.NTT) for part in parts], "<u8").tobytes()
         body = body[:32] + b"\1" + body[33 : -len(data)] + data  # Byte 32 says "in NTT form".
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "ciphertext")
-            path.write_bytes(_HEADER.pack(*identity, 0, reserved, _HEADER.size + len(body)) + body)
-            ct.load(self.context, str(path))
-        return ct
+        return _load(ct, self.context, header, body)
