@@ -20,7 +20,7 @@ from ren import RenError
 from ren.backends.run_low import run_low
 from ren.driver.check_each import CheckEach
 from ren.driver.pipeline import parse_pipeline
-from ren.passes.loop.dependences import machine_named
+from ren.passes.loop.machines import machine_named
 from ren.tools import poly_files
 from ren.translate import EXPORTERS, IMPORTERS, WithHeader
 
@@ -31,7 +31,7 @@ _RING_USES = [
 ]
 _LOW_USES = [
     *("canonicalize,cse,licm", "unroll-loops,canonicalize", "for-to-while,while-to-for"),
-    *("scf-to-cf,cse", "modulo-schedule{budget=1},pipeline-loops", "--to asm", "--to spirv"),
+    *("scf-to-cf,cse", "modulo-schedule{budget=1},pipeline-loops{force}", "--to asm", "--to spirv"),
     *("--to llvm", "--to ptx"),
 ]
 _LOOP_USES = [

@@ -41,3 +41,10 @@ RING_PIPELINES = {
 PIPELINES = {"ckks-pipeline": (*CKKS_STEPS, "ckks-to-ring"), **RING_PIPELINES}
 UNOPTIMIZED = (*TWELVE_STEPS, "split-limbs")
 """The least that gives a plan."""
+UNROLLING = ("unroll-loops{max-trips=128 only-chains}", "canonicalize", "cse", "licm{guard}")
+"""For converted MLIR: a short inner loop becomes part of the loop that is worth overlapping."""
+
+
+def pipelining(machine: str) -> tuple[str, ...]:
+    """With no exact search: an out-of-order core does not notice the last cycle of an II."""
+    return f"modulo-schedule{{machine={machine} budget=0}}", "pipeline-loops"

@@ -84,7 +84,9 @@ def main(file: str, **options: Any) -> None:
         raise RenError(str(error)) from None
     text, name = read_input(file)
     module = parse(text, name)
-    function = standard_entry(module, request.entry)
+    function = standard_entry(
+        module, request.entry, "host" if request.optimize and device == "cpu" else None
+    )
     is_low = any(op.dialect_name() == "low" for op in module.ops)
     if function or (is_low and not any(map(is_generated_entry, module.ops))):
         _run_low(module, function, request, device)

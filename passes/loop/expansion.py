@@ -2,6 +2,7 @@
 
 Step j runs each op for iteration j - stage. Outside the kernel's reach a value is known by its
 iteration. In and after the kernel it is known by its *age*: it belongs to iteration j - age.
+Old counters, and the addresses made from them, are worked out again where they are needed.
 """
 
 from __future__ import annotations
@@ -15,6 +16,9 @@ from ren.passes.loop.iteration import Iteration
 
 Instance = tuple[SSAValue, int]
 """A value of the original loop, and an iteration or an age."""
+Source = Callable[[SSAValue, int], Instance]
+Advance = Callable[[SSAValue, int], Operation]
+"""Makes an op that gives a counter so many iterations later."""
 
 
 def copy_of(op: Operation, values: dict[SSAValue, SSAValue]) -> Operation:
@@ -27,30 +31,58 @@ def copy_of(op: Operation, values: dict[SSAValue, SSAValue]) -> Operation:
 
 
 class Stages:
-    """`steps` gives each op's index and stage, in the order in which one step runs them."""
+    """`steps` gives each op's index and stage, in the order in which one step runs them.
 
-    def __init__(self, iteration: Iteration, steps: Sequence[tuple[int, int]]) -> None:
-        self.iteration, self.steps = iteration, steps
+    It leaves out `iteration.indexing`. `advance` is for a loop whose step is a constant.
+    """
+
+    def __init__(
+        self, iteration: Iteration, steps: Sequence[tuple[int, int]], advance: Advance | None = None
+    ) -> None:
+        self.iteration, self.steps, self.advance = iteration, steps, advance
         self.last = max(stage for _, stage in steps)
 
-    def run(
-        self,
-        ops: Iterable[tuple[int, int]],
-        source: Callable[[SSAValue, int], Instance],
-        known: dict[Instance, SSAValue],
-    ) -> list[Operation]:
-        """Copy each (op, iteration or age), and add the results to `known`."""
-        iteration, copies = self.iteration, []
-        for index, when in ops:
-            op, values = iteration.ops[index], {}
-            for value in iteration.inputs[index]:
-                values[value] = self.look_up(source(iteration.resolve(value), when), known)
-            copies.append(copy_of(op, values))
-            known.update({(result, when): values[result] for result in op.results})
-        return copies
 
-    def look_up(self, instance: Instance, known: dict[Instance, SSAValue]) -> SSAValue:
-        return instance[0] if self.iteration.loop.is_invariant(instance[0]) else known[instance]
+class Stretch:
+    """Straight-line code, and the values that it has."""
+
+    def __init__(self, stages: Stages, source: Source, known: dict[Instance, SSAValue]) -> None:
+        self._stages, self._source, self.known = stages, source, known
+        self.code: list[Operation] = []
+
+    def run(self, ops: Iterable[tuple[int, int]]) -> None:
+        """Copy each (op, iteration or age)."""
+        iteration = self._stages.iteration
+        for index, when in ops:
+            for op in (*self._missing_addresses(index, when), index):
+                values = {v: self.value(iteration.resolve(v), when) for v in iteration.inputs[op]}
+                self.code.append(copy_of(iteration.ops[op], values))
+                self.known.update(
+                    {(each, when): values[each] for each in iteration.ops[op].results}
+                )
+
+    def _missing_addresses(self, op: int, when: int) -> list[int]:
+        iteration, missing, pending = self._stages.iteration, set[int](), [op]
+        while pending:
+            for value in iteration.inputs[pending.pop()]:
+                maker = iteration.producer.get(value, -1)
+                if maker in iteration.indexing and not (
+                    maker in missing or (value, when) in self.known
+                ):
+                    missing.add(maker)
+                    pending.append(maker)
+        return sorted(missing)
+
+    def value(self, value: SSAValue, when: int) -> SSAValue:
+        value, when = instance = self._source(value, when)
+        if self._stages.iteration.loop.is_invariant(value):
+            return value
+        if instance not in self.known:
+            assert value is self._stages.iteration.counter and self._stages.advance
+            youngest = 0 if (value, 0) in self.known else 1
+            self.code.append(self._stages.advance(self.known[value, youngest], youngest - when))
+            self.known[instance] = self.code[-1].results[0]
+        return self.known[instance]
 
 
 class Prologue:
@@ -72,25 +104,24 @@ class Prologue:
         return value, number
 
     def value(self, value: SSAValue, number: int) -> SSAValue:
-        return self._stages.look_up(self._source(value, number), self._known)
+        return Stretch(self._stages, self._source, self._known).value(value, number)
 
     def step(self, number: int) -> list[Operation]:
-        ops = ((op, number - stage) for op, stage in self._stages.steps if stage <= number)
-        return self._stages.run(ops, self._source, self._known)
+        stretch = Stretch(self._stages, self._source, self._known)
+        stretch.run((op, number - stage) for op, stage in self._stages.steps if stage <= number)
+        return stretch.code
 
     def finish(self, started: int) -> tuple[list[Operation], list[SSAValue]]:
         """After `started` steps, complete those iterations only, and give the loop's results."""
-        stages, known = self._stages, dict(self._known)
-        ops = (
+        stages = self._stages
+        stretch = Stretch(stages, self._source, dict(self._known))
+        stretch.run(
             (op, step - stage)
             for step in range(started, started + stages.last)
             for op, stage in stages.steps
             if 0 <= step - stage < started
         )
-        copies = stages.run(ops, self._source, known)
-        return copies, [
-            stages.look_up(self._source(arg, started), known) for arg in self._iteration.next
-        ]
+        return stretch.code, [stretch.value(arg, started) for arg in self._iteration.next]
 
 
 class Kernel:
@@ -108,12 +139,15 @@ class Kernel:
         made_at = {
             result: stage for op, stage in stages.steps for result in iteration.ops[op].results
         }
-        made_at |= dict.fromkeys(filter(None, [iteration.counter]), 0)
         wanted = [(arg, 0) for arg in (*iteration.next, *filter(None, [iteration.goes_on]))]
         for op, age in (*stages.steps, *self._draining):
             wanted += [(iteration.resolve(value), age) for value in iteration.inputs[op]]
         self.carried: dict[Instance, Instance] = {}
         """What each step receives from the one before, and what it hands on in its place."""
+        if iteration.counter is not None and not stages.advance:
+            made_at[iteration.counter] = 0
+        elif iteration.counter is not None and self._last:
+            self.carried[iteration.counter, 1] = (iteration.counter, 0)
         for value, age in (self._source(*each) for each in wanted):
             if (value, age) not in self.carried and (
                 value in iteration.next or age > made_at.get(value, age)
@@ -131,28 +165,40 @@ class Kernel:
         return value, age
 
     def inits(self, prologue: Prologue) -> list[SSAValue]:
+        """With a constant step and several stages, the first is the counter of the step before."""
         return [prologue.value(value, self._last - age) for value, age in self.carried]
 
-    def body(self) -> tuple[Block, list[SSAValue]]:
-        """One step without its terminator, and what it yields.
+    def body(self, ahead: Iterable[int] = (0,)) -> tuple[Block, list[SSAValue]]:
+        """Steps without a terminator, and what the last yields.
 
-        The counter of a `for` is the first argument; the condition of a `while` is yielded last.
+        The counter of a `for` is the first argument, and each step is so many iterations `ahead`
+        of it. The condition of a `while` is yielded last.
         """
         stages, iteration = self._stages, self._iteration
-        received = [*((counter, 0) for counter in filter(None, [iteration.counter])), *self.carried]
+        counters = [(counter, 0) for counter in filter(None, [iteration.counter])]
+        received = [*counters, *self.carried]
         block = Block(arg_types=[value.type for value, _ in received])
-        known: dict[Instance, SSAValue] = dict(zip(received, block.args, strict=True))
-        for (value, _), arg in known.items():
+        for (value, _), arg in zip(received, block.args, strict=True):
             arg.name_hint = value.name_hint
-        block.add_ops(stages.run(stages.steps, self._source, known))
-        handed_on = [
-            *self.carried.values(),
-            *((test, 0) for test in filter(None, [iteration.goes_on])),
-        ]
-        return block, [stages.look_up(self._source(*each), known) for each in handed_on]
+        tests = [(test, 0) for test in filter(None, [iteration.goes_on])]
+        state: list[SSAValue] = list(block.args[len(counters) :])
+        for distance in ahead:
+            stretch = Stretch(stages, self._source, dict(zip(self.carried, state, strict=True)))
+            for counter in counters:
+                stretch.known[counter] = block.args[0]
+                if stages.advance:
+                    stretch.known.pop((counter[0], 1), None)
+                if stages.advance and distance:
+                    stretch.code.append(stages.advance(block.args[0], distance))
+                    stretch.known[counter] = stretch.code[-1].results[0]
+            stretch.run(stages.steps)
+            state = [stretch.value(*each) for each in (*self.carried.values(), *tests)]
+            block.add_ops(stretch.code)
+        return block, state
 
     def epilogue(self, state: Sequence[SSAValue]) -> tuple[list[Operation], list[SSAValue]]:
         """The ops that follow a kernel whose results are `state`, and the loop's results."""
-        stages, known = self._stages, dict(zip(self.carried, state, strict=True))
-        copies = stages.run(self._draining, self._source, known)
-        return copies, [stages.look_up(self._source(arg, 0), known) for arg in self._iteration.next]
+        stretch = Stretch(self._stages, self._source, dict(zip(self.carried, state, strict=True)))
+        stretch.run(self._draining)
+        results = [stretch.value(arg, 0) for arg in self._iteration.next]
+        return stretch.code, results

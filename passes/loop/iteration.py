@@ -10,10 +10,14 @@ from collections.abc import Iterator
 from xdsl.ir import Operation, SSAValue
 
 from ren.dialects.low import ops
+from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.interfaces import LoopLike
-from ren.dialects.low.semantics import Effect
+from ren.dialects.low.semantics import Effect, Opcode
 from ren.dialects.low.types import RegType, spell
+from ren.loops.body import Arc
 from ren.passes.low.counters import can_add
+
+_LINEAR = (Opcode.ADD, Opcode.SUB, Opcode.MUL, Opcode.SHL, Opcode.PTR_ADD)
 
 
 class Iteration:
@@ -37,6 +41,40 @@ class Iteration:
             result: index for index, op in enumerate(self.ops) for result in op.results
         }
         self.inputs = [list(dict.fromkeys(_inputs(op))) for op in self.ops]
+        self.stride = loop.constant_bound(loop.bounds.step) if isinstance(loop, ops.ForOp) else None
+        self.indexing = self._indexing() if self.stride else set()
+        """The ops that only work out addresses from the counter. LLVM folds them into accesses."""
+        self.addresses = {v for i in self.indexing for v in (*self.inputs[i], *self.ops[i].results)}
+        self.addresses.update(filter(None, [self.counter]))
+
+    def _indexing(self) -> set[int]:
+        found: set[int] = set()
+        for index, op in enumerate(self.ops):
+            sources = [v for v in op.operands if v is self.counter or v in self.producer]
+            if (
+                isinstance(op, ops.InstructionOp)
+                and op.semantic.opcode in _LINEAR
+                and layout_of(op.result.type).lanes == 1
+                and not any(value in self.next for value in op.operands)
+                and all(v is self.counter or self.producer[v] in found for v in sources)
+                and (len(sources) < 2 or op.semantic.opcode not in (Opcode.MUL, Opcode.SHL))
+            ):
+                found.add(index)
+        kept: set[Operation] = set()
+        for op in (self.ops[index] for index in sorted(found, reverse=True)):
+            uses = op.results[0].uses
+            if uses and all(u.operation in kept or _is_address(u.operation, u.index) for u in uses):
+                kept.add(op)
+        return {index for index in found if self.ops[index] in kept}
+
+    def flow(self) -> list[Arc]:
+        """From each op to those that read its results. The arcs have no delays."""
+        return [
+            Arc(self.producer[value], consumer, 0, distance)
+            for consumer, inputs in enumerate(self.inputs)
+            for value, distance in map(self.origin, inputs)
+            if value in self.producer
+        ]
 
     def resolve(self, value: SSAValue) -> SSAValue:
         """Look through the arguments of a `while` loop's 'before' region."""
@@ -48,6 +86,11 @@ class Iteration:
         while value in self.next and distance <= len(self.next):
             value, distance = self.next[value], distance + 1
         return value, distance
+
+
+def _is_address(op: Operation, operand: int) -> bool:
+    at = op.descriptor.addressing if isinstance(op, ops.InstructionOp) else None
+    return at is not None and operand in (at.base, at.index)
 
 
 def _inputs(op: Operation) -> Iterator[SSAValue]:

@@ -2,27 +2,51 @@
 
 from __future__ import annotations
 
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 from ren import loops
-from ren.dialects.locations import error_at, note_at
+from ren.dialects.locations import diagnostic_at, error_at, note_at
 from ren.dialects.low.attributes import to_attribute, to_python
 from ren.dialects.low.interfaces import LoopLike
+from ren.errors import report
+from ren.loops.machine import Machine
 from ren.loops.modulo import Objective, default_budget
 from ren.loops.schedule import SETTINGS
-from ren.passes.loop.dependences import DEFAULT_MACHINE, LoopModel, machine_named
+from ren.passes.loop.dependences import LoopModel
 from ren.passes.loop.finding import blaming
 from ren.passes.loop.iteration import Iteration, obstacle
+from ren.passes.loop.machines import machine_named, resolved
+from ren.passes.loop.unrolling import MAX_UNROLL, unroll_factor
 
 SCHEDULE = "schedule"
+_INTEGERS = (*SETTINGS, "spilled", "unroll")
+_UNNAMED_MACHINE = "zen2"
+"""Of a clause that names none, which must mean the same everywhere."""
 _DEFAULT_MAX_STAGES = 16
 _DEFAULT_BUDGET = 500_000
 """Less than for a loop.body, since a module may have many loops."""
 
 
+class Recorded(NamedTuple):
+    model: LoopModel
+    body: loops.LoopBody
+    schedule: loops.ModuloSchedule
+    spilled: int
+    unroll: int
+    machine: Machine | None
+    """None if the clause names none."""
+
+
+def is_scheduled(loop: LoopLike) -> bool:
+    return SCHEDULE in loop.properties and "interleave" not in loop.dictionary(SCHEDULE)
+
+
 def schedule_low_loop(
     loop: LoopLike,
-    machine_name: str | None,
+    machine_name: str,
     registers: int | None,
     max_stages: int | None,
     objective: Objective,
@@ -32,52 +56,98 @@ def schedule_low_loop(
     loop.properties.pop(SCHEDULE, None)
     if reason := obstacle(loop):
         return reason
-    machine = machine_named(machine_name := machine_name or DEFAULT_MACHINE)
-    model = LoopModel(Iteration(loop), machine)
+    iteration, machine = Iteration(loop), machine_named(machine_name)
+    model = LoopModel(iteration, machine)
     if registers is None:
-        registers = machine.registers[model.register_file].size
-    limit = max(registers - model.reserved, 0)
+        registers = model.registers
     stages = max_stages or _DEFAULT_MAX_STAGES
+    search = partial(
+        loops.modulo_schedule,
+        max_stages=min(stages, loop.trip_count or stages),
+        objective=objective,
+    )
+    spilled = _spills(model, registers, partial(search, budget=0))
+    body, reserved = model.with_spills(spilled)
     try:
-        schedule = loops.modulo_schedule(
-            model.body,
-            register_limit=limit,
-            max_stages=min(stages, loop.trip_count or stages),
-            objective=objective,
-            budget=default_budget(model.body, _DEFAULT_BUDGET) if budget is None else budget,
+        schedule = search(
+            body,
+            register_limit=max(registers - reserved, 0),
+            budget=default_budget(body, _DEFAULT_BUDGET) if budget is None else budget,
         )
     except (loops.Infeasible, loops.BudgetExceeded):
         return (
             f"no schedule was found that fits {registers} {model.register_file} registers, "
             f"of which loop-invariant values take {model.reserved}"
         )
-    record = schedule.settings(model.body) | {"machine": machine_name, "start": schedule.start}
+    record = schedule.settings(body) | {"machine": resolved(machine_name), "start": schedule.start}
+    if spilled:
+        record["spilled"] = spilled
+    if iteration.stride and (unroll := unroll_factor(model, schedule)) > 1:
+        record["unroll"] = unroll
     loop.properties[SCHEDULE] = to_attribute(record)
-    return model.body, schedule
+    return body, schedule
 
 
-def recorded_schedule(iteration: Iteration) -> tuple[loops.LoopBody, loops.ModuloSchedule]:
+def _spills(model: LoopModel, registers: int, quickly: partial[loops.ModuloSchedule]) -> int:
+    """How many invariants to keep in memory, whose loads cost less than waiting for registers."""
+    most = len(model.spillable)
+    if not most:
+        return 0
+    wanted = quickly(model.body).max_live
+    fitting = (n for n in range(most) if model.with_spills(n)[1] + wanted <= registers)
+    if not (enough := next(fitting, most)):
+        return 0
+    intervals = {}
+    for count in sorted({0, (enough + 1) // 2, enough}):
+        body, reserved = model.with_spills(count)
+        with suppress(loops.Infeasible, loops.BudgetExceeded):
+            intervals[count] = quickly(body, register_limit=max(registers - reserved, 0)).ii
+    return min(intervals, key=intervals.__getitem__, default=enough if enough > 1 else 0)
+
+
+def recorded_schedule(iteration: Iteration) -> Recorded:
     """The loop's schedule, checked against the dependences that its body has now."""
     loop = iteration.loop
     record: dict[str, Any] = to_python(loop.properties[SCHEDULE])
-    machine, start = record.pop("machine", DEFAULT_MACHINE), record.pop("start", None)
+    name, start = record.pop("machine", None), record.pop("start", None)
     if not (
-        {"ii"} <= record.keys() <= set(SETTINGS)
-        and isinstance(machine, str)
+        {"ii"} <= record.keys() <= set(_INTEGERS)
+        and isinstance(name, str | None)
         and isinstance(start, tuple)
         and all(type(number) is int for number in (*record.values(), *start))
     ):
         raise error_at(
             loop,
             "a loop's schedule needs an integer 'ii' and a list of integers 'start'; it may have "
-            f"a string 'machine' and the integers {', '.join(map(repr, SETTINGS[1:]))}",
+            f"a string 'machine' and the integers {', '.join(map(repr, _INTEGERS[1:]))}",
         )
+    if not 1 <= (unroll := record.pop("unroll", 1)) <= MAX_UNROLL:
+        raise error_at(loop, f"a schedule's 'unroll' must be from 1 to {MAX_UNROLL}")
     with blaming(loop):
-        body = LoopModel(iteration, machine_named(machine)).body
+        machine = machine_named(_UNNAMED_MACHINE if name is None else name)
+    model = LoopModel(iteration, machine)
+    spilled = max(record.pop("spilled", 0), 0)
+    body, schedule = _checked(loop, model.with_spills(spilled)[0], start, record)
+    return Recorded(model, body, schedule, spilled, unroll, machine if name else None)
+
+
+def _checked(
+    loop: LoopLike, body: loops.LoopBody, start: tuple[int, ...], settings: dict[str, int]
+) -> tuple[loops.LoopBody, loops.ModuloSchedule]:
+    """Only the order of the ops decides what the loop computes, so other faults are warnings."""
     try:
-        return body, loops.ModuloSchedule.of(body, start=start, **record)
+        return body, loops.ModuloSchedule.of(body, start=start, **settings)
     except loops.LoopError as error:
         first, *others = (each.message for each in error.diagnostics)
-        advice = "if the loop has changed since it was scheduled, run modulo-schedule again"
+    nodes = [replace(op, latency=min(op.latency, 1), occupancy=0) for op in body.ops]
+    edges = [replace(edge, latency=min(body.delay(edge), 1)) for edge in body.edges]
+    untimed = replace(body, ops=nodes, edges=edges)
+    advice = "if the loop has changed since it was scheduled, run modulo-schedule again"
+    try:
+        schedule = loops.ModuloSchedule.of(untimed, settings["ii"], start)
+    except loops.LoopError:
         notes = (note_at(loop, each) for each in (*others, advice))
         raise error_at(loop, f"the schedule does not fit this loop: {first}", *notes) from None
+    message = f"the schedule is safe, but does not suit the machine model: {first}"
+    report(diagnostic_at(loop, message, "warning"))
+    return untimed, schedule

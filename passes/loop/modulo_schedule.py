@@ -33,8 +33,8 @@ Scheduled = tuple[loops.LoopBody, loops.ModuloSchedule]
 class ModuloScheduleLoops(ModulePass):
     name = "modulo-schedule"
 
-    machine: str | None = None
-    """For low loops: a shipped model's name, or the path of a TOML file."""
+    machine: str = "host"
+    """For low loops: host, a shipped model's name, or the path of a TOML file."""
     register_limit: int | None = None
     """For a low loop this includes invariant values, and defaults to the machine's count."""
     max_stages: int | None = None
@@ -51,8 +51,8 @@ class ModuloScheduleLoops(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         warn_of_unconverted_loops(op, self.name)
-        if self.machine is not None:
-            from ren.passes.loop.dependences import machine_named
+        if self.machine != "host":
+            from ren.passes.loop.machines import machine_named
 
             machine_named(self.machine)  # A faulty model is an error even if no loop needs it.
         for body in loop_bodies(op):

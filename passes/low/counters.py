@@ -83,7 +83,13 @@ class Counter:
         return self.editor.insert_constant(self.type, value, before)
 
     def add(self, a: SSAValue, b: SSAValue, before: Operation) -> SSAValue:
-        return self._emit(self._find(Opcode.ADD), a, b, before)
+        return self.editor.insert(self.addition(a, b), before)[0]
+
+    def addition(self, a: SSAValue, b: SSAValue) -> Operation:
+        """As `add`, but in no block yet."""
+        descriptor = self._find(Opcode.ADD)
+        assert descriptor is not None
+        return instruction(descriptor, [a, b], None, [self.type])
 
     def less(self, a: SSAValue, b: SSAValue, before: Operation) -> SSAValue:
         return self._less(a, b, before, signed=self.signed)

@@ -36,6 +36,8 @@ class UnrollLoops(LoopPass):
     """Loops that run at most this often are unrolled fully."""
     factor: int = 1
     """Other innermost loops take this many iterations at a time."""
+    only_chains: bool = False
+    """Only loops that carry values, inside another loop, whose iterations can then overlap."""
 
     def __post_init__(self) -> None:
         if self.factor < 1 or self.max_trips < 0:
@@ -58,10 +60,17 @@ class UnrollLoops(LoopPass):
             if factor is None or factor < 1:
                 raise _CannotUnroll("its factor is not a positive constant")
             unroller.by(factor)
+        elif self.only_chains and not (loop.results and _is_nested(loop)):
+            return
         elif trips is not None and trips <= self.max_trips and trips * unroller.size <= SMALL_OPS:
             unroller.fully()
         elif not any(isinstance(op, LoopLike) for op in loop.body.walk()):
             unroller.by(self.factor)
+
+
+def _is_nested(op: Operation) -> bool:
+    parent = op.parent_op()
+    return parent is not None and (isinstance(parent, LoopLike) or _is_nested(parent))
 
 
 class _Unroller:

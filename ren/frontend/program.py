@@ -199,7 +199,8 @@ def compile(
     from ren.driver.standard import standard_entry
 
     module, text = module_of(source)
-    if function := standard_entry(module, entry):
+    machine = "host" if optimize and Device.resolve(device) == "cpu" else None
+    if function := standard_entry(module, entry, machine):
         from ren.backends.arrays.program import ArrayProgram
 
         return ArrayProgram(function, Device.resolve(device))

@@ -6,7 +6,7 @@ import os
 import re
 import tomllib
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +24,17 @@ _LARGEST_NUMBER = 2**20
 class RegisterFile(NamedTuple):
     size: int
     bits: int
+
+
+class Core(NamedTuple):
+    """How far an out-of-order processor looks ahead."""
+
+    width: int
+    """Ops that it takes in each cycle."""
+    window: int
+    """Ops that can wait for their operands."""
+    reorder: int
+    """Ops between the oldest that has not finished and the newest."""
 
 
 class Cost(NamedTuple):
@@ -49,6 +60,8 @@ class Machine:
     resources: dict[str, int | None]
     registers: dict[str, RegisterFile]
     rules: list[Rule]
+    core: Core | None = None
+    """None if the machine runs ops in the order that it is given."""
 
     def file_of(self, element: str, lanes: int) -> str:
         """Integers and pointers have the scalar file, on a machine that has one."""
@@ -112,14 +125,22 @@ def _parse(text: str, file: str, opcodes: frozenset[str]) -> Machine:
 
     if fault := version_fault(top.data.get("version", 1)):
         raise top.fault(fault)
-    top.allow("version", "resources", "registers", "instructions")
+    top.allow("version", "extends", "core", "resources", "registers", "instructions")
+    base = Machine({}, {}, [])
+    if "extends" in top.data:
+        base = load_machine(top.choice("machine", top.data["extends"], shipped_machines()), opcodes)
+        top.data = {"resources": {}, "registers": {}, "instructions": [], **top.data}
+    core = base.core
+    if "core" in top.data:
+        (sizes := section("core")).allow(*Core._fields)
+        core = Core(*(sizes.number(key, 1) for key in Core._fields))
     units, files = section("resources"), section("registers")
-    resources = {
+    resources = base.resources | {
         key: None if n == "unlimited" else units.number(key, 1) for key, n in units.data.items()
     }
     files.allow("vector", "scalar")
-    registers = {}
-    for key in {"vector", *files.data}:
+    registers = dict(base.registers)
+    for key in {*files.data} if registers else {"vector", *files.data}:
         entry = _Table(files.get(key, dict, "a table"), f"register file '{key}'", files.place)
         entry.allow("count", "bits")
         registers[key] = RegisterFile(entry.number("count", 1), entry.number("bits", 1))
@@ -130,9 +151,11 @@ def _parse(text: str, file: str, opcodes: frozenset[str]) -> Machine:
         )
         for index, data in enumerate(top.get("instructions", list, "a list of tables"))
     ]
+    # Wider registers do not widen the pipes that are inherited.
+    rules += [replace(each, bits=each.bits or base.registers["vector"].bits) for each in base.rules]
     if not rules or rules[-1].opcodes or rules[-1].elements or rules[-1].file:
         raise top.fault("must end with a rule for all other instructions: one with no criteria")
-    return Machine(resources, registers, rules)
+    return Machine(resources, registers, rules, core)
 
 
 def _rule(

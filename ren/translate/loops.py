@@ -74,15 +74,17 @@ def _bodies(module: ModuleOp, schedule: bool) -> Iterator[_Loop]:
 
 def _low_loops(module: ModuleOp, schedule: bool) -> Iterator[_Loop]:
     for loop in low_loops(module):
-        from ren.passes.loop.dependences import DEFAULT_MACHINE, LoopModel, machine_named
+        from ren.passes.loop.dependences import LoopModel
         from ren.passes.loop.iteration import Iteration, obstacle
-        from ren.passes.loop.low_schedule import SCHEDULE, recorded_schedule
+        from ren.passes.loop.low_schedule import is_scheduled, recorded_schedule
+        from ren.passes.loop.machines import HOST, machine_named
 
         if reason := obstacle(loop):
             report(diagnostic_at(loop, f"this loop is left out: {reason}", "remark"))
-        elif SCHEDULE in loop.properties:
-            yield recorded_schedule(Iteration(loop))
+        elif is_scheduled(loop):
+            recorded = recorded_schedule(Iteration(loop))
+            yield recorded.body, recorded.schedule
         elif not schedule:
-            yield LoopModel(Iteration(loop), machine_named(DEFAULT_MACHINE)).body, None
+            yield LoopModel(Iteration(loop), machine_named(HOST)).body, None
         elif scheduled := ModuloScheduleLoops().schedule_loop(loop):
             yield scheduled

@@ -35,6 +35,7 @@ from ren.passes.host.functions import (
     is_ring_op,
 )
 from ren.passes.host.inline import inline_calls
+from ren.passes.loop.machines import model_for
 from ren.support.collector import collector_paused
 from ren.translate import WithHeader
 
@@ -60,7 +61,8 @@ class ObjectFile:
             raise RenError(f"a prefix is the start of a C name, such as my_, unlike '{prefix}'")
         self._target = object_target(cpu, triple)
         verify(module)
-        module, entry = converted(module.clone(), entry)
+        machine = model_for(self._target) if optimize else None
+        module, entry = converted(module.clone(), entry, machine)
         self._exports: list[Export] = []
         rings = RingExporter(self._target, optimize)
         with collector_paused():

@@ -3,6 +3,7 @@
 import pytest
 
 from ren.passes.convert.integers import Integers
+from ren.passes.pipelines import UNROLLING, pipelining
 from support.standard.judge import check
 from support.standard.programs import random_program
 
@@ -13,6 +14,11 @@ BATCH = 50
 def test_interpreted_and_native_pipelined_and_not(first):
     programs = [random_program(seed) for seed in range(first, first + BATCH)]
     assert check(programs) >= BATCH // 4  # So many are changed by the pipeliner.
+
+
+def test_the_default_passes_keep_the_results():
+    passes = ",".join([*UNROLLING, *pipelining("host")])
+    assert check([random_program(seed) for seed in range(300, 325)], pipelining=passes) >= 8
 
 
 def test_the_text_of_each_stage_means_the_same():

@@ -14,7 +14,7 @@ from ren.driver import parse_file, print_ir, run_pipeline
 from ren.errors import RenError
 from ren.loops import DepEdge, LoopBody, OpNode
 from ren.loops.machine import Cost, Machine, Rule
-from ren.passes.loop.dependences import machine_named
+from ren.passes.loop.machines import machine_named
 
 V1 = Path(__file__).with_name("v1")
 JSON, TOML = (V1 / "loop.json").read_text(), (V1 / "machine.toml").read_text()

@@ -67,10 +67,10 @@ def test_the_graph_marks_the_critical_cycle():
 
 def test_a_low_loop_is_explained_by_the_schedule_that_it_carries():
     module = parse((EXAMPLES / "axpy.loom").read_text())
-    assert "II         2 (proved optimal within 15 registers)" in EXPORTERS["report"](module)
-    run_pipeline(module, "modulo-schedule{max-stages=3}")
+    assert "(proved optimal within" in EXPORTERS["report"](module)
+    run_pipeline(module, "modulo-schedule{machine=zen2 max-stages=3}")
     chart = EXPORTERS["svg"](parse(print_ir(module)))
-    assert "in @axpy: II 5 (proved optimal within 15 registers and 3 stages), 3 stages" in chart
+    assert "in @axpy: II 3 (proved optimal within 15 registers and 3 stages), 3 stages" in chart
 
 
 def test_exporters_need_a_loop():

@@ -5,9 +5,10 @@ import pytest
 from ren.driver import parse
 from ren.errors import RenError
 from ren.loops.machine import shipped_machines
-from ren.passes.loop.dependences import LoopModel, machine_named
+from ren.passes.loop.dependences import LoopModel
 from ren.passes.loop.finding import low_loops
 from ren.passes.loop.iteration import Iteration
+from ren.passes.loop.machines import machine_named
 
 LOOP = """
 low.func.def target<ren.portable> @f(%p: reg<ren.ptr>, %q: reg<ren.ptr>, %n: reg<ren.s : {T}>,
@@ -91,7 +92,7 @@ def test_invariants_take_registers(machine, reserved, width):
 
 
 def test_the_shipped_machines():
-    assert shipped_machines() == ["mi355x", "neoverse-v2", "sm90", "zen2", "zen5"]
+    assert {"mi355x", "neoverse-v2", "sm90", "zen2", "zen5"} < set(shipped_machines())
     assert machine_named("MI355X").resources == machine_named("mi355x").resources
     zen2 = machine_named("zen2")
     assert zen2.cost("fma", "f64", 4, 256) == ("fma", 5, 1)
@@ -118,6 +119,8 @@ latency = 1
         ("alu = 1", "alu = 0", r":1:1: error: \[resources\] has alu = 0"),
         ("count = 4, ", "", "register file 'vector' needs an integer for 'count'"),
         ('"alu"', '"alus"', ":5:1: error: this rule has the unknown resource 'alus'; did you mean"),
+        ("[resources]", 'extends = "zen33"\n[resources]', "unknown machine 'zen33'; did you mean"),
+        ("[resources]", "[core]\nwidth = 4\n[resources]", "needs an integer for 'window'"),
         ("latency", "latncy", "unknown key 'latncy'; did you mean 'latency'"),
         ("latency = 1", 'latency = 1\nopcodes = ["fmad"]', "unknown opcode 'fmad'"),
         ("latency = 1", 'latency = 1\nopcodes = ["fma"]', "must end with a rule for all other"),

@@ -11,6 +11,7 @@ from ren.backends.llvm.target import Target
 from ren.backends.low_interpreter import Interpreter
 from ren.backends.low_program import find_entry
 from ren.backends.run_low import run_low
+from ren.dialects.low.attributes import to_attribute
 from ren.driver import parse, print_ir, run_pipeline
 from ren.errors import RenError
 from ren.loops.machine import shipped_machines
@@ -22,13 +23,18 @@ SEEDS = range(48)
 ELEMENTS = 2 * REACH + 8
 
 
-def pipeline(module, options):
-    """A pipelined copy, and the stage count of each loop that was scheduled."""
+def pipeline(module, options, unroll=None):
+    """A pipelined copy, and for each loop the trips that reach the end of its kernel."""
     module = module.clone()
     run_pipeline(module, f"modulo-schedule{{{options}}}")
-    records = filter(None, (loop.dictionary("schedule") for loop in low_loops(module)))
-    stages = [max(record["start"]) // record["ii"] + 1 for record in records]
-    run_pipeline(module, "pipeline-loops")
+    stages = []
+    for loop in low_loops(module):
+        if record := loop.dictionary("schedule"):
+            record["unroll"] = unroll or record.get("unroll", 1)
+            loop.properties["schedule"] = to_attribute(record)
+            stages.append(max(record["start"]) // record["ii"] + record["unroll"])
+    run_pipeline(module, "pipeline-loops{force}")
+    assert not any(loop.dictionary("schedule") for loop in low_loops(module))
     return module, stages
 
 
@@ -39,7 +45,10 @@ def pipelined(seed):
         f"machine={random.choice(shipped_machines())} max-stages={random.choice((2, 3, 5, 8))}"
     )
     budget = 20_000 if seed % 8 < 2 else 0
-    return loop, *pipeline(loop.module, f"{options} register-limit=200 budget={budget}")
+    options += " register-limit=200"
+    return loop, *pipeline(
+        loop.module, f"{options} budget={budget}", random.choice((None, 1, 2, 3))
+    )
 
 
 def cases(loop, seed, trip_counts):
@@ -103,8 +112,10 @@ def test_natively(seed):
 def test_the_random_loops_touch_memory_and_overlap():
     assert interpret(Interpreter(pipelined(0)[1]), [0, 9, 1], 0)[2]
     for parity in (0, 1):
-        stages = [pipelined(seed)[2][0] for seed in SEEDS[parity::2]]
-        assert sum(each > 1 for each in stages) >= 12 and max(stages) >= 5
+        runs = [pipelined(seed) for seed in SEEDS[parity::2]]
+        sizes = [(len(list(loop.module.walk())), len(list(new.walk()))) for loop, new, _ in runs]
+        assert sum(after > 1.5 * before for before, after in sizes) >= 12
+        assert max(trips for _, _, (trips,) in runs) >= 5
 
 
 def outcome(module, arguments):
@@ -134,6 +145,7 @@ low.func.def target<{set}> @main(%lower: {T}, %upper: {T}, %step: {T}) -> ({T}) 
   return %sum
 }}
 """
+SPIRV, BYTE = "spirv.logical.core", "reg<spirv.id : i8>"
 COUNTERS = [
     ("test.low.core", "reg<test.i32>", "test.{}.i32", 32),
     ("spirv.logical.core", "reg<spirv.id : i8>", "OpI{}.i8", 8),
@@ -142,13 +154,28 @@ COUNTERS = [
 ]
 
 
+@pytest.mark.parametrize("stride", [1, 3, 40])
+@pytest.mark.parametrize("sign", ["signed", "unsigned"])
+def test_an_unrolled_kernel_near_overflow(sign, stride):
+    text = SQUARES.format(set=SPIRV, T=BYTE, sign=sign, mul="OpIMul.i8", add="OpIAdd.i8")
+    text = text.replace("step %step]", "step %by]")
+    original = parse(text.replace("  %sum =", f"  %by = OpConstant.i8 {stride}\n  %sum ="))
+    module, _ = pipeline(original, "machine=zen2 max-stages=3 budget=0", unroll=3)
+    assert len(low_loops(module)) == 3
+    least = -128 if sign == "signed" else 0
+    spans = [*range(13 * min(stride, 3)), *range(120, 256, 9)]
+    bounds = [(least + 255 - n, least + 255) for n in spans] + [(least, least + n) for n in spans]
+    for each in bounds:
+        assert outcome(module, (*each, 7)) == outcome(original, (*each, 7)), each
+
+
 @pytest.mark.parametrize("sign", ["signed", "unsigned"])
 @pytest.mark.parametrize(("name", "type_", "mnemonic", "bits"), COUNTERS)
 def test_counters_near_overflow(name, type_, mnemonic, bits, sign):
     words = {"te": ("mul", "add"), "sp": ("Mul", "Add"), "x8": ("imul", "add")}[name[:2]]
     mul, add = map(mnemonic.format, words)
     original = parse(SQUARES.format(set=name, T=type_, sign=sign, mul=mul, add=add))
-    module, (stages,) = pipeline(original, "budget=0")
+    module, (stages,) = pipeline(original, "machine=zen2 budget=0")
     module = parse(print_ir(module))
     assert stages >= 3
     least, span = -(2 ** (bits - 1)) if sign == "signed" else 0, 2**bits
@@ -182,7 +209,7 @@ def test_a_while_loop_reads_nothing_past_its_sentinel():
       }
       return %sum
     }""")
-    module, (stages,) = pipeline(original, "")
+    module, (stages,) = pipeline(original, "machine=zen2")
     assert stages > 1
     native = IsolatedFunction(find_entry(module, "main"), Target.default())
     for length in range(stages + 3):

@@ -259,7 +259,7 @@ def test_a_loop_model_sees_through_addresses_and_times_a_formula_by_its_likeness
 @pytest.mark.parametrize("back", [1, 3])
 def test_a_pipelined_loop_keeps_its_results(device, back):
     module = recurrence(back)
-    run_pipeline(module, "modulo-schedule{machine=zen2},pipeline-loops")
+    run_pipeline(module, "modulo-schedule{machine=zen2},pipeline-loops{force}")
     assert back == 1 or print_low(module).count("vfmadd213pd") > 1
     rows = np.arange(4.0 * (20 + back)).reshape(-1, 4)
     arguments = ["f64:" + ",".join(map(str, rows.flat)), "80", "f64:0.5*4"]

@@ -15,7 +15,7 @@ from ren.passes.loop.dependences import LoopModel
 from ren.passes.low.counters import Counter
 from support.trapping_programs import Address, Call, after, outcomes
 
-PIPELINE = "modulo-schedule,pipeline-loops"
+PIPELINE = "modulo-schedule,pipeline-loops{force}"
 LOOP = """
 low.func.def target<ren.portable> @main(%limits: reg<ren.ptr>, %a: reg<ren.ptr>) asm {{
   %zero = const.i64 0
@@ -73,7 +73,7 @@ def test_a_stored_schedule_that_passes_a_guard_is_refused(monkeypatch, careless_
     module = after(parse(LOOP.format(GUARD + STORE)), "modulo-schedule")
     monkeypatch.undo()
     with pytest.raises(RenError, match="the schedule does not fit this loop"):
-        run_pipeline(module, "pipeline-loops")
+        run_pipeline(module, "pipeline-loops{force}")
 
 
 @pytest.mark.parametrize(

@@ -143,7 +143,7 @@ do(%i: $I, %y: $I, %y_1: $I) {
         "unroll-loops",
         "while-to-for,unroll-loops{max-trips=0 factor=2}",
         "for-to-while,scf-to-cf,canonicalize",
-        "modulo-schedule,pipeline-loops",
+        "modulo-schedule,pipeline-loops{force}",
     ],
 )
 def test_a_value_forwarded_twice_among_names_that_invite_a_clash(pipeline):

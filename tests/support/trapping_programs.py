@@ -80,9 +80,17 @@ def loop_passes(seed):
     machine, stages = rng.choice(shipped_machines()), rng.choice([2, 3, 5, 8])
     options = f"machine={machine} max-stages={stages} register-limit=200 budget=0"
     return [
-        f"modulo-schedule{{{options}}},pipeline-loops",
+        f"modulo-schedule{{{options}}},pipeline-loops{{force}}",
         f"unroll-loops{{factor={rng.choice([2, 3])}}}",
-        *("licm", "cse", "canonicalize", "for-to-while", "while-to-for", "scf-to-cf"),
+        *(
+            "licm",
+            "licm{guard}",
+            "cse",
+            "canonicalize",
+            "for-to-while",
+            "while-to-for",
+            "scf-to-cf",
+        ),
     ]
 
 

@@ -7,20 +7,41 @@ keeps each instruction's pattern in one block, where instruction selection can s
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from ren.backends.llvm.writer import OPTIMIZE
+from ren.backends.llvm.writer import KEEP_ORDER, OPTIMIZE
 from ren.runtime.target import Target, llvm
 
 
 def compile_object(ir: str, target: Target) -> bytes:
     machine = target.machine()
-    return bytes(machine.emit_object(_prepare(ir, machine)))
+    module = _prepare(ir, machine)
+    with _scheduling_for(ir):
+        return bytes(machine.emit_object(module))
 
 
 def compile_assembly(ir: str, target: Target) -> str:
     machine = target.machine()
-    return str(machine.emit_assembly(_prepare(ir, machine)))
+    module = _prepare(ir, machine)
+    with _scheduling_for(ir):
+        return str(machine.emit_assembly(module))
+
+
+@contextmanager
+def _scheduling_for(ir: str) -> Iterator[None]:
+    """LLVM has the option only for the whole process, so its lock keeps other callers out."""
+    if KEEP_ORDER not in ir:
+        yield
+        return
+    binding = llvm()
+    with binding.ffi.lib._lock._lock:
+        binding.set_option("ren", "-misched-regpressure=false")
+        try:
+            yield
+        finally:
+            binding.set_option("ren", "-misched-regpressure=true")
 
 
 def _prepare(ir: str, machine: Any) -> Any:

@@ -7,7 +7,14 @@ from collections.abc import Mapping, Sequence
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ren.backends.llvm.instructions import emit_instruction
-from ren.backends.llvm.writer import OPTIMIZE, FunctionWriter, ModuleWriter, Term, type_of
+from ren.backends.llvm.writer import (
+    KEEP_ORDER,
+    OPTIMIZE,
+    FunctionWriter,
+    ModuleWriter,
+    Term,
+    type_of,
+)
 from ren.backends.low_program import inputs_of, unit_bits
 from ren.dialects.dominance import reverse_postorder
 from ren.dialects.low import ops
@@ -250,5 +257,17 @@ class FunctionEmitter:
         again = (
             w.compare("ne", following, end) if stride > 0 else w.compare(f"{sign}lt", index, end)
         )
-        w.do(f"br {again}, {body.edge([following, *carried])}, {done.edge(carried)}")
+        edges = f"{body.edge([following, *carried])}, {done.edge(carried)}"
+        w.do(f"br {again}, {edges}{self.wishes(op)}")
         return done.start()
+
+    def wishes(self, op: ops.ForOp) -> str:
+        """What pipeline-loops asks of LLVM's vectorizer, which decides whether it is legal."""
+        clause, module = op.dictionary("schedule"), self.w.module
+        if not self.w.optimized or clause.get("interleave") not in (2, 4, 8, 16):
+            return ""
+        wishes = [f'!"llvm.loop.interleave.count", i32 {clause["interleave"]:.0f}']
+        wishes += [KEEP_ORDER] if clause.get("keep_order") else []
+        loop, *nodes = module.node(), *(module.node(f"!{{{each}}}") for each in wishes)
+        module.metadata[loop] = f"distinct !{{{', '.join(f'!{n}' for n in (loop, *nodes))}}}"
+        return f", !llvm.loop !{loop}"

@@ -17,6 +17,8 @@ from ren.dialects.low.semantics import I1, Layout, Opcode
 TRAP_HANDLER = "@ren.trap"
 OPTIMIZE = '"ren-optimize"'
 """An attribute of a function, which asks for LLVM's own optimizer."""
+KEEP_ORDER = '!"ren.keep_order"'
+"""Of a loop: to save registers, LLVM's scheduler would run its interleaved chains one by one."""
 _ELEMENTS = {"f16": "half", "f32": "float", "f64": "double"}
 
 

@@ -21,7 +21,7 @@ LOWERING = (
     "convert-arith-to-llvm,convert-func-to-llvm,convert-index-to-llvm,convert-ub-to-llvm,"
     "reconcile-unrealized-casts"
 )
-PIPELINING = "modulo-schedule{budget=0},pipeline-loops"
+PIPELINING = "modulo-schedule{budget=0},pipeline-loops{force}"
 
 
 def run_with_mlir(text):
