@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -42,8 +43,7 @@ class Program:
         self, source: Source | HostSource, device: str | None = None, *, optimize: bool = True
     ) -> None:
         self._source, self._optimize = source, optimize
-        self._origin: tuple[str | ModuleOp, str | None] | None = None
-        """The IR and the entry that it was compiled from."""
+        self._reduce: Callable[[], tuple[Any, ...]] | None = None
         self.name = source.name
         self.device = Device.resolve(device or _named_device(source))
         if isinstance(source, Source):
@@ -87,13 +87,9 @@ class Program:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """As its source, which is compiled again where it is loaded."""
-        if self._origin is None:
+        if self._reduce is None:
             raise TypeError("only a Program from ren.compile can be pickled")
-        from ren.driver import print_ir
-
-        source, entry = self._origin
-        text = source if isinstance(source, str) else print_ir(source)
-        return _unpickle, (text, entry, self.device, self._optimize, _PICKLE_VERSION)
+        return self._reduce()
 
     def run(
         self,
@@ -200,13 +196,22 @@ def compile(
 
     module, text = module_of(source)
     machine = "host" if optimize and Device.resolve(device) == "cpu" else None
+    program: Program | ArrayProgram
     if function := standard_entry(module, entry, machine):
         from ren.backends.arrays.program import ArrayProgram
 
-        return ArrayProgram(function, Device.resolve(device))
-    program = Program(read_program(module, entry)[1], device, optimize=optimize)
-    program._origin = text, entry
+        program = ArrayProgram(function, Device.resolve(device))
+    else:
+        program = Program(read_program(module, entry)[1], device, optimize=optimize)
+    program._reduce = partial(_reduce, text, entry, program.device, optimize)
     return program
+
+
+def _reduce(source: str | ModuleOp, *settings: object) -> tuple[Any, ...]:
+    from ren.driver import print_ir
+
+    text = source if isinstance(source, str) else print_ir(source)
+    return _unpickle, (text, *settings, _PICKLE_VERSION)
 
 
 def _unpickle(text: str, entry: str | None, device: str, optimize: bool, version: int) -> object:

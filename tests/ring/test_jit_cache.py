@@ -95,6 +95,18 @@ def test_a_pickled_program_needs_neither_its_file_nor_its_module(device, tmp_pat
 
 
 @pytest.mark.parametrize("device", ["cpu", "python"])
+def test_a_program_on_arrays_pickles(device):
+    text = """func.func @put(%m: memref<?xi64>, %i: index, %v: i64) {
+      memref.store %v, %m[%i] : memref<?xi64>
+      return
+    }"""
+    for source in (text, ren.parse(text)):
+        program = pickle.loads(pickle.dumps(ren.compile(source, device=device)))
+        program(array := np.zeros(3, np.int64), 1, 7)
+        assert (program.device, array.tolist()) == (device, [0, 7, 0])
+
+
+@pytest.mark.parametrize("device", ["cpu", "python"])
 def test_the_cache_keeps_nothing_of_the_callers_alive(device):
     @ren.jit
     def f(model, a):

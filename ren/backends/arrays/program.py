@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import permutations
 from typing import Any
 
@@ -42,6 +42,7 @@ class ArrayProgram:
         for each in reachable_functions(function):
             check_executable(each)
         self.name, self.device, self.signature = function.sym_name, device, signature
+        self._reduce: Callable[[], tuple[Any, ...]] | None = None
         self._machine = Native(function) if device == "cpu" else Interpreted(function, step_limit)
         self._kinds = [each.kind for each in signature.parameters]
         self._result_kinds = signature.result_kinds
@@ -65,6 +66,12 @@ class ArrayProgram:
             return self._results(returned) if returned else ()
 
     run = __call__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As its source, which is compiled again where it is loaded."""
+        if self._reduce is None:
+            raise TypeError("only an ArrayProgram from ren.compile can be pickled")
+        return self._reduce()
 
     def _admit(self, arguments: Sequence[Any]) -> tuple[list[Value], list[Region], list[int]]:
         """The registers, and for each memref its memory and the register that counts from there."""
