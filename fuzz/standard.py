@@ -1,11 +1,13 @@
 """Random programs in MLIR's standard dialects, against MLIR's own lowering."""
 
 from fuzz.shrinking import TEXT_REDUCTIONS, without_runs
-from support.standard.judge import check
+from ren.passes.pipelines import UNROLLING, pipelining
+from support.standard.judge import PIPELINING, check
 from support.standard.programs import random_program
 
 PROGRAMS_IN_A_CASE = 25
 """They share a module, since starting MLIR's tools costs more than a program does."""
+_DEFAULT_PASSES = ",".join([*UNROLLING, *pipelining("host")])
 
 
 def _fewer_programs(programs):
@@ -25,8 +27,10 @@ class StandardPrograms:
         return list(map(random_program, range(first, first + PROGRAMS_IN_A_CASE)))
 
     def check(self, programs):
-        through_text = programs[0].name.endswith(("000", "500"))
-        return "agree, some pipelined" if check(programs, through_text) else "agree"
+        seed = int(programs[0].name[1:]) // PROGRAMS_IN_A_CASE
+        passes = PIPELINING if seed % 3 else _DEFAULT_PASSES
+        changed = check(programs, through_text=seed % 20 == 0, pipelining=passes)
+        return "agree, some pipelined" if changed else "agree"
 
     def show(self, programs):
         return "\n".join(f"// {each.scalars}\n{each.text}" for each in programs)
