@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -49,6 +50,10 @@ class RenError(Exception):
         return "\n".join(map(str, self.diagnostics))
 
 
+class RenWarning(UserWarning):
+    """A warning that no listener took."""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name; empty if nothing is close."""
     from difflib import get_close_matches
@@ -64,6 +69,8 @@ def report(diagnostic: Diagnostic) -> None:
     """Hand a warning or remark to whoever is listening, and carry on."""
     if listener := _listener.get():
         listener(diagnostic)
+    elif diagnostic.severity == "warning":
+        warnings.warn(str(diagnostic), RenWarning, stacklevel=2)
 
 
 @contextmanager

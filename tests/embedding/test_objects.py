@@ -11,7 +11,7 @@ import pytest
 
 import ren
 from ren import Domain, Poly, RenError, rlwe
-from ren.errors import listening
+from ren.errors import RenWarning, listening
 from ren.translate.native import ObjectFile
 from support.c_programs import c_main, call_of, random_arrays, run_c, save, words
 from support.tools import require
@@ -221,6 +221,8 @@ def test_a_low_name_from_the_c_library_gets_a_warning():
         assert heard == []
         ObjectFile(module)
     assert "warning: 'free' would replace the C library's" in str(*heard)
+    with pytest.warns(RenWarning, match="warning: 'free' would replace"):
+        ObjectFile(module)
 
 
 @pytest.mark.parametrize(
