@@ -97,6 +97,13 @@ CASES = {
         [X, [S, *[0] * 7], [12, *[0] * 7]],
         [evaluations(((x * S + (x * 0 + 5).rotate(3)) * S * S).tolist(), OTHER, Q)],
     ),
+    "a scalar is its poly's constant term": (
+        "(%x: !rc, %s: !r, %t: !r) -> !rc",
+        """%p = polynomial.mul_scalar %x, %s : !rc, !r
+        %r = polynomial.mul_scalar %p, %t : !rc, !r""",
+        [X, [S] * 8, Y],
+        [(x * S * Y[0]).tolist()],
+    ),
     "buffers": (
         "(%m: memref<8xi64>) -> memref<8xi64>",
         """%i = bufferization.to_tensor %m restrict : memref<8xi64> to tensor<8xi64>

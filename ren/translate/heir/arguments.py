@@ -44,7 +44,9 @@ class Arguments:
         type_, name = _encapsulated(value) or value.type, value.name_hint or ""
         if moduli_of(type_) and not polynomial_of(type_) and not shape_of(type_):
             ring = ring_with(self._degree(), moduli_of(type_))
-            return array_of(Words(self._poly(name, ring), self._run.usual_root(ring)))
+            return array_of(
+                Words(self._poly(name, ring)).first_everywhere(self._run.usual_root(ring))
+            )
         shape = shape_of(type_) if polynomial_of(type_) else shape_of(type_)[:-1]
         names = (f"{name}.{place}" if name and shape else name for place in range(prod(shape)))
         ring = ring_of(type_)

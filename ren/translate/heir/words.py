@@ -54,6 +54,11 @@ class Words:
             return Words.of([value] * self.ring.n, self.ring)
         return Words(constant(value, self.ring), self.root)
 
+    def first_everywhere(self, root: int) -> Words:
+        """Word 0 in every place: with the others cleared, they are a constant poly."""
+        first = self.combined(Op.MUL, Words.of([1], self.ring), lambda _: root)
+        return Words(first.poly(), root)
+
     def scaled(self, factor: int) -> Words:
         return Words(self.node.apply(Op.SCALE, arg=factor % self.ring.q), self.root)
 
