@@ -51,7 +51,9 @@ class Poly:
     """An element of `Z_Q[X]/(X^n + 1)`. No operation changes an operand's value."""
 
     # A result of a compiled call is only a buffer and a label until its node is asked for.
-    __slots__ = ("__weakref__", "_generation", "_node", "_stored")
+    __slots__ = ("__weakref__", "_generation", "_named", "_node", "_stored")
+    _named: Domain
+    """The domain that the user asked for, as opposed to the optimizer's. Most polys have none."""
     _node: Node | None
     _stored: tuple[Buffer, Label] | None
     __array_ufunc__ = None  # So that NumPy leaves `np.int64(2) * poly` to us.
@@ -148,7 +150,8 @@ class Poly:
         """From a copy of an `(L, n)` array."""
         label = Label(_a_ring(ring), Domain(domain))
         words = residues.checked(array, ring)
-        return Poly._of_buffer(Buffer.holding(words, ring.dtype, Device.resolve(device)), label)
+        buffer = Buffer.holding(words, ring.dtype, Device.resolve(device))
+        return Poly._of_buffer(buffer, label)._naming(label.domain)
 
     @staticmethod
     def from_cuda_array(
@@ -158,16 +161,29 @@ class Poly:
         from ren.backends.cuda.sharing import copy_of
 
         label = Label(_a_ring(ring), Domain(domain))
-        return Poly._of_buffer(copy_of(array, ring, Device.resolve(device)), label)
+        buffer = copy_of(array, ring, Device.resolve(device))
+        return Poly._of_buffer(buffer, label)._naming(label.domain)
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        """The words as they are stored, in `domain`. They must not be written to."""
+        """Coefficients, unless NTT words were asked for. They must not be written to."""
         if not (self.device or "").startswith("cuda"):
             raise AttributeError("only a poly on a CUDA device has __cuda_array_interface__")
         from ren.backends.cuda.sharing import describe
 
-        return describe(self._storage()[0], self.ring)
+        if not self.is_realized and self.domain is not Domain.NTT:
+            self._become(held_in(self._graph, Domain.COEFF))
+        buffer, label = self._storage()
+        if label.domain is not getattr(self, "_named", Domain.COEFF):
+            raise ValueError(
+                "this poly is held as NTT words, which a CUDA array cannot record; "
+                "share poly.intt() for coefficients, or poly.ntt() for those words"
+            )
+        return describe(buffer, self.ring)
+
+    def _naming(self, domain: Domain) -> Poly:
+        self._named = domain
+        return self
 
     @staticmethod
     def frombytes(
@@ -259,7 +275,9 @@ class Poly:
 
     def ntt(self) -> Poly:
         """The same element, stored in the NTT domain."""
-        return self._held_in(Domain.NTT)
+        if getattr(self, "_named", None) is Domain.NTT:
+            return self
+        return Poly(held_in(self._graph, Domain.NTT))._naming(Domain.NTT)
 
     def intt(self) -> Poly:
         """The same element, stored as coefficients."""
@@ -393,7 +411,9 @@ def _unpickle(data: bytes, ring: RingSpec, domain: Domain, version: int = 1, *_:
             f"this pickled poly is of version {version}, but this Ren reads only version "
             f"{_PICKLE_VERSION}; upgrade Ren"
         )
-    return Poly.frombytes(data, ring=ring, domain=domain)
+    poly = Poly.frombytes(data, ring=ring, domain=domain)
+    del poly._named  # It may have been the optimizer's choice.
+    return poly
 
 
 def fresh_stream(rng: Rng = None) -> Stream:

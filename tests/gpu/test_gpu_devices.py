@@ -2,6 +2,7 @@
 
 import gc
 import os
+import pickle
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -187,6 +188,21 @@ def test_arrays_go_to_and_from_other_libraries(gpu):
     Poly([9] * 8, RING, gpu)
     assert (shared + 1).tolist() == [1, *range(2, 16, 2)]
     assert not hasattr(Poly.const(1, RING, "cpu"), "__cuda_array_interface__")
+
+
+def test_ntt_words_are_shared_only_when_asked_for(mock_cuda):
+    def back(poly, *domain):
+        return Poly.from_cuda_array(poly, RING, *domain, device=mock_cuda).tolist()
+
+    x, square = Poly([1, 1, *[0] * 6], RING, mock_cuda), [1, 2, 1, *[0] * 5]
+    assert back(x * x) == back((x * x).ntt(), Domain.NTT) == square
+    held = (x * x).realize()
+    assert back(held.intt()) == back(held.ntt(), Domain.NTT) == square
+    with ren.Device.scope(mock_cuda):
+        loaded = pickle.loads(pickle.dumps(held))
+    for poly in held, loaded:
+        with pytest.raises(ValueError, match=r"held as NTT words.*share poly\.intt"):
+            back(poly)
 
 
 def foreign_array(api, **entries):
