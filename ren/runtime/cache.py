@@ -18,6 +18,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+from ren.support.files import termination_deferred
+
 MAX_BYTES = 256 << 20
 _SAMPLE = 1024
 """A full cache lists at least this many entries, and drops the oldest of those."""
@@ -112,7 +114,8 @@ def save(key: str, payload: bytes) -> None:
             ledger.add(shard, _on_disk(len(data)))  # First, so that a killed writer's draft counts.
             if ledger.excess > 0:
                 ledger.trim(after=shard)
-        _write(path, data)
+        with termination_deferred():
+            _write(path, data)
 
 
 def _write(path: str, data: bytes) -> None:

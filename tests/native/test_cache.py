@@ -1,6 +1,7 @@
 """The cache as a store of bytes."""
 
 import os
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -107,6 +108,17 @@ def test_a_killed_writers_draft_is_trimmed(folder, monkeypatch):
     (draft,) = entries(folder)
     fill(range(5))
     assert not draft.exists()
+
+
+def test_sigterm_leaves_no_draft(folder):
+    script = """if True:
+        import signal
+        from ren.runtime import cache
+        cache._mark_used = lambda _: signal.raise_signal(signal.SIGTERM)
+        cache.save("key", b"code")
+    """
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGTERM
+    assert [path.suffix for path in entries(folder)] == [".ren-entry"]
 
 
 def test_a_write_looks_at_few_entries_and_those_in_use_stay(folder, monkeypatch):
