@@ -41,6 +41,27 @@ def test_edges_of_binary_ops(compiled, name, type_, a, b, expected):
     assert function(a, b) == (expected,)
 
 
+@pytest.mark.parametrize("device", ["cpu", "python"])
+@pytest.mark.parametrize("name", ["divsi", "remsi", "floordivsi", "ceildivsi", "remui"])
+def test_licm_adds_no_trap_to_a_loop_that_does_not_run(name, device):
+    module = ren.parse(f"""func.func @f(%a: i32, %b: i32, %n: index) -> i32 {{
+      %zero = arith.constant 0 : index
+      %one = arith.constant 1 : index
+      %r = scf.for %i = %zero to %n step %one iter_args(%old = %a) -> (i32) {{
+        %q = arith.{name} %a, %b : i32
+        %new = arith.addi %old, %q : i32
+        scf.yield %new : i32
+      }}
+      return %r : i32
+    }}""")
+    ren.run_pipeline(module, "licm")
+    function = ren.compile(module, device=device)
+    assert function(12, 0, 0) == (12,)
+    assert function(12, 4, 2) == ((18,) if "div" in name else (12,))
+    with pytest.raises(ren.RenError, match="by zero"):
+        function(12, 0, 1)
+
+
 def test_floats_out_of_range_saturate(compiled):
     function = one_op(compiled, "arith.fptosi %a : f64 to i16", ["f64"], "i16")
     assert [function(x)[0] for x in (1e9, -1e9, math.nan)] == [32767, -32768, 0]
