@@ -26,6 +26,7 @@ from ren.dialects.low.ops.base import counted
 from ren.dialects.low.semantics import I64, POINTER, Layout
 from ren.dialects.low.types import register_of, spell, value_layout
 from ren.errors import RenError, did_you_mean
+from ren.support.rounding import rounding_to_nearest
 
 DEVICES = ("cpu", "python", "vulkan")
 _BUFFER = re.compile(r"(?:[iu](8|16|32|64)|f(16|32|64)):")
@@ -39,6 +40,7 @@ class _Buffer(NamedTuple):
     content: bytearray
 
 
+@rounding_to_nearest
 def run_low(
     module: ModuleOp,
     entry: str | None,

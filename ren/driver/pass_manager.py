@@ -23,6 +23,7 @@ from ren.driver.verify import verify
 from ren.errors import Diagnostic, RenError
 from ren.passes.registry import PassInfo
 from ren.support.collector import collector_paused
+from ren.support.rounding import rounding_to_nearest
 
 if TYPE_CHECKING:
     from ren.passes.forms import FormPass
@@ -48,6 +49,7 @@ class Instrumentation:
         """`op` may be invalid."""
 
 
+@rounding_to_nearest
 def run_pipeline(
     module: ModuleOp,
     pipeline: str | Sequence[str | ModulePass] | Pipeline,

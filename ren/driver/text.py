@@ -16,8 +16,10 @@ from ren.errors import RenError
 from ren.plugins import load_installed_plugins
 from ren.support.collector import collector_paused
 from ren.support.files import Path, display_name, plain_newlines, read_text
+from ren.support.rounding import rounding_to_nearest
 
 
+@rounding_to_nearest
 def parse(
     text: str,
     filename: str = "<string>",
@@ -54,6 +56,7 @@ def parse_file(path: Path, *, allow_unregistered: bool = False) -> ModuleOp:
     return parse(read_text(path), display_name(path), allow_unregistered=allow_unregistered)
 
 
+@rounding_to_nearest
 def print_ir(
     op: Operation, *, generic: bool = False, locations: bool = False, aliases: bool = True
 ) -> str:

@@ -24,6 +24,7 @@ from ren.ring import RingSpec
 from ren.runtime import residues
 from ren.runtime.memory import ArrayMemory, HostMemory
 from ren.support import files
+from ren.support.rounding import rounding_to_nearest
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
@@ -179,6 +180,7 @@ def module_of(source: object) -> tuple[ModuleOp, str | ModuleOp]:
     return module, text
 
 
+@rounding_to_nearest
 def compile(
     source: str | os.PathLike[str] | ModuleOp,
     entry: str | None = None,

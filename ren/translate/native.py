@@ -37,6 +37,7 @@ from ren.passes.host.functions import (
 from ren.passes.host.inline import inline_calls
 from ren.passes.loop.machines import model_for
 from ren.support.collector import collector_paused
+from ren.support.rounding import rounding_to_nearest
 from ren.translate import WithHeader
 
 __all__ = ["ObjectFile"]
@@ -47,6 +48,7 @@ _OUTLINE_FIRST = "ren-opt --outline-ring moves ring ops into functions of their 
 class ObjectFile:
     """The public functions of a module, or `entry` alone. The module is left as it is."""
 
+    @rounding_to_nearest
     def __init__(
         self,
         module: ModuleOp,
@@ -83,13 +85,16 @@ class ObjectFile:
     def header(self) -> str:
         return header_text(self._exports, self._target)
 
+    @rounding_to_nearest
     def llvm(self) -> str:
         with collector_paused():
             return object_ir(self._exports, self._target)
 
+    @rounding_to_nearest
     def assembly(self) -> str:
         return compile_assembly(self.llvm(), self._target)
 
+    @rounding_to_nearest
     def code(self) -> bytes:
         return compile_object(self.llvm(), self._target)
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import struct
 import subprocess
 
 import pytest
@@ -61,6 +62,53 @@ def test_any_rounding_mode_in_c(threads, tmp_path):
     body = f"fesetround(FE_DOWNWARD); {call} return fegetround() != FE_DOWNWARD;"
     source = f"#include <fenv.h>\n{c_main(['f'], body)}"
     assert run_c(tmp_path, source, words(arrays)) == words(reference.run(*arrays))
+
+
+FLOATS = """
+func.func @floats(%a: f64, %zero: i64) -> (f64, f64, f64, f32) {
+  %tenth = arith.constant 0.1 : f64
+  %seven = arith.constant 0.7 : f64
+  %folded = arith.divf %tenth, %seven : f64
+  %divided = arith.divf %a, %seven : f64
+  %unsigned = arith.uitofp %zero : i64 to f64
+  %narrow = arith.truncf %a : f64 to f32
+  return %folded, %divided, %unsigned, %narrow : f64, f64, f64, f32
+}
+func.func @quotient(%a: f64) -> f64 {
+  %seven = arith.constant 0.7 : f64
+  %divided = arith.divf %a, %seven : f64
+  return %divided : f64
+}"""
+NEAREST = struct.pack("dddf", 0.1 / 0.7, 0.1 / 0.7, 0.0, 0.1)
+
+
+@pytest.mark.parametrize("device", ["cpu", "python"])
+@pytest.mark.parametrize("mode", MODES.get(platform.machine(), ()))
+def test_floats_round_to_nearest_in_process(mode, device):
+    libm = ctypes.CDLL("libm.so.6")
+    assert libm.fesetround(mode) == 0
+    try:
+        ren.run_pipeline(module := ren.parse(FLOATS), "canonicalize")
+        found = ren.compile(ren.print_ir(module), "floats", device)(0.1, 0)
+        after = libm.fegetround()
+    finally:
+        libm.fesetround(0)
+    assert (struct.pack("dddf", *found), after) == (NEAREST, mode)
+
+
+@pytest.mark.parametrize("machine", ["host", "aarch64"])
+def test_floats_round_to_nearest_in_c(machine, tmp_path):
+    triple, tools = None, {}
+    if machine == "aarch64":
+        triple = "aarch64-linux-gnu"
+        tools = {"compiler": (f"{triple}-gcc", "-static"), "emulator": ("qemu-aarch64",)}
+    save(ObjectFile(ren.parse(FLOATS), triple=triple), tmp_path, "f")
+    body = """struct { double a, b, c; float d; } r;
+    fesetround(FE_DOWNWARD);
+    floats(0.1, 0, &r.a, &r.b, &r.c, &r.d);
+    fwrite(&r, 28, 1, stdout);
+    return quotient(0.1) != r.b || fegetround() != FE_DOWNWARD;"""
+    assert run_c(tmp_path, f"#include <fenv.h>\n{c_main(['f'], body)}", **tools) == NEAREST
 
 
 LOW = "low.func.def public target<ren.portable> @g(%a: reg<ren.s : {}>) asm {{\n  return\n}}"

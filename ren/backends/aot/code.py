@@ -33,6 +33,8 @@ from ren.runtime.walk import WalkSizes
 _WORKSPACE = Term("ptr", "%workspace")
 _SIZE = Term("i64", "%workspace_size")
 _THREADS = Term("i32", "%threads")
+_TO_NEAREST = 1
+"""As LLVM numbers the rounding modes."""
 
 
 def object_ir(exports: Sequence[Export], target: Target) -> str:
@@ -196,19 +198,45 @@ def _walk(w: FunctionWriter, export: RingExport, steps: Term, roots: Term, threa
 
 
 def _low_function(writer: ModuleWriter, export: LowExport, symbols: dict[str, str]) -> str:
-    w, parameters, arguments = FunctionWriter(writer), [], []
-    for position, layout in enumerate(export.inputs):
-        by_value = is_passed_by_value(layout)
-        parameters.append(given := Term(type_of(layout) if by_value else "ptr", f"%in{position}"))
-        arguments.append(given if by_value else w.load(layout, given))
+    w, inputs, returned = FunctionWriter(writer), export.inputs, export.returned
+    given = [
+        Term(type_of(layout) if is_passed_by_value(layout) else "ptr", f"%in{position}")
+        for position, layout in enumerate(inputs)
+    ]
+    stored = [] if returned else export.results
+    places = [Term("ptr", f"%out{position}") for position in range(len(stored))]
+    # C reads more of a `bool` than its one bit.
+    result_type = "i32" if returned == I1 else type_of(returned) if returned else "void"
+    if _computes_floats(export.origin):
+        _round_to_nearest(w, result_type, export.symbol, [*given, *places])
+    arguments = [
+        term if is_passed_by_value(layout) else w.load(layout, term)
+        for term, layout in zip(given, inputs, strict=True)
+    ]
     results = call_function(w, symbols[export.origin.sym_name], export.origin, arguments)
-    if returned := export.returned:
-        # C reads more of a `bool` than its one bit.
-        value = w.cast("zext", results[0], "i32") if returned == I1 else results[0]
-        w.do(f"ret {value}")
-        return w.finish(_signature(value.type, export.symbol, parameters))
-    for position, (result, layout) in enumerate(zip(results, export.results, strict=True)):
-        parameters.append(place := Term("ptr", f"%out{position}"))
-        w.store(result, layout, place)
-    w.do("ret void")
-    return w.finish(_signature("void", export.symbol, parameters))
+    if returned:
+        w.do(f"ret {w.cast('zext', results[0], 'i32') if returned == I1 else results[0]}")
+    else:
+        for result, layout, place in zip(results, stored, places, strict=True):
+            w.store(result, layout, place)
+        w.do("ret void")
+    return w.finish(_signature(result_type, export.symbol, [*given, *places]))
+
+
+def _computes_floats(root: ops.FunctionLike) -> bool:
+    inside = (op for function in needed_functions([root]) for op in function.walk())
+    semantics = (op.semantic for op in inside if isinstance(op, ops.InstructionOp))
+    return any(each.layout.is_float or (each.result and each.result.is_float) for each in semantics)
+
+
+def _round_to_nearest(w: FunctionWriter, result: str, symbol: str, given: Sequence[Term]) -> None:
+    """Under another mode the function calls itself: LLVM moves arithmetic, but not that call."""
+    change, stay = w.fresh("change_rounding"), w.fresh("next")
+    mode = w.call_external("i32", "llvm.get.rounding")
+    w.do(f"br {w.compare('ne', mode, _TO_NEAREST)}, label {change}, label {stay}")
+    w.start_block(change)
+    w.call_external("void", "llvm.set.rounding", Term("i32", str(_TO_NEAREST)))
+    value = w.call(result, f'@"{symbol}"', given)
+    w.call_external("void", "llvm.set.rounding", mode)
+    w.do("ret void" if result == "void" else f"ret {value}")
+    w.start_block(stay)

@@ -19,6 +19,7 @@ from ren.dialects.low import ops
 from ren.dialects.low.arithmetic import Value, to_signed
 from ren.dialects.low.signature import Array, Signature, grouped
 from ren.errors import RenError
+from ren.support.rounding import rounding_to_nearest
 
 DEVICES = ("cpu", "python")
 _OVERLAP_WORK = 100_000
@@ -55,6 +56,7 @@ class ArrayProgram:
             if a.noalias and (a.written or b.written) and (first < second or not b.noalias)
         ]
 
+    @rounding_to_nearest
     def __call__(self, *arguments: Any) -> tuple[Any, ...]:
         """A wrong argument raises `TypeError` or `ValueError` before anything runs."""
         registers, regions, pointers = self._admit(arguments)

@@ -38,6 +38,7 @@ from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.ops.storage import StorageUser, Transfer
 from ren.dialects.low.semantics import POINTER, Layout, Opcode
 from ren.errors import RenError, report
+from ren.support.rounding import rounding_to_nearest
 
 STEP_LIMIT = 10_000_000
 
@@ -68,6 +69,7 @@ class Interpreter:
         self._module = module
         self._routines: dict[ops.FunctionLike, _Routine] = {}
 
+    @rounding_to_nearest
     def call(self, name: str, *arguments: Any) -> list[Value]:
         """An argument is a number, a tuple of lanes, or what `Memory.map` takes.
 
