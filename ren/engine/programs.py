@@ -90,7 +90,8 @@ class Programs:
         latest = self._known.get((device, outline.structure), list)
         if latest:
             (executables, constants) = latest[0]
-            constant = [place for place, known in constants.items() if known() is buffers[place]]
+            same = (place for place, known in constants.items() if known() is buffers[place])
+            constant = [] if varying is None else list(same)
             if len(constant) == len(constants):
                 for executable in executables:
                     return executable

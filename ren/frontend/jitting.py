@@ -10,7 +10,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 
 from ren.engine import realize as engine
 from ren.engine.programs import MAX_PROGRAMS, Programs
-from ren.frontend.replay import Replay, is_self_contained, signature_of
+from ren.frontend.replay import Replay, has_defaults, is_self_contained, signature_of
 from ren.poly import MADE, TRACING, Made, Poly, adopt, lazy_among, realize
 from ren.support.recent import Recent
 from ren.support.trees import instances_in
@@ -61,8 +61,9 @@ class Jitted(Generic[P, R]):
         return result
 
     def _is_self_contained(self) -> bool:
-        """Reloading a module can give a function other code."""
-        return self._code is not None and self._code is self._fn.__code__
+        """Reloading a module can give a function other code, and defaults."""
+        fn = self._fn
+        return self._code is not None and self._code is fn.__code__ and not has_defaults(fn)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         """By its name if it took the function's place, as pickle would find the function."""

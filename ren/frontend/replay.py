@@ -24,8 +24,12 @@ _REACHING_OUT = ("GLOBAL", "NAME", "DEREF", "IMPORT", "IS_OP", "GENERATOR", "FOR
 """Parts of the names of the instructions that could tell one call from another."""
 
 
+def has_defaults(fn: Any) -> bool:
+    return bool(fn.__defaults__ or fn.__kwdefaults__)
+
+
 def is_self_contained(fn: object) -> bool:
-    if not isinstance(fn, FunctionType) or fn.__defaults__ or fn.__kwdefaults__:
+    if not isinstance(fn, FunctionType) or has_defaults(fn):
         return False
     if fn.__globals__ is vars(rlwe):
         return True

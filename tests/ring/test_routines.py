@@ -7,64 +7,16 @@ import numpy as np
 import pytest
 
 import ren
-from ren import Domain, Poly, Residue, RingSpec, ntt_primes, rlwe
+from ren import Domain, Poly, RingSpec, ntt_primes, rlwe
 from ren.backends.cpu import backend as cpu
 from ren.backends.cpu import objects
 from ren.driver import Instrumentation
 from ren.frontend.exporting import traced
-from ren.ir.routine import inlined
 from ren.passes.ring import regions
 from ren.passes.ring.form_routines import form_routines
+from support.key_switching import TOP, check_circuit, random_key, random_poly
 from support.ring_programs import RandomProgram
 from support.small_ring import X, poly
-
-TOP = RingSpec(8, ntt_primes(8, [30] * 4))
-
-
-def random_poly(ring, rng, domain=Domain.NTT):
-    words = [[rng.randrange(prime) for _ in range(ring.n)] for prime in ring.moduli]
-    return Poly.from_residues(words, ring, domain, "cpu")
-
-
-def random_key(rng, residue=Residue.BALANCED, domain=Domain.NTT):
-    pairs = [[random_poly(TOP, rng, domain) for _ in "ba"] for _ in range(3)]
-    return rlwe.KeySwitchKey(pairs, residue=residue)
-
-
-def random_circuit(seed):
-    """A function of two ciphertexts, which closes over keys and a plaintext in either domain."""
-    rng = Random(seed)
-    keys = [random_key(rng, residue, rng.choice(list(Domain))) for residue in Residue]
-    plain = random_poly(TOP[:3], rng, rng.choice(list(Domain)))
-
-    def circuit(a, b):
-        rng = Random(seed)
-        cts = [a, b, (plain, plain * plain)]
-        for _ in range(rng.randint(2, 14)):
-            x, y, key = rng.choice(cts[-3:]), rng.choice(cts), rng.choice(keys)
-            ring = min(x[0].ring, y[0].ring, key=lambda each: len(each.moduli))
-            x, y = ([part.to_quotient_ring(ring) for part in ct] for ct in (x, y))
-            match rng.randrange(7 if len(ring.moduli) > 2 else 5):
-                case 0:
-                    cts.append(rlwe.apply_galois(x, rng.choice([3, 5, -1]), key))
-                case 1:
-                    left, right = (rlwe.apply_galois(x, g, key) for g in (3, 7))
-                    cts.append([p - q for p, q in zip(left, right, strict=True)])
-                case 2:
-                    cts.append(
-                        [p * rng.choice([1, 0, 3, -5]) + q for p, q in zip(x, y, strict=True)]
-                    )
-                case 3:
-                    cts.append([x[0] * plain.to_quotient_ring(ring) + 1, x[1].automorphism(5)])
-                case 4:
-                    cts.append(rlwe.relinearize(rlwe.tensor(x, y), key))
-                case 5:
-                    cts.append(rlwe.multiply(x, y, key))
-                case 6:
-                    cts.append(rlwe.rescale(x))
-        return cts[-1], rng.choice(cts)
-
-    return circuit, lambda: [[random_poly(TOP[:3], rng, d) for d in Domain] for _ in "ab"]
 
 
 def seeds(count):
@@ -75,13 +27,7 @@ def seeds(count):
 @pytest.mark.parametrize("seed", seeds(12))
 def test_calls_give_what_the_whole_graph_does(seed, monkeypatch):
     monkeypatch.setattr(regions, "SHORT_PROGRAM", 8 * (seed % 4 == 0))
-    circuit, operands = random_circuit(seed)
-    jitted = ren.jit(circuit)
-    for a, b in (operands(), operands()):
-        function, constants = traced(circuit, (a, b), {})
-        whole = ren.Program(function.with_root(inlined(function.root)), "python")
-        found = [part.clone("python") for ct in jitted(a, b) for part in ct]
-        assert found == list(whole(*a, *b, *constants))
+    check_circuit(seed)
 
 
 @pytest.fixture
@@ -202,3 +148,21 @@ def test_a_body_is_skipped_only_where_nothing_could_tell(source, replays):
         names["rotate"] += 1
         assert jitted(a, b) == function(a, b)
     assert any(jitted._replays._values.values()) == replays
+
+
+def test_a_skipped_body_keeps_nothing_as_a_constant():
+    class Opaque:
+        def __getitem__(self, place):
+            return (a, b)[place]
+
+    jitted, (a, b, c) = ren.jit(lambda p: p[0] * p[1]), (poly(X).rotate(k) for k in range(3))
+    ren.realize(a := a.intt(), b := b.intt(), c := c.intt())
+    assert jitted(Opaque()) == jitted((a, b)) == a * b
+    assert jitted((c, b)) == c * b
+
+
+def test_a_default_that_is_given_later_is_seen():
+    jitted, x = ren.jit(function := lambda a, k: a * k), poly(X)
+    for k in 2, 3:
+        function.__defaults__ = (k,)
+        assert jitted(x) == x * k
