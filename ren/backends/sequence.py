@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from ren.backends.job import Job
 from ren.device import Backend, Executable, Memory
-from ren.ir import Node, Op
+from ren.ir import Node
 from ren.ir.function import Function
+from ren.ir.liveness import Liveness
 from ren.ir.op import Label
 from ren.ir.routine import Call, Routine, copying, label_of
 from ren.ir.storage import viewed
@@ -21,10 +22,12 @@ class CallSequence:
     """Every routine is compiled at once. A buffer goes back to its device after its last use."""
 
     def __init__(self, backend: Backend, program: Function, optimize: bool) -> None:
-        self._backend, self._program, self._optimize = backend, program, optimize
+        self.backend, self._program = backend, program
         self.outputs = tuple(map(label_of, program.root.src))
-        self._compiled: dict[tuple[Routine, tuple[int, ...]], Executable] = {}
-        self._copies: dict[tuple[Label, Label], Routine] = {}
+        self.liveness, self.copying = cache(Liveness.of), cache(copying)
+        self.executable = cache(
+            lambda routine, operands: backend.compile(Job(routine.body, optimize, operands))
+        )
         self._lasting: dict[Node, Memory] = {}
         self._compile(program, (), set())
 
@@ -35,12 +38,7 @@ class CallSequence:
                 if inner := node.arg.routine.program:
                     self._compile(inner, key[1], seen)
                 else:
-                    self._executable(*key)
-
-    def _executable(self, routine: Routine, operands: tuple[int, ...]) -> Executable:
-        if (key := (routine, operands)) not in self._compiled:
-            self._compiled[key] = self._backend.compile(Job(routine.body, self._optimize, operands))
-        return self._compiled[key]
+                    self.executable(*key)
 
     def __call__(self, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> None:
         self.run(inputs, outputs, lambda executable, *polys: executable(*polys))
@@ -54,13 +52,10 @@ class _Run:
         self._sequence, self._runner = sequence, runner
 
     def _new(self, label: Label) -> Memory:
-        return self._sequence._backend.allocate(label.ring.storage_size, label.ring.dtype)
+        return self._sequence.backend.allocate(label.ring.storage_size, label.ring.dtype)
 
     def _copy(self, source: Memory, whole: Label, target: Memory, part: Label) -> Memory:
-        copies = self._sequence._copies
-        if (whole, part) not in copies:
-            copies[whole, part] = copying(whole, part.ring)
-        self._routine(copies[whole, part], [source], [target], ())
+        self._routine(self._sequence.copying(whole, part.ring), [source], [target], ())
         return target
 
     def body(
@@ -72,36 +67,29 @@ class _Run:
         lasting: dict[Node, Memory],
     ) -> None:
         """`lasting` keeps the results that depend on constant arguments alone."""
+        turns, direct, copied = self._sequence.liveness(program)
         values = dict(zip(program.args, inputs, strict=True))
-        constant = {arg for arg in program.args if arg.base.arg.constant}
-        direct = dict(zip(reversed(program.root.src), reversed(outputs), strict=True))
-        uses = Counter(viewed(s)[0] for user in (*program.calls, program.root) for s in user.src)
 
         def copy(node: Node, target: Memory) -> Memory:
             whole = viewed(node)[0]
             return self._copy(values[whole], label_of(whole), target, label_of(node))
 
-        for node in program.calls:
-            call: Call = node.arg
-            results, sources = call.routine(node.src, *call[1:]), [viewed(s)[0] for s in node.src]
-            once = constant.issuperset(sources) and direct.keys().isdisjoint(results)
+        for call, sources, results, once, released in turns:
             if once and all(result in lasting for result in results):
                 made = [lasting[result] for result in results]
             else:
-                given = [values.get(s) or copy(s, self._new(label_of(s))) for s in node.src]
-                made = [direct.get(result) or self._new(label_of(result)) for result in results]
+                given = [values.get(s) or copy(s, self._new(label_of(s))) for s in sources]
+                made = [
+                    outputs[direct[r]] if r in direct else self._new(label_of(r)) for r in results
+                ]
                 self._call(call, given, made, call.values(operands))
             if once:
-                constant.update(results)
                 lasting.update(zip(results, made, strict=True))
             values.update(zip(results, made, strict=True))
-            uses.subtract(sources)
-            for value in (*sources, *results):
-                if not uses[value]:
-                    values.pop(value, None)
-        for output, target in zip(program.root.src, outputs, strict=True):
-            if output.op is not Op.RESULT or direct[output] is not target:
-                copy(output, target)
+            for value in released:
+                del values[value]
+        for output, position in copied:
+            copy(output, outputs[position])
 
     def _call(
         self, call: Call, inputs: list[Memory], outputs: list[Memory], operands: tuple[int, ...]
@@ -125,4 +113,4 @@ class _Run:
         if routine.program:
             self.body(routine.program, inputs, outputs, operands, {})
         else:
-            self._runner(self._sequence._executable(routine, operands), inputs, outputs)
+            self._runner(self._sequence.executable(routine, operands), inputs, outputs)

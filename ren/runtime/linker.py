@@ -9,11 +9,13 @@ from __future__ import annotations
 from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import prod
 from typing import Any, NamedTuple
 
-from ren.ir import Node, Op
+from ren.ir import Node
 from ren.ir.function import Function
+from ren.ir.liveness import Liveness
 from ren.ir.op import Label
 from ren.ir.routine import Call, Routine, copying, label_of
 from ren.ir.storage import viewed
@@ -117,7 +119,7 @@ class _Linker:
         self._constants: dict[Constant, int] = {}
         self._bound: dict[tuple[Routine, tuple[int, ...]], _Bound] = {}
         self._owners: dict[int, int] = {}
-        self._copies: dict[Label, Routine] = {}
+        self._liveness, self._copying = cache(Liveness.of), cache(copying)
         self._setup: list[int] = []
         self._steps: list[int] = []
         self._calls: list[Step] = []
@@ -138,52 +140,37 @@ class _Linker:
         operands: tuple[int, ...],
         is_entry: bool = False,
     ) -> None:
+        turns, direct, copied = self._liveness(function)
         places = dict(zip(function.args, inputs, strict=True))
-        direct = dict(zip(reversed(function.root.src), reversed(outputs), strict=True))
-        last_use = {
-            viewed(s)[0]: user for user in (*function.calls, function.root) for s in user.src
-        }
-        constant = {arg for arg in function.args if is_entry and arg.base.arg.constant}
         temporary: set[Node] = set()
 
         def place(node: Node) -> Place:
             whole, offset = viewed(node)
             return places[whole][0], places[whole][1] + offset
 
-        for node in function.calls:
-            call: Call = node.arg
-            results, sources = call.routine(node.src, *call[1:]), [viewed(s)[0] for s in node.src]
-            once = is_entry and constant.issuperset(sources) and direct.keys().isdisjoint(results)
+        for call, sources, results, once, released in turns:
             for result in results:
                 if result in direct:
-                    places[result] = direct[result]
-                elif once:
+                    places[result] = outputs[direct[result]]
+                elif once and is_entry:
                     places[result] = self._lasting, self._kept.take(result.known_ring.nbytes)
-                    constant.add(result)
                 else:
                     places[result] = self._temporary(result.known_ring.nbytes)
                     temporary.add(result)
             self._once = once if is_entry else self._once
             values = call.values(operands)
-            self._call(call, [*map(place, node.src)], [places[r] for r in results], values)
-            for value in dict.fromkeys((*sources, *results)):
-                if value in temporary and last_use.get(value, node) is node:
-                    temporary.remove(value)
-                    self._temporaries.give_back(places[value][1])
+            self._call(call, [*map(place, sources)], [places[r] for r in results], values)
+            for value in filter(temporary.__contains__, released):
+                temporary.remove(value)
+                self._temporaries.give_back(places[value][1])
         self._once = self._once and not is_entry
-        for output, target in zip(function.root.src, outputs, strict=True):
-            if output.op is not Op.RESULT or direct[output] != target:
-                self._copy(label_of(output), place(output), target)
+        for output, position in copied:
+            self._run(self._copying(label_of(output)), [place(output)], [outputs[position]], ())
         for value in temporary:
             self._temporaries.give_back(places[value][1])
 
     def _temporary(self, size: int) -> Place:
         return self._workspace, self._temporaries.take(size)
-
-    def _copy(self, label: Label, source: Place, target: Place) -> None:
-        if label not in self._copies:
-            self._copies[label] = copying(label)
-        self._run(self._copies[label], [source], [target], ())
 
     def _call(
         self, call: Call, inputs: list[Place], outputs: list[Place], operands: tuple[int, ...]
@@ -191,7 +178,7 @@ class _Linker:
         routine, trips = call.routine, call.trips
         if trips == 0:
             for label, source, target in zip(routine.outputs, inputs, outputs, strict=False):
-                self._copy(label, source, target)
+                self._run(self._copying(label), [source], [target], ())
         elif trips in (None, 1):
             self._run(routine, inputs, outputs, operands)
         else:
