@@ -39,14 +39,20 @@ def _pool() -> ThreadPoolExecutor:
 os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def run_together(work: Callable[[], None], threads: int) -> None:
-    """Call `work` here and on helpers. One that has not started by the end is not waited for."""
+def run_together(work: Callable[[], None], threads: int, stop: Callable[[], None]) -> None:
+    """Call `work` here and on helpers. One that has not started by the end is not waited for.
+
+    `stop` tells them to give up, if the caller is interrupted.
+    """
     helpers = []
-    with suppress(RuntimeError):  # No thread can be had; the caller can do all the work.
-        for _ in range(threads - 1):
-            helpers.append(_pool().submit(work))
     try:
+        with suppress(RuntimeError):  # No thread can be had; the caller can do all the work.
+            for _ in range(threads - 1):
+                helpers.append(_pool().submit(work))
         work()
+    except BaseException:
+        stop()
+        raise
     finally:
         for helper in helpers:
             if not helper.cancel():

@@ -132,13 +132,9 @@ class NativeProgram:
 
         # If the caller is interrupted, `held` keeps the memory until the helpers are done.
         def work(held: object = (polys, memory, helpers)) -> None:
-            try:
-                self._work(steps, end, roots, shared, owns.pop(), stopped)
-            except BaseException:
-                stopped.append(True)
-                raise
+            self._work(steps, end, roots, shared, owns.pop(), stopped)
 
-        run_together(work, threads)
+        run_together(work, threads, stop=lambda: stopped.append(True))
 
     def _work(
         self, steps: Memory, end: int, roots: bytes, shared: int, own: int, stopped: Sequence[bool]
