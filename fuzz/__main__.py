@@ -10,6 +10,7 @@ from time import monotonic
 
 import click
 
+from fuzz.calls import CALLS
 from fuzz.inputs import INPUTS
 from fuzz.programs import LowPrograms, RingPrograms
 from fuzz.shrinking import shrink
@@ -24,6 +25,7 @@ KINDS = {
     **{f"traps-{device}": TrappingPrograms(device) for device in ("python", "cpu")},
     "standard": StandardPrograms(),
     **INPUTS,
+    **CALLS,
 }
 _WITHOUT_A_GPU = [name for name in KINDS if not name.endswith(("vulkan", "cuda"))]
 

@@ -118,7 +118,8 @@ def _control_flow(op: Operation) -> list[Operation] | None:
 
 def is_program(op: Operation) -> TypeGuard[FuncOp]:
     """A function of polys with calls or counted loops, all of which Ren can compile whole."""
-    if not _control_flow(op):
+    # One whose loops were removed may be left with their bounds, which a program may hold.
+    if _control_flow(op) is None or is_ring_function(op):
         return False
     functions, seen = [op], {op}
     for function in functions:

@@ -25,6 +25,7 @@ from ren.passes.host.runs import demanded, read_function
 from ren.ring import Domain
 
 MAX_LINKED_CALLS = 500_000
+MAX_TRIPS = 2**64 - 1
 MAX_NESTING = 64
 """Of calls and loops together."""
 _COPIES_OF_A_LOOP = 4
@@ -93,7 +94,9 @@ class ProgramReader:
 
     def _loop(self, loop: Operation, outer: GraphReader, integers: int) -> list[Node]:
         """Its body is a routine of the carried values, and then of those that it only reads."""
-        block = loop.regions[0].block
+        block, trips = loop.regions[0].block, trips_of(loop)
+        if trips and trips > MAX_TRIPS:
+            raise error_at(loop, f"a loop can run at most {MAX_TRIPS} times")
         used = (value for op in block.walk() for value in op.operands)
         outside = [v for v in dict.fromkeys(used) if not loop.is_ancestor(v.owner)]
         if computed := [v for v in outside if v in outer.nodes and _is_code(outer.nodes[v])]:
@@ -110,7 +113,7 @@ class ProgramReader:
         routine = Routine(
             body, body.inputs[: len(loop.results)], integers, False, exponents_in(body)
         )
-        return routine(given, tuple(map(Operand, range(integers))), trips_of(loop))
+        return routine(given, tuple(map(Operand, range(integers))), trips)
 
     def _check_extent(self, routine: Routine, function: FuncOp) -> tuple[int, int]:
         """How many calls it comes to, and how deeply they nest."""

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 from xdsl.traits import IsolatedFromAbove
 from xdsl.utils.exceptions import DiagnosticException
@@ -18,7 +19,7 @@ from ren.dialects.locations import InvalidOp, diagnostic_at, error_at
 from ren.dialects.symbols import announce_symbol, symbol_name
 from ren.driver.context import new_context
 from ren.driver.pipeline import ANY_OP, MODULE, Pass, Pipeline, parse_pipeline
-from ren.driver.symbols import surroundings
+from ren.driver.symbols import dependencies, rename_apart, surroundings
 from ren.driver.verify import verify
 from ren.errors import Diagnostic, RenError
 from ren.passes.registry import PassInfo
@@ -118,7 +119,7 @@ class _Function(_Module):
         self.module.location = home.location
         self._home = home
         self._borrowed = {symbol_name(op) for op in needed}
-        self._ops = [function]
+        self._name, self._ops = symbol_name(function), [function]
 
     @property
     def op(self) -> Operation:
@@ -136,7 +137,7 @@ class _Function(_Module):
         try:
             super().apply(step, context)
         finally:
-            self._ops = [op for op in self.module.ops if symbol_name(op) not in self._borrowed]
+            self._ops = self._own_ops(block)
             for op in self._ops:
                 self.module.body.block.detach_op(op)
             if following is None:
@@ -145,6 +146,21 @@ class _Function(_Module):
                 block.insert_ops_before(self._ops, following)
             for op in self._ops:
                 announce_symbol(op)
+
+    def _own_ops(self, home: Block) -> list[Operation]:
+        """Without the functions that were made for the copies, and with names that are free."""
+        copies = {op for op in self.module.ops if symbol_name(op) in self._borrowed}
+        ops = [op for op in self.module.ops if op not in copies]
+        new = {op.sym_name.data: op for op in ops if isinstance(op, FuncOp)}
+        new.pop(self._name or "", None)
+        if not new:
+            return ops
+        theirs = {each for op in copies for each in dependencies(op, new)}
+        theirs -= {each for op in ops if op not in theirs for each in dependencies(op, new)}
+        for function in new.values():
+            if function not in theirs:
+                rename_apart(function, home)
+        return [op for op in ops if op not in theirs]
 
 
 @dataclass

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import count
 
-from xdsl.dialects.builtin import FunctionType, StringAttr
-from xdsl.ir import Operation
+from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr
+from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.ir import Block, Operation
 
 from ren.dialects.symbols import find_symbol, references, symbols_in
 from ren.dialects.symbols import symbol_name as symbol_name
@@ -34,6 +36,19 @@ def referred_to(op: Operation) -> list[Operation]:
         return []
     names = dict.fromkeys(name for name, *_ in references(op))
     return [found for name in names if (found := find_symbol(block, name))]
+
+
+def rename_apart(function: FuncOp, other: Block) -> None:
+    """Changes its name, and the calls beside it, if `other` has a symbol of that name."""
+    name, own = function.sym_name.data, function.parent
+    if own is None or not find_symbol(other, name):
+        return
+    taken, names = set(map(symbol_name, own.ops)), (f"{name}_{number}" for number in count())
+    free = next(each for each in names if each not in taken and not find_symbol(other, each))
+    function.sym_name = StringAttr(free)
+    for op in own.walk():
+        if isinstance(op, CallOp) and op.callee == SymbolRefAttr(name):
+            op.callee = SymbolRefAttr(free)
 
 
 def surroundings(function: Operation) -> list[Operation]:

@@ -62,6 +62,10 @@ def _detail(node: NodeLike) -> str:
             return f"{window.size} words from {window.offset}"
         case Op.TABLE, table:
             return "dense" if isinstance(table, Dense) else f"X^{table.exponent}"
+        case Op.CALL, call:
+            return f"{call.routine.body.name}{'' if call.trips is None else f' x {call.trips}'}"
+        case Op.RESULT, result:
+            return str(result.position)
         case Op.TO_RING, conversion:
             return str(conversion.residue.value)
     return ""

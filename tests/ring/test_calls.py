@@ -156,3 +156,29 @@ def test_an_exponent_must_be_odd_at_every_stage(pipeline):
         ren.compile(text.replace("ring.constant 3", "ring.constant 4"))
     with pytest.raises(RenError, match=r"only polys can be arguments|takes integers"):
         ren.compile(text, "turn")
+
+
+def test_a_loop_that_no_counter_could_count_is_refused():
+    text = counted(2**64).replace("index", "i128").replace("(!c) {", "(!c) : i128 {")
+    with pytest.raises(RenError, match=r":6:\d+: error: a loop can run at most"):
+        ren.compile(text, device="cpu")
+
+
+@pytest.mark.parametrize("pipeline", ["", "ren-optimize", "ren-pipeline,ring-to-low"])
+def test_a_callee_may_hold_the_bounds_of_a_loop_that_is_gone(pipeline):
+    text = TURN.replace("  %y = ring.auto", "  %bound = arith.constant 0 : index\n  %y = ring.auto")
+    assert run_text(after(text, pipeline), [poly(X)], "cpu") == [poly(X).automorphism(9).tolist()]
+
+
+@pytest.mark.parametrize("passes", ["form-routines", "outline-ring", "ren-optimize"])
+def test_functions_that_nested_passes_make_get_names_of_their_own(passes):
+    text = counted(3)
+    for name, callee, op in ("g", "f", "add"), ("main", "g", "sub"):
+        text += f"""func.func @{name}(%x: !c) -> !c {{
+          %y = func.call @{callee}(%x) : (!c) -> !c
+          %z = ring.{op} %x, %y : !c
+          func.return %z : !c
+        }}"""
+    nested = after(text, f"func.func({passes})")
+    assert nested.count("func.func") == after(text, passes).count("func.func")
+    assert run_text(nested, [poly(X)]) == [(poly(X) * -4).tolist()]

@@ -2,14 +2,26 @@
 
 from random import Random
 
-from ren import Residue, RingSpec, ntt_primes
+from ren import Residue, RingSpec, dtypes, ntt_primes
 from support.exact import Exact
 
 DOMAINS = ("coeff", "ntt")
+_WIDE = RingSpec(8, ntt_primes(8, [30, 30, 30]))
+_NARROW = RingSpec(4, ntt_primes(4, [20, 20]), dtypes.uint32)
+RINGS = {
+    "a012": _WIDE,
+    "a01": _WIDE[:2],
+    "a12": _WIDE[1:],
+    "a20": _WIDE.with_moduli(_WIDE.moduli[::-2]),
+    "b01": _NARROW,
+    "b1": _NARROW[1:],
+}
+"""By family and limbs. No op goes from one family to the other."""
+_WHOLE = {"a": "a012", "b": "b01"}
 
 
 class _Function:
-    """Each value is a name, a type `(limbs, domain)`, and a function from the environment."""
+    """Each value is a name, a type `(ring, domain)`, and a function from the environment."""
 
     def __init__(self, program, types, integers):
         self.program, self.rng, self.lines, self.steps = program, program.rng, [], []
@@ -33,23 +45,29 @@ class _Function:
         text = f"ring.{op} {name}{extra} : {given} -> {spelled(target)}"
         return self.emit(text, [target], lambda env: [compute(env[name], env)])[0]
 
+    def constant(self, type_):
+        value, ring = self.rng.choice([0, 1, -2, 2**40]), RINGS[type_[0]]
+        exact = Exact.of([value, *[0] * (ring.n - 1)], ring)
+        return self.emit(f"ring.constant {value} : {spelled(type_)}", [type_], lambda _: [exact])[0]
+
     def take(self, wanted):
         """A value of this type, converted from some recent one."""
-        name, (limbs, domain) = self.rng.choice(self.values[-6:] + self.values[:2])
-        ring, here = self.program.rings[wanted[0]], (limbs, domain)
-        if limbs > wanted[0]:
-            there = wanted[0], domain
+        family, ring = wanted[0][0], RINGS[wanted[0]]
+        related = [value for value in self.values if value[1][0][0] == family]
+        if not related or self.rng.random() < 0.05:
+            return self.constant(wanted)
+        name, here = self.rng.choice(related[-6:] + related[:2])
+        if not ring.is_quotient_of(RINGS[here[0]]):
+            there = _WHOLE[family], "coeff"
+            lifted = lambda x, _, to=RINGS[there[0]]: x.lift_to_ring(to, Residue.BALANCED)  # noqa: E731
+            name, here = self.unary("to_ring", name, here, there, lifted), there
+        if here[0] != wanted[0]:
+            there = wanted[0], here[1]
             name = self.unary("to_ring", name, here, there, lambda x, _: x.to_quotient_ring(ring))
-        elif limbs < wanted[0]:
-            there = wanted[0], "coeff"
-            name = self.unary(
-                "to_ring", name, here, there, lambda x, _: x.lift_to_ring(ring, Residue.BALANCED)
-            )
-        else:
-            there = here
-        if there != wanted:
+            here = there
+        if here != wanted:
             op = "ntt" if wanted[1] == "ntt" else "intt"
-            name = self.unary(op, name, there, wanted, lambda x, _: x)
+            name = self.unary(op, name, here, wanted, lambda x, _: x)
         return name
 
     def integer(self):
@@ -62,6 +80,8 @@ class _Function:
 
     def grow(self, length, depth):
         for _ in range(length):
+            if not self.program.takes_step():
+                continue
             kind = self.rng.choice(
                 ["add", "sub", "mul", "scalar", "rescale", "call", "call", "for"]
             )
@@ -69,9 +89,9 @@ class _Function:
             if kind in ("add", "sub", "mul"):
                 self.binary(kind, (type_[0], "ntt") if kind == "mul" else type_)
             elif kind == "rescale":
-                ring, source = self.program.rings[2], (3, type_[1])
+                ring, source = RINGS["a01"], ("a012", type_[1])
                 rescaled = lambda x, _, ring=ring: x.rescale(ring.moduli)  # noqa: E731
-                self.unary("rescale", self.take(source), source, (2, "coeff"), rescaled)
+                self.unary("rescale", self.take(source), source, ("a01", "coeff"), rescaled)
             elif kind == "call" and self.program.functions:
                 self.call(*self.rng.choice(list(self.program.functions.items())))
             elif kind == "for" and depth < 2:
@@ -99,7 +119,7 @@ class _Function:
         self.emit(text, callee.results, lambda env: callee(*[env[each] for each in given]))
 
     def loop(self, depth):
-        types = [self.program.some_type() for _ in range(self.rng.randint(1, 2))]
+        types = [self.program.some_type() for _ in range(self.rng.randint(1, 3))]
         first, trips = list(map(self.take, types)), self.rng.choice([0, 1, 2, 3, 4, 5, 6])
         body = _Function(self.program, types, 0)
         body.integers, body.values = self.integers, self.values[-2:] + body.values
@@ -141,25 +161,29 @@ class _Function:
 
 
 def spelled(type_):
-    return f"!{type_[1]}{type_[0]}"
+    return "!{}_{}".format(*type_)
 
 
 def listed(types):
     return ", ".join(map(spelled, types))
 
 
+def _alias(name, domain):
+    ring = RINGS[name]
+    fields = f"{ring.n}, {list(ring.moduli)}, {domain}, i{8 * ring.dtype.itemsize}"
+    return f"{spelled((name, domain))} = !ring.poly<{fields}>"
+
+
 class CallProgram:
-    def __init__(self, seed):
+    """Each step has its own seed, so that one that is `left_out` changes little else."""
+
+    def __init__(self, seed, left_out=()):
         self.rng, self.count, self.functions = Random(seed), 0, {}
-        top = RingSpec(8, ntt_primes(8, [30, 30, 30]))
-        self.rings = {limbs: top[:limbs] for limbs in (2, 3)}
-        parts = [
-            f"!{domain}{limbs} = !ring.poly<8, {list(ring.moduli)}, {domain}>"
-            for limbs, ring in self.rings.items()
-            for domain in DOMAINS
-        ]
+        self.seed, self.left_out, self.length = seed, left_out, 0
+        self.ring_names = ["a012", *self.rng.sample(list(RINGS), self.rng.randint(1, 3))]
+        parts = [_alias(name, domain) for name in RINGS for domain in DOMAINS]
         for name in ("first", "second", "main"):
-            types = [self.some_type() for _ in range(self.rng.randint(1, 3))]
+            types = [self.some_type() for _ in range(self.rng.choice([0, 1, 1, 2, 2, 3, 3]))]
             function = _Function(self, types, 0 if name == "main" else self.rng.randint(0, 2))
             results = [self.some_type() for _ in range(self.rng.randint(1, 3))]
             function.finish(5 if name == "main" else 2, name == "first", results, "func.return")
@@ -169,9 +193,14 @@ class CallProgram:
             parts.append(f"func.func {head} -> ({listed(results)}) {{\n{function.text()}\n}}")
             self.functions[name] = function
         self.text, main = "\n".join(parts), self.functions["main"]
-        rings = [self.rings[limbs] for limbs, _ in main.types]
+        rings = [RINGS[name] for name, _ in main.types]
         self.inputs = [([self.rng.randrange(r.q) for _ in range(r.n)], r) for r in rings]
         self.expected = [each.tolist() for each in main(*(Exact.of(*it) for it in self.inputs))]
 
     def some_type(self):
-        return self.rng.choice([2, 3, 3]), self.rng.choice(DOMAINS)
+        return self.rng.choice(self.ring_names), self.rng.choice(DOMAINS)
+
+    def takes_step(self):
+        self.length += 1
+        self.rng.seed(self.seed << 16 | self.length)
+        return self.length not in self.left_out
