@@ -19,7 +19,8 @@ ROUNDS, RUNS = 20, 100
 
 
 def build(folder):
-    compiled = ObjectFile(ren.parse_file(EXAMPLE / "multiply.mlir"))
+    # A call on polys does not check their words either.
+    compiled = ObjectFile(ren.parse_file(EXAMPLE / "multiply.mlir"), check=False)
     (folder / "multiply.o").write_bytes(compiled.code())
     (folder / "multiply.h").write_text(compiled.header())
     flags = ["-Wall", "-Werror", "-O2", "-I.", "-o", "multiply", "-lm", "-pthread"]

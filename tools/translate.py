@@ -89,6 +89,7 @@ def _write_both(output: str, code: str | bytes, header: str, text: str) -> None:
 @_code_option("--cpu", metavar="NAME", help="Compile for this processor, such as x86-64-v3.")
 @_code_option("--triple", metavar="TRIPLE", help="Compile for this system: aarch64-linux-gnu.")
 @_code_option("--optimize/--no-optimize", default=None, help="Without, run the twelve steps alone.")
+@_code_option("--check/--no-check", default=None, help="Without, trust inputs to be residues.")
 def main(file: str, source: str | None, target: str | None, output: str, **given: Any) -> None:
     """Translate FILE, or standard input, from another format to IR or from IR to another."""
     importer, exporter = _look_up("--from", source, IMPORTERS), _look_up("--to", target, EXPORTERS)

@@ -58,10 +58,11 @@ class ObjectFile:
         triple: str | None = None,
         prefix: str | None = None,
         optimize: bool = True,
+        check: bool = True,
     ) -> None:
         if prefix and not re.fullmatch(r"[A-Za-z]\w*", prefix, re.ASCII):
             raise RenError(f"a prefix is the start of a C name, such as my_, unlike '{prefix}'")
-        self._target = object_target(cpu, triple)
+        self._target, self._check = object_target(cpu, triple), check
         verify(module)
         machine = model_for(self._target) if optimize else None
         module, entry = converted(module.clone(), entry, machine)
@@ -83,12 +84,12 @@ class ObjectFile:
         check_names(self._exports)
 
     def header(self) -> str:
-        return header_text(self._exports, self._target)
+        return header_text(self._exports, self._target, self._check)
 
     @rounding_to_nearest
     def llvm(self) -> str:
         with collector_paused():
-            return object_ir(self._exports, self._target)
+            return object_ir(self._exports, self._target, self._check)
 
     @rounding_to_nearest
     def assembly(self) -> str:

@@ -64,6 +64,28 @@ def test_any_rounding_mode_in_c(threads, tmp_path):
     assert run_c(tmp_path, source, words(arrays)) == words(reference.run(*arrays))
 
 
+@pytest.mark.parametrize(
+    ("bits", "check", "said"), [(32, True, b"0 96"), (64, True, b"0 96"), (64, False, b"0 0")]
+)
+def test_a_word_that_is_no_residue_is_refused(bits, check, said, tmp_path):
+    text = product(RingSpec(8, [17, 97])).replace(
+        "coeff>", "coeff, i32>" if bits == 32 else "coeff>"
+    )
+    save(ObjectFile(ren.parse(text), check=check), tmp_path, "f")
+    body = f"""static _Alignas(64) char space[REN_F_WORKSPACE_SIZE];
+    uint{bits}_t in[32], out[32], moduli[] = REN_F_IN0_MODULI;
+    int refused = 0;
+    #define CALL ren_f(in, in + 16, out, out + 16, space, sizeof space)
+    for (int i = 0; i < 32; i++) in[i] = moduli[i / 8 % 2] - 1;
+    for (int i = 0; i < 32; i++) {{
+      uint{bits}_t good = in[i], bad[] = {{good + 1, 1ull << {bits - 1}, -1}};
+      for (int k = 0; k < 3; k++) in[i] = bad[k], refused += CALL == REN_NOT_A_RESIDUE;
+      in[i] = good;
+    }}
+    printf("%d %d", CALL, refused);"""
+    assert run_c(tmp_path, c_main(["f"], body)) == said
+
+
 FLOATS = """
 func.func @floats(%a: f64, %zero: i64) -> (f64, f64, f64, f32) {
   %tenth = arith.constant 0.1 : f64

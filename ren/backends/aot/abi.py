@@ -31,6 +31,7 @@ class Status(IntEnum):
     WORKSPACE_TOO_SMALL = 3
     OVERLAP = 4
     BAD_THREAD_COUNT = 5
+    NOT_A_RESIDUE = 6
 
 
 def c_spelling(name: str) -> str:

@@ -26,6 +26,7 @@ from ren.backends.llvm.walker import walker_definitions
 from ren.backends.llvm.writer import FunctionWriter, ModuleWriter, Term, type_of
 from ren.dialects.low import ops
 from ren.dialects.low.semantics import I1
+from ren.ring import RingSpec
 from ren.runtime.linker import Constant, KernelsOf, Launches, Linked
 from ren.runtime.tables import Table
 from ren.runtime.walk import WalkSizes
@@ -37,16 +38,17 @@ _TO_NEAREST = 1
 """As LLVM numbers the rounding modes."""
 
 
-def object_ir(exports: Sequence[Export], target: Target) -> str:
+def object_ir(exports: Sequence[Export], target: Target, check: bool) -> str:
+    """With `check`, a function of polys first sees that its inputs are residues."""
     code = _ObjectWriter(target)
     code.add_low([each for each in exports if isinstance(each, LowExport)])
     rings = [each for each in exports if isinstance(each, RingExport)]
     for export in rings:
-        code.add_ring(export)
+        code.add_ring(export, check)
     if rings:
         code.add(walker_definitions(code.writer, public=False))
         code.add([files(__package__).joinpath("runtime.ll").read_text().strip()])
-    renamed = [pair for each in exports for pair in linked_names(each)]
+    renamed = [pair for each in exports for pair in linked_names(each, check)]
     code.add(f'@"{new}" = alias void (), ptr @"{old}"' for old, new in renamed)
     definitions = [*code.definitions, *trap_handler(code.writer), *code.data.values()]
     return module_text(code.writer, definitions)
@@ -129,7 +131,14 @@ class _ObjectWriter:
     def _words(self, kind: str, words: Sequence[int]) -> Term:
         return self._constant(f"{kind}{len(self.data)}", np.array(words, "<u8").tobytes())
 
-    def add_ring(self, export: RingExport) -> None:
+    def _exceeds_moduli(self, w: FunctionWriter, poly: Term, ring: RingSpec) -> Term:
+        in_each_word = 1 if ring.dtype.bits == 64 else (1 << 32) + 1
+        limits = self._words("limits", [(prime - 1) * in_each_word for prime in ring.moduli])
+        shape = _word(len(ring.moduli)), _word(ring.n * ring.dtype.itemsize // 8)
+        excess = w.call("i64", "@ren.excess", [poly, limits, *shape])
+        return w.compare("ne", w.binary("and", excess, in_each_word << ring.dtype.bits - 1), 0)
+
+    def add_ring(self, export: RingExport, check: bool) -> None:
         program = export.program
         arrays = [Term("ptr", f"%{name}") for name in export.arrays]
         parameters = [*arrays, _WORKSPACE, _SIZE]
@@ -147,6 +156,10 @@ class _ObjectWriter:
         roots = _stack_array(w, [*arrays, _WORKSPACE, lasting, *constants])
         threads = w.cast("zext", _THREADS, "i64")
         _check_arguments(w, export, arrays, roots, threads)
+        if check and program.inputs:
+            inputs = zip(arrays, program.inputs, strict=False)
+            faults = [self._exceeds_moduli(w, poly, ring) for poly, (ring, _) in inputs]
+            _return_if(w, faults, Status.NOT_A_RESIDUE)
         _walk(w, export, self._words("steps", program.steps), roots, threads)
         signature = _signature("i32", export.parallel_symbol, [*parameters, _THREADS])
         self.definitions.append(w.finish(signature))

@@ -49,14 +49,15 @@ _MEANINGS = {
     Status.WORKSPACE_TOO_SMALL: "workspace_size is less than the function needs.",
     Status.OVERLAP: "An output or the workspace overlaps another argument.",
     Status.BAD_THREAD_COUNT: f"threads is not from 1 to {MAX_THREADS}.",
+    Status.NOT_A_RESIDUE: "A word of an input is not below its modulus.",
 }
 _RULES = """\
 /* How to call a function of polys:
  *
  * Arrays. A poly is LIMBS rows of DEGREE words, one row after the other. Row i holds residues in
- * [0, MODULI[i]); that is not checked, and other words give wrong results. A row holds either the
- * coefficients, lowest first, or the NTT: entry j is the value at psi^(2 * bitreverse(j) + 1),
- * where psi is the smallest primitive root of unity of order 2 * DEGREE.
+ * [0, MODULI[i]). A row holds either the coefficients, lowest first, or the NTT: entry j is the
+ * value at psi^(2 * bitreverse(j) + 1), where psi is the smallest primitive root of unity of order
+ * 2 * DEGREE.
  *
  * Workspace. The caller provides at least WORKSPACE_SIZE bytes. Their content does not matter
  * before a call and means nothing after it, but it derives from the inputs.
@@ -70,12 +71,15 @@ _RULES = """\
  * each with its own workspace and outputs. The plain function allocates nothing. The _parallel
  * one starts threads - 1 threads, or as many as it can, and joins them before it returns.
  */"""
+_UNCHECKED = "/* Made with --no-check: a word that is no residue gives wrong results. */"
 _LINKING = "/* So that this header links only with an object that it describes. */"
 _C_TYPES = {"i1": "bool", "f16": "uint16_t", "f32": "float", "f64": "double", "ptr": "void *"}
 
 
-def header_text(exports: Sequence[Export], target: Target) -> str:
+def header_text(exports: Sequence[Export], target: Target, check: bool) -> str:
     parts = [_common()] if any(isinstance(each, RingExport) for each in exports) else []
+    if parts and not check:
+        parts.append(_UNCHECKED)
     if any(isinstance(each, LowExport) and Signature.of(each.origin) for each in exports):
         parts.append(memrefs.RULES)
     for export in exports:
@@ -83,7 +87,8 @@ def header_text(exports: Sequence[Export], target: Target) -> str:
             if not re.fullmatch(r"[A-Za-z_]\w*", symbol, re.ASCII) or _RESERVED.fullmatch(symbol):
                 way_out = 'give it another with --prefix or export("name")'
                 raise error_at(export.origin, f"'{symbol}' cannot be a name in C; {way_out}")
-        renamings = (f"#pragma redefine_extname {old} {new}" for old, new in linked_names(export))
+        names = linked_names(export, check)
+        renamings = (f"#pragma redefine_extname {old} {new}" for old, new in names)
         parts += ["\n".join([_LINKING, *renamings]), *_parts(export)]
     body = "\n\n".join(parts)
     guard = f"REN_HEADER_{sha256(body.encode()).hexdigest()[:16].upper()}"
@@ -116,11 +121,11 @@ def _parts(export: Export) -> list[str]:
     return list(_ring_parts(export)) if isinstance(export, RingExport) else [_low_part(export)]
 
 
-def linked_names(export: Export) -> list[tuple[str, str]]:
+def linked_names(export: Export, check: bool) -> list[tuple[str, str]]:
     """Each symbol, and another for it that changes with what the header says of it."""
     # The names of a ring function's arguments are only comments.
     said = (export.arrays, export.workspace) if isinstance(export, RingExport) else _parts(export)
-    mark = sha256(repr(said).encode()).hexdigest()[:16]
+    mark = sha256(repr((said, check)).encode()).hexdigest()[:16]
     return [(symbol, f"{symbol}_{mark}") for symbol in export.symbols]
 
 

@@ -44,6 +44,38 @@ apart:
   ret i1 false
 }
 
+; Eight bytes at a time, so one or two words. A row's limit holds its largest residue in each word.
+; In the result, a word's top bit is set if some word of the poly is larger than that.
+define internal i64 @ren.excess(ptr %poly, ptr %limits, i64 %rows, i64 %row_size) nounwind noinline #0 {
+entry:
+  br label %row
+row:
+  %i = phi i64 [ 0, %entry ], [ %i.next, %row_done ]
+  %earlier = phi i64 [ 0, %entry ], [ %bits.next, %row_done ]
+  %limit.at = getelementptr i64, ptr %limits, i64 %i
+  %limit = load i64, ptr %limit.at
+  %offset = mul i64 %i, %row_size
+  %start = getelementptr i64, ptr %poly, i64 %offset
+  br label %entries
+entries:
+  %j = phi i64 [ 0, %row ], [ %j.next, %entries ]
+  %bits = phi i64 [ %earlier, %row ], [ %bits.next, %entries ]
+  %words.at = getelementptr i64, ptr %start, i64 %j
+  %words = load i64, ptr %words.at, align 4
+  %room = sub i64 %limit, %words
+  %signs = or i64 %room, %words
+  %bits.next = or i64 %bits, %signs
+  %j.next = add i64 %j, 1
+  %row_ends = icmp eq i64 %j.next, %row_size
+  br i1 %row_ends, label %row_done, label %entries
+row_done:
+  %i.next = add i64 %i, 1
+  %poly_ends = icmp eq i64 %i.next, %rows
+  br i1 %poly_ends, label %done, label %row
+done:
+  ret i64 %bits.next
+}
+
 define internal ptr @ren.work(ptr %worker) nounwind #0 {
   %job = load %ren.worker, ptr %worker
   %steps = extractvalue %ren.worker %job, 1
