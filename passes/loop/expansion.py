@@ -149,6 +149,10 @@ class Kernel:
         elif iteration.counter is not None and self._last:
             self.carried[iteration.counter, 1] = (iteration.counter, 0)
         for value, age in (self._source(*each) for each in wanted):
+            if (maker := iteration.producer.get(value, -1)) in iteration.indexing:
+                # It is worked out again where it is used, from values that may have to be carried.
+                sources = [(each, age) for each in iteration.inputs[maker]]
+                wanted += [each for each in sources if each not in wanted]
             if (value, age) not in self.carried and (
                 value in iteration.next or age > made_at.get(value, age)
             ):

@@ -25,6 +25,10 @@ def test_the_text_of_each_stage_means_the_same():
     assert check([random_program(seed) for seed in range(200, 215)], through_text=True)
 
 
+def test_an_address_made_from_a_value_of_an_earlier_stage():
+    assert check([random_program(3874)])
+
+
 def test_a_wrong_sign_extension_is_noticed(monkeypatch):
     monkeypatch.setattr(Integers, "signed", Integers.unsigned)
     with pytest.raises(AssertionError, match="on python after convert-to-low"):
