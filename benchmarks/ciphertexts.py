@@ -10,11 +10,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import click
-from logistic_regression import LogisticRegression
-from matrix_vector import MatrixVector
 from seal_bridge import Seal
 
 import ren
+from benchmarks.logistic_regression import LogisticRegression
+from benchmarks.matrix_vector import MatrixVector
 from benchmarks.race import Row, check, race, report, threads
 from benchmarks.transforms import same_words
 from ren import rlwe

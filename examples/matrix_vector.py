@@ -1,90 +1,34 @@
-"""A plain 64x64 matrix times an encrypted vector. SEAL encrypts and decrypts; Ren computes.
+"""A matrix times a vector that Microsoft SEAL encrypted. Ren computes, and both decrypt.
 
-The product is a sum of the matrix's diagonals times rotations of the vector. Splitting each step
-into a baby and a giant part takes 14 rotations instead of 63.
+Needs the `bench` extra.
 """
 
+from dataclasses import replace
+
 import numpy as np
-from seal_bridge import Seal
+from seal_bridge import Seal, slot_order
 
-import ren
-from ren import rlwe
+from ren import ckks
 
-SIZE, BABY = 64, 8
+N, SIZE = 8192, 64
+rng = np.random.default_rng(0)
+matrix, x = rng.uniform(-1, 1, (SIZE, SIZE)), rng.uniform(-1, 1, SIZE)
 
+seal = Seal(N, [60, 40, 60])
+*moduli, special = seal.ring.moduli
+params = ckks.Params.from_moduli(N, moduli, [special], scale_bits=40)
+circuit = ckks.compile(lambda x: matrix @ x, [(x,)], params=params)
+secret = ckks.SecretKey(params)
+keys = secret.public_keys(circuit)
 
-def add(*cts):
-    return tuple(sum(parts[1:], parts[0]) for parts in zip(*cts, strict=True))
+seal.use_secret(secret.poly)
+seal.scale, places = params.scales[-1], slot_order(N) % SIZE
+ct = replace(keys.encrypt(np.zeros(SIZE)), parts=seal.polys(seal.encrypt(x[places])))
+y = circuit(keys, ct)
 
-
-class MatrixVector:
-    def __init__(self, seal):
-        rng = np.random.default_rng(0)
-        self.seal = seal
-        matrix, vector = rng.uniform(-1, 1, (SIZE, SIZE)), rng.uniform(-1, 1, SIZE)
-        self.expected = matrix @ vector
-        self.input = seal.encrypt(vector)
-        rows = np.arange(SIZE)
-        # Each diagonal is turned back by the giant step that will follow its product.
-        self.diagonals = [
-            seal.encode(np.roll(matrix[rows, (rows + k) % SIZE], k // BABY * BABY))
-            for k in range(SIZE)
-        ]
-        steps = [*range(1, BABY), *range(BABY, SIZE, BABY)]
-        self.elements = {step: seal.galois_element(step) for step in steps}
-        self.seal_keys = seal.galois_keys(self.elements.values())
-        self.scale = seal.scale**2 / seal.ring.moduli[-2]
-
-    def compile(self):
-        seal = self.seal
-        diagonals = [seal.plain_poly(diagonal) for diagonal in self.diagonals]
-        # With balanced digits the compiler can lift the vector once for all baby steps.
-        keys = {
-            g: seal.key(self.seal_keys, g, ren.Residue.BALANCED) for g in self.elements.values()
-        }
-
-        def rotate(ct, step):
-            g = self.elements.get(step)
-            return rlwe.apply_galois(ct, g, keys[g]) if step else ct
-
-        @ren.jit
-        def product(ct):
-            babies = [rotate(ct, step) for step in range(BABY)]
-            giants = []
-            for giant in range(0, SIZE, BABY):
-                terms = [[part * diagonals[giant + k] for part in babies[k]] for k in range(BABY)]
-                giants.append(rotate(add(*terms), giant))
-            return rlwe.rescale(add(*giants))
-
-        return product
-
-    def with_seal(self):
-        """The same rotations and products."""
-        run = self.seal.evaluate
-
-        def rotate(ct, step):
-            return run("rotate_vector", ct, step, self.seal_keys) if step else ct
-
-        def total(first, *rest):
-            for term in rest:
-                self.seal.evaluator.add_inplace(first, term)
-            return first
-
-        babies = [rotate(self.input, step) for step in range(BABY)]
-        giants = []
-        for giant in range(0, SIZE, BABY):
-            terms = [
-                run("multiply_plain", babies[k], self.diagonals[giant + k]) for k in range(BABY)
-            ]
-            giants.append(rotate(total(*terms), giant))
-        return run("rescale_to_next", total(*giants))
-
-    def error(self, ct):
-        return np.abs(self.seal.decrypt(ct)[:SIZE] - self.expected).max()
-
-
-if __name__ == "__main__":
-    seal = Seal(16384, [50] * 8)
-    work = MatrixVector(seal)
-    result = work.compile()(seal.polys(work.input))
-    print(f"largest error against NumPy: {work.error(seal.ciphertext(result, work.scale)):.1e}")
+errors = [
+    secret.decrypt(ct) - x,
+    secret.decrypt(y) - matrix @ x,
+    seal.decrypt(seal.ciphertext(y.parts, y.scale)) - (matrix @ x)[places],
+]
+print(f"largest error against NumPy: {np.abs(np.concatenate(errors)).max():.1e}")

@@ -96,6 +96,10 @@ def _use(loaded):
             ckks.load(SAMPLES / "secret.safetensors").decrypt(loaded)
         elif isinstance(loaded, ckks.PublicKeys | ckks.SecretKey):
             loaded.encrypt(0.5)
+        elif isinstance(loaded, ckks.Circuit):
+            str(loaded)
+            keys = ckks.load(SAMPLES / "keys.safetensors")
+            loaded(keys, *(keys.encrypt(np.zeros(each.length)) for each in loaded.inputs))
 
 
 class CkksFiles:

@@ -30,6 +30,22 @@ def test_a_wrong_result_is_not_timed(ciphertexts, monkeypatch):
         list(ciphertexts.rows("n=4096"))
 
 
+@pytest.mark.parametrize("name", ["matrix-vector", "logistic regression"])
+def test_whole_programs_decrypt_to_what_numpy_gives(ciphertexts, monkeypatch, name):
+    monkeypatch.setitem(ciphertexts.PARAMETERS, "n=16384, 8x50", (1024, [50] * 6))
+    assert [row.work for row in ciphertexts.rows(name)] == [name]
+
+
+def test_the_peers_of_ckks_are_timed_on_right_results(ciphertexts, monkeypatch):
+    from benchmarks import ckks
+
+    if not find_spec("orion"):
+        missing("orion-fhe")
+    monkeypatch.setattr(ckks, "race", lambda contenders, _=0: dict.fromkeys(contenders, 1))
+    rows = [*ckks.encryption(), *ckks.linear_transform(2, 1)]
+    assert [[*row.seconds] for row in rows] == [["Ren", "SEAL"]] * 3 + [["Ren", "Lattigo"]]
+
+
 def test_the_median_is_of_ratios_within_a_run():
     times = [(1, 5), (4, 16), (2, 6)]
     tables = [[Row("work", {"Ren": ours, "SEAL": theirs})] for ours, theirs in times]

@@ -1,4 +1,4 @@
-"""Arrays of integers in files: JSON, `.npy`, `.npz` and tables. The content tells the format."""
+"""Arrays of numbers in files: JSON, `.npy`, `.npz` and tables. The content tells the format."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import io
 import json
 import os
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -27,15 +28,22 @@ class Archive(dict[str, NDArray[Any]]):
     """The arrays of an `.npz`, by name."""
 
 
-def load(source: str) -> Any:
-    """An array, an `Archive` or what JSON holds: from a file, or from JSON written in its place."""
+def load(source: str, number: Callable[[str], object] | None = None) -> Any:
+    """An array, an `Archive` or what JSON holds: from a file, or from JSON written in its place.
+
+    `number` reads a table's cells, if they are not to be integers.
+    """
     if _is_json(source) and not os.path.exists(source):
         return _load_json(source, "<argument>")
     data, name = read_bytes(source), display_name(source)
     if data.startswith(_NUMPY_MAGIC):
         return _load_numpy(data, name)
     text = decode(data, name)
-    return _load_json(text, name) if _is_json(text) else _load_table(text, name)
+    return (
+        _load_json(text, name)
+        if _is_json(text)
+        else _load_table(text, name, number or _table_integer)
+    )
 
 
 def _is_json(text: str) -> bool:
@@ -77,14 +85,14 @@ def _load_numpy(data: bytes, name: str) -> NDArray[Any] | Archive:
         raise RenError(f"cannot read '{name}' as an array of integers: {error}") from None
 
 
-def _load_table(text: str, name: str) -> NDArray[Any]:
+def _load_table(text: str, name: str, read_cell: Callable[[str], object]) -> NDArray[Any]:
     """As `numpy.savetxt` and spreadsheets write it. One row or one column is one-dimensional."""
-    rows: list[list[int]] = []
+    rows: list[list[object]] = []
     for number, line in enumerate(text.split("\n"), 1):
         try:
             cells = _cells(_COMMENT.sub("", line))
             if cells and (rows or not _is_heading(cells)):
-                rows.append([_table_integer(cell) for cell in cells])
+                rows.append([read_cell(cell) for cell in cells])
                 if len(cells) != len(rows[0]):
                     raise ValueError(f"this row has {len(cells)} entries, not {len(rows[0])}")
         except (ValueError, csv.Error) as error:

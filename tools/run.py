@@ -62,7 +62,9 @@ class _Request:
     help="The next argument: for a poly, JSON or a JSON, CSV or NumPy file; else a number or list.",
 )
 @_input("--arg-domain", type=_DOMAINS, help="What residues are, if their file does not say.")
-@_input("--random", "seed", metavar="SEED", type=click.IntRange(0), help="Use random polys.")
+@_input(
+    "--random", "seed", metavar="SEED", type=click.IntRange(0), help="Use random polys or vectors."
+)
 @_running("--device", metavar="NAME", help="cpu, python, ... (default: REN_DEVICE, or cpu).")
 @_running("--optimize/--no-optimize", default=True, help="ren-optimize, or the twelve steps only.")
 @_running("--step-limit", type=click.IntRange(1), metavar="N", help="For interpreted `low`.")
@@ -72,7 +74,8 @@ class _Request:
 @_output("--time", is_flag=True, help="Report the time to compile and to run.")
 @_output("--profile", is_flag=True, help="Report each kernel's time and traffic.")
 def main(file: str, **options: Any) -> None:
-    """Run a function of FILE: ring IR at any stage, standard MLIR, or `low`."""
+    """Run a function of FILE: `ckks` or ring IR at any stage, standard MLIR, or `low`."""
+    from ren.dialects.ckks.reader import holds_circuit
     from ren.driver import parse
     from ren.driver.standard import standard_entry
     from ren.passes.host.functions import is_generated_entry
@@ -84,6 +87,9 @@ def main(file: str, **options: Any) -> None:
         raise RenError(str(error)) from None
     text, name = read_input(file)
     module = parse(text, name)
+    if holds_circuit(module):
+        _run_ckks(module, request, device)
+        return
     function = standard_entry(
         module, request.entry, "host" if request.optimize and device == "cpu" else None
     )
@@ -92,6 +98,23 @@ def main(file: str, **options: Any) -> None:
         _run_low(module, function, request, device)
     else:
         _run_ring(module, text, request)
+
+
+def _run_ckks(module: ModuleOp, request: _Request, device: str) -> None:
+    from ren.tools.run_ckks import Outcome
+
+    if request.seed is not None and request.args:
+        raise RenError("give --random or --arg, not both")
+    for_polys = request.profile, request.arg_domain, request.output_domain, not request.optimize
+    if any(for_polys) or request.step_limit:
+        raise RenError("--profile, --no-optimize, --step-limit and the domains are not for `ckks`")
+    with Device.scope(device):
+        outcome = Outcome(module, request.entry, request.args, request.seed)
+    write_output(path := request.output or "-", outcome.encoded(path))
+    if request.check:
+        write_stderr(f"{outcome.circuit}\ncheck: within {outcome.error:.1e} of the clear results\n")
+    if request.time:
+        write_stderr("".join(f"{stage}: {time:.3f} s\n" for stage, time in outcome.seconds.items()))
 
 
 def _run_low(

@@ -16,13 +16,17 @@ from numpy.typing import NDArray
 
 from ren.ckks import key_parts
 from ren.ckks.ciphertext import Ciphertext
+from ren.ckks.circuit import Circuit
+from ren.ckks.compiling import compile as compile_circuit
 from ren.ckks.key_parts import CONJUGATION, ENCRYPTION, RELINEARIZATION
 from ren.ckks.public import PublicKeys
 from ren.ckks.secret import SecretKey
+from ren.errors import RenError
 from ren.poly import Poly, realize
 from ren.ring import Domain, RingSpec
 from ren.scheme.params import Params
 from ren.scheme.randomness import SEED_BYTES
+from ren.support.files import MAX_INPUT_BYTES
 
 VERSION = 1
 SECRET_KEY = "secret key"
@@ -127,6 +131,26 @@ def _read_ciphertext(description: Description, params: Params, fetch: Fetch) -> 
     )
 
 
+def _circuit_record(circuit: Circuit) -> Record:
+    if len(text := circuit.ir.encode()) > MAX_INPUT_BYTES:
+        raise RenError(f"a circuit's text is limited to {MAX_INPUT_BYTES >> 20} MiB in a file")
+    return Record({"size": len(text)}, {"text": np.frombuffer(text, np.uint8)})
+
+
+def _read_circuit(description: Description, params: Params, fetch: Fetch) -> Circuit:
+    from ren.driver import parse  # It imports xdsl.
+
+    size = _field(description, "size", int, lambda size: size <= MAX_INPUT_BYTES)
+    text = fetch({"text": ("U8", [size])})["text"].tobytes().decode()
+    try:
+        circuit = compile_circuit(parse(text, "its text"))
+    except RenError as error:
+        raise ValueError(error.diagnostics[0].headline) from None
+    if circuit.params != params:
+        raise ValueError("its text has other parameters than its description")
+    return circuit
+
+
 class _Kind(NamedTuple):
     of: type
     write: Callable[[Any], Record]
@@ -138,6 +162,7 @@ _KINDS = {
     SECRET_KEY: _Kind(SecretKey, _secret_record, _read_secret),
     "public keys": _Kind(PublicKeys, _public_record, _read_public),
     "ciphertext": _Kind(Ciphertext, _ciphertext_record, _read_ciphertext),
+    "circuit": _Kind(Circuit, _circuit_record, _read_circuit),
 }
 
 

@@ -1,7 +1,5 @@
 """Ciphertext arithmetic against SEAL itself."""
 
-import subprocess
-import sys
 from functools import cache
 from pathlib import Path
 
@@ -151,11 +149,3 @@ def test_misuse_is_named():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
-
-
-@pytest.mark.parametrize("script", ["matrix_vector.py", "logistic_regression.py"])
-def test_examples_decrypt_to_what_numpy_gives(script):
-    seal_for(4096, 40, 40)
-    done = subprocess.run([sys.executable, EXAMPLES / script], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert float(done.stdout.rpartition("largest error against NumPy:")[2]) < 1e-6
