@@ -28,11 +28,11 @@ from ren.passes.gpu.dispatch import MAX_THREADS
 from ren.passes.gpu.program import lower_plan_for_gpu
 from ren.passes.host.functions import (
     is_call_list,
+    is_integer,
     is_no_inline,
     is_private,
     is_ring_function,
     is_ring_op,
-    is_shared_integer,
 )
 from ren.passes.host.invoke import calls_by_callee, invoke_lowered
 from ren.passes.limb import split_limbs
@@ -64,7 +64,7 @@ class RingToLow(ModulePass):
             raise RenError(f"target must be cpu or gpu, not '{self.target}'")
         functions, calls = ring_functions(op), calls_by_callee(op)
         for other in (each for each in op.ops if not is_ring_function(each)):
-            left = (inner for inner in other.walk() if not is_shared_integer(inner))
+            left = (inner for inner in other.walk() if not is_integer(inner))
             if any(map(is_ring_op, left)) and not is_call_list(other):
                 raise error_at(other, "ring-to-low lowers only functions from polys to polys")
         vectors = self._vectors()

@@ -37,12 +37,14 @@ class Made(list["ref[Poly]"]):
     """The lazy polys that the jitted function which is running has made."""
 
     read_values = False
+    _held = 0
 
     def before_a_read(self) -> None:
         """What the function holds is now worth keeping, as it would be outside one."""
         self.read_values = True
-        lazy = lazy_among([poly() for poly in self])
-        self[:] = map(ref, lazy)
+        lazy = lazy_among([poly() for poly in self[self._held :]])
+        self[self._held :] = map(ref, lazy)
+        self._held = len(self)
         for poly in lazy:
             engine.RESULTS.hold(poly._graph, poly)
 

@@ -28,11 +28,9 @@ def is_ring_op(op: Operation) -> bool:
     return op.dialect_name() in ("ring", "limb")
 
 
-def is_shared_integer(op: Operation) -> bool:
-    """An integer constant for a call. It stands outside any graph, and any may use it."""
-    if not isinstance(op, ConstantOp) or not isinstance(op.result.type, IntType):
-        return False
-    return not all(is_ring_op(use.operation) for use in op.result.uses)
+def is_integer(op: Operation) -> bool:
+    """An integer constant. It may stand outside any graph, and any may use it."""
+    return isinstance(op, ConstantOp) and isinstance(op.result.type, IntType)
 
 
 def _has_ring_signature(op: Operation) -> TypeGuard[FuncOp]:
@@ -136,7 +134,7 @@ def is_program(op: Operation) -> TypeGuard[FuncOp]:
 
 def is_call_list(op: Operation) -> bool:
     """A program that computes nothing itself: all its ring ops are views or integers."""
-    return is_program(op) and all(_is_view(it) or is_shared_integer(it) for it in _ring_ops(op))
+    return is_program(op) and all(_is_view(it) or is_integer(it) for it in _ring_ops(op))
 
 
 def _ring_ops(function: Operation) -> Iterator[Operation]:

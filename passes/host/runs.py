@@ -27,7 +27,7 @@ from ren.ir.op import WRITES
 from ren.ir.rewrite import Observer
 from ren.ir.storage import becomes, is_addressable
 from ren.passes.forms import FormPass, Refusal
-from ren.passes.host.functions import check_signature, is_call_list, is_shared_integer
+from ren.passes.host.functions import check_signature, is_call_list, is_integer
 from ren.passes.manager import run_steps
 from ren.ring import Domain
 
@@ -56,18 +56,27 @@ def runs_in(block: Block) -> Iterator[Run]:
     ops: list[RingOp] = []
     defined: set[SSAValue] = set()
     for op in list(block.ops):
-        if is_shared_integer(op):
-            continue
         if isinstance(op, RingOp):
             ops.append(op)
-            defined.update(op.results)
+            defined.update(() if is_integer(op) else op.results)
         elif ops and (
             op.next_op is None or any(v in defined for inner in op.walk() for v in inner.operands)
         ):
-            yield Run(ops, op)
+            if own := _without_shared_integers(ops):
+                yield Run(own, op)
             ops, defined = [], set()
     if ops:
         raise error_at(ops[0], "ring ops belong in a function, which returns their results")
+
+
+def _without_shared_integers(ops: list[RingOp]) -> list[RingOp]:
+    """An integer that a call or another run uses too stays where it is."""
+    members = {inner for op in ops for inner in op.walk()}
+    return [
+        op
+        for op in ops
+        if not is_integer(op) or all(use.operation in members for use in op.results[0].uses)
+    ]
 
 
 class Run:

@@ -182,3 +182,13 @@ def test_functions_that_nested_passes_make_get_names_of_their_own(passes):
     nested = after(text, f"func.func({passes})")
     assert nested.count("func.func") == after(text, passes).count("func.func")
     assert run_text(nested, [poly(X)]) == [(poly(X) * -4).tolist()]
+
+
+@pytest.mark.parametrize("pipeline", ["simplify", "ren-pipeline,ring-to-low"])
+def test_an_integer_may_be_used_in_and_around_a_loop(pipeline):
+    scaled = "ring.scale {}, %k : !c, !ring.int -> !c".format
+    text = counted(3).replace("ring.add %a, %x : !c", scaled("%a"))
+    text = text.replace("%sum =", f"%k = ring.constant 2 : !ring.int\n%y = {scaled('%x')}\n%all =")
+    text = text.replace("%a = %x", "%a = %y")
+    text = text.replace("func.return", f"%sum = {scaled('%all')}\nfunc.return")
+    assert run_text(after(text, pipeline), [poly(X)]) == [(poly(X) * 32).tolist()]

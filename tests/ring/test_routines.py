@@ -11,6 +11,7 @@ from ren import Domain, Poly, RingSpec, ntt_primes, rlwe
 from ren.backends.cpu import backend as cpu
 from ren.backends.cpu import objects
 from ren.driver import Instrumentation
+from ren.engine.realize import RESULTS
 from ren.frontend.exporting import traced
 from ren.passes.ring import regions
 from ren.passes.ring.form_routines import form_routines
@@ -166,3 +167,11 @@ def test_a_default_that_is_given_later_is_seen():
     for k in 2, 3:
         function.__defaults__ = (k,)
         assert jitted(x) == x * k
+
+
+def test_a_read_does_not_go_over_all_that_the_function_holds(monkeypatch):
+    holds, hold = [], RESULTS.hold
+    monkeypatch.setattr(RESULTS, "hold", lambda *given: holds.append(hold(*given)))
+    x = poly(X, device="python")
+    ren.jit(lambda: [x * k for k in range(40) if x])()
+    assert 0 < len(holds) <= 40
