@@ -7,6 +7,8 @@ import traceback
 from pathlib import Path
 from typing import NamedTuple
 
+from ren.errors import listening
+
 CPU_SECONDS = 20
 WALL_SECONDS = 300
 MEMORY_BYTES = 4 << 30
@@ -20,7 +22,8 @@ class Outcome(NamedTuple):
 
 def _outcome(kind, case):
     try:
-        return Outcome(kind.check(kind.make(case) if isinstance(case, int) else case))
+        with listening(lambda warning: None):  # Random passes often leave a loop alone.
+            return Outcome(kind.check(kind.make(case) if isinstance(case, int) else case))
     except Exception as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         label = f"{type(error).__name__} in {frame.name}, {Path(frame.filename).name}"
