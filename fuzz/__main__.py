@@ -11,6 +11,7 @@ from time import monotonic
 import click
 
 from fuzz.calls import CALLS
+from fuzz.circuits import NumpyPrograms
 from fuzz.inputs import INPUTS
 from fuzz.programs import LowPrograms, RingPrograms
 from fuzz.shrinking import shrink
@@ -24,6 +25,7 @@ KINDS = {
     **{f"low-{device}": LowPrograms(device) for device in ("python", "cpu", "vulkan")},
     **{f"traps-{device}": TrappingPrograms(device) for device in ("python", "cpu")},
     "standard": StandardPrograms(),
+    **{f"ckks-{way}": NumpyPrograms(way) for way in ("given", "direct", "chosen", "secure")},
     **INPUTS,
     **CALLS,
 }

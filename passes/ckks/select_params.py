@@ -50,7 +50,8 @@ def _estimated(graph: Graph, params: Params, cases: Cases) -> Graph:
     graph = replace(graph, params=params, security=params.security, inputs=())
     fresh = [fresh_variance(params)] * len(graph.args)
     variances = simulated_variances(graph, params, cases.arguments, fresh)
-    return replace(graph, noise=tuple(deviation_of(each.max(), params) for each in variances))
+    pairs = zip(graph.results, variances, strict=True)
+    return replace(graph, noise=tuple(deviation_of(v, each.max(), params) for v, each in pairs))
 
 
 def _shortfall(graph: Graph) -> float:

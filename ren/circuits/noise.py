@@ -20,7 +20,13 @@ from ren.circuits.constants import Array, padded, repeated
 from ren.circuits.evaluation import diagonal_sum, flow, slots_of
 from ren.circuits.graph import Graph, Value
 from ren.circuits.types import Kind, Vector
-from ren.scheme.noise import HIDING, public_key_variance, rounding_variance, value_deviation
+from ren.scheme.noise import (
+    HIDING,
+    SECRET_KEY_VARIANCE,
+    public_key_variance,
+    rounding_variance,
+    value_deviation,
+)
 from ren.scheme.params import Params
 from ren.scheme.security import ERROR_DEVIATION
 
@@ -52,7 +58,7 @@ def constant_scale(value: Value, params: Params) -> float:
 
 def fresh_variance(params: Params) -> float:
     """Of a coefficient of a new ciphertext, over the square of its scale."""
-    return public_key_variance(params) / params.scales[-1] ** 2
+    return max(public_key_variance(params), SECRET_KEY_VARIANCE) / params.scales[-1] ** 2
 
 
 def _key_variance(params: Params, level: int) -> float:
@@ -101,12 +107,14 @@ def blind_noise(graph: Graph, params: Params, noises: Sequence[float]) -> float:
         for noise, each in zip(noises, types, strict=True)
     ]
     (found,) = simulated_variances(graph, params, arguments, variances, trials=1)
-    return deviation_of(found.mean(), params)
+    return deviation_of(graph.results[0], found.mean(), params)
 
 
-def deviation_of(variance: float, params: Params) -> float:
-    """Even an exact result counts as having the rounding of its encoding."""
-    return max(sqrt(variance), 1 / params.scales[0]) if variance < _HOPELESS else sqrt(_HOPELESS)
+def deviation_of(result: Value, variance: float, params: Params) -> float:
+    """`decrypt` believes no result to be less noisy than a new ciphertext, though `x - x` is."""
+    vector = result.type
+    least = value_deviation(SECRET_KEY_VARIANCE, scale_of(vector, params), *vector[:2])
+    return max(sqrt(variance if variance < _HOPELESS else _HOPELESS), least)
 
 
 def _at_reach(errors: Array, reach: int) -> Array:

@@ -1,0 +1,65 @@
+"""Random NumPy programs on ciphertexts. Each must have the precision that its circuit states."""
+
+import numpy as np
+
+from ren import Device, ckks
+from support.numpy_programs import MAX_DEPTH, errors_of, keys_for, random_program
+
+SAMPLES, RUNS = 8, 2
+_TRUE_REASONS = ("bits of precision", "raise value_bits")
+
+
+class NumpyPrograms:
+    """`way` says where the parameters come from, and whether there is a circuit at all.
+
+    With "given" and "direct" they are one small insecure set, so that all cases share their code.
+    "chosen" lets the compiler choose insecure ones, and interprets. "secure" is what users get.
+    """
+
+    reductions = (lambda program: program.shortened(),)
+
+    def __init__(self, way):
+        self.way = way
+
+    def make(self, seed):
+        return random_program(seed, {"secure": 300, "chosen": 12}.get(self.way, 20))
+
+    def check(self, program):
+        precision = 8 + len(str(program.lines)) % 17
+        options = {"security": None} if self.way == "chosen" else {}
+        if self.way in ("given", "direct"):
+            options["params"] = ckks.Params(MAX_DEPTH, slots=64, scale_bits=45, security=None)
+        try:
+            circuit = ckks.compile(
+                program, program.inputs[:SAMPLES], precision=precision, **options
+            )
+        except ValueError as error:
+            if not any(reason in str(error) for reason in _TRUE_REASONS):
+                raise
+            return "refused"
+        assert circuit.error <= 2.0**-precision
+        if self.way == "direct":
+            return self._check_directly(program, circuit)
+        with Device.scope("python" if self.way == "chosen" else "cpu"):
+            if self.way == "given":
+                secret, keys = keys_for(circuit.params)
+            else:
+                secret = ckks.SecretKey(circuit.params)
+                keys = secret.public_keys(circuit)
+            # The compiler has seen the first of these, and not the last.
+            inputs = program.inputs[SAMPLES - 1 : SAMPLES - 1 + RUNS]
+            error = max(errors_of(program, circuit, secret, keys, inputs))
+        assert error <= circuit.error, f"off by {error:.3g}, but {circuit.error:.3g} was stated"
+        return "right"
+
+    def _check_directly(self, program, circuit):
+        """No precision is stated, and no constant is folded, so the bar is lower."""
+        (secret, keys), arguments = keys_for(circuit.params), program.inputs[0]
+        with keys:
+            results = program(*map(keys.encrypt, arguments))
+        for found, expected in zip(results, program(*arguments), strict=True):
+            np.testing.assert_allclose(secret.decrypt(found), expected, 0, 2**-14, strict=True)
+        return "right"
+
+    def show(self, program):
+        return str(program)
