@@ -1,12 +1,14 @@
 """order-limbs: finish one limb of the results before starting on the next.
 
 Needs: a plan (split-limbs has run).
-Leaves: each launch just before its first reader, so that what it wrote is still in cache.
-No arena.
+Leaves: each launch just before its first reader, so that what it wrote is still in cache;
+but launches that only lift the same limbs stand together, a few at a time, so that a CPU can run
+them in one pass over those limbs. No arena.
 """
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import replace
 from itertools import zip_longest
 
@@ -14,6 +16,10 @@ from ren.ir.plan import Launch, Plan, depths, writers
 from ren.ir.walk import postorder
 from ren.passes.forms import Form
 from ren.passes.ring.step import Step
+from ren.runtime.widths import word_bits
+
+MAX_TOGETHER = 8
+"""With more, their results would leave the cache before they are read."""
 
 
 def order_limbs(plan: Plan) -> Plan:
@@ -26,8 +32,23 @@ def order_limbs(plan: Plan) -> Plan:
 
     rows = zip_longest(*[output.limbs for output in plan.outputs])
     order = postorder([writer[limb] for row in rows for limb in row if limb], producers)
+    order = _lifts_together(order)
     order.sort(key=lambda launch: not launch.once)
     return replace(plan, launches=tuple(order), offsets={})
+
+
+def _lifts_together(order: list[Launch]) -> list[Launch]:
+    """Each joins an earlier one with the same reads, so all that it needs is ready there."""
+    groups: list[list[Launch]] = []
+    latest: defaultdict[object, list[Launch]] = defaultdict(list)
+    for launch in order:
+        group = latest[launch.reads, word_bits(launch.ring.q)] if launch.only_lifts else []
+        if len(group) == MAX_TOGETHER:
+            group = latest[launch.reads, word_bits(launch.ring.q)] = []
+        if not group:
+            groups.append(group)
+        group.append(launch)
+    return [launch for group in groups for launch in group]
 
 
 STEP = Step.on(Form.PLAN, order_limbs, needs="split-limbs")

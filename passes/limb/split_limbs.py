@@ -34,7 +34,8 @@ from ren.ring import Domain, Residue, RingSpec
 from ren.support.modular import root_exponent
 
 _Term = tuple[Instr, int]
-"""A read of a limb, and what to multiply it by."""
+"""A read of a limb, or `_ONE`, and what to multiply it by."""
+_ONE = Instr(LimbOp.FILL, scalar=1)
 
 
 def split_limbs(function: Function) -> Plan:
@@ -155,11 +156,14 @@ class _Splitter:
         """`factor` times the poly, as a sum of mixed-radix digits times their weights.
 
         The digits are found one prime at a time (Garner). Their sum is the integer itself, not
-        just congruent to it: it lies in `[0, Q)`, or with balanced digits around zero. So base
-        conversion needs no estimate, and is exact next to every boundary.
+        just congruent to it: it lies in `[0, Q)`, or starts from `-(Q - 1)/2` to lie around zero.
+        So base conversion needs no estimate, and is exact next to every boundary.
         """
-        lift = LimbOp.LIFT_BALANCED if residue is Residue.BALANCED else LimbOp.LIFT
-        terms: list[_Term] = []
+        lift, terms = LimbOp.LIFT, list[_Term]()
+        if residue is Residue.BALANCED and len(limbs) == 1:
+            lift = LimbOp.LIFT_BALANCED
+        elif residue is Residue.BALANCED:
+            terms.append((_ONE, -(prod(limb.ring.q for limb in limbs) // 2)))
         weight = 1
         for limb in limbs:
             inverse = pow(weight, -1, limb.ring.q)
@@ -184,8 +188,8 @@ class _Splitter:
     def _combine(self, ring: RingSpec, terms: list[_Term]) -> Limb:
         code, total = Code(), None
         for read, factor in terms:
-            term = code.add(read)
-            if factor % ring.q != 1:
+            term = code.add(read._replace(scalar=factor % ring.q) if read is _ONE else read)
+            if read is not _ONE and factor % ring.q != 1:
                 term = code.add(Instr(LimbOp.SCALE, (term,), scalar=factor % ring.q))
             total = term if total is None else code.add(Instr(LimbOp.ADD, (total, term)))
         return self._compute(ring, code.finish())

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
+from ren.passes.lowering.columns import WordTerm, columns
 from ren.passes.lowering.field import Factor, Field, Lazy
 from ren.runtime.widths import Reach
 
@@ -27,6 +28,8 @@ _FEWEST_SUMMED, _MOST_SUMMED = 3, 8
 """Products under one remainder. Fewer gain nothing, and the errors of more outgrow a double."""
 _SLACK = Fraction(_MOST_SUMMED << 19)
 """What those errors can add to a quotient: each is within 2^50, and a prime is over 2^31."""
+_MOST_WORDS = 16
+"""Whole words in one pair of columns."""
 
 
 class Bound(NamedTuple):
@@ -69,9 +72,12 @@ class Doubles(Field):
     def residue(self, lanes: SSAValue) -> Lazy:
         return self.claim(lanes, Bound(Fraction(1, 2)))
 
+    def _biased(self, words: SSAValue) -> SSAValue:
+        """The words plus `_UNIT`, as doubles."""
+        return self.lanes.cast(self.words("or", words, _UNIT_BITS), self.words)
+
     def _from_integers(self, words: SSAValue, bound: Bound) -> Lazy:
-        biased = self.lanes.cast(self.words("or", words, _UNIT_BITS), self.words)
-        return self.claim(self.lanes("fsub", biased, _UNIT), bound)
+        return self.claim(self.lanes("fsub", self._biased(words), _UNIT), bound)
 
     def from_words(self, words: SSAValue) -> Lazy:
         return self._from_integers(words, Bound(Fraction(1)))
@@ -79,10 +85,27 @@ class Doubles(Field):
     def lift(self, words: SSAValue, reach: Reach) -> Lazy:
         if reach is not Reach.WIDE:
             return self._from_integers(words, Bound(Fraction(0), 1 << 50))
-        half = Bound(Fraction(0), 1 << 32)
-        high = self._from_integers(self.words.shr(words, 32), half)
-        low = self._from_integers(self.words("and", words, (1 << 32) - 1), half)
-        return self.add(self.scale(high, [self.prime_word("radix")]), low)
+        low = self.words("and", words, (1 << 32) - 1)
+        return self._two_digits(self.words.shr(words, 32), low, 32, Fraction(1 << 62 - 31))
+
+    def _two_digits(self, high: SSAValue, low: SSAValue, bits: int, quotient: Fraction) -> Lazy:
+        """`high * 2^bits + low`, which over `q` is at most `quotient`. The upper part is too large
+        for a residue, but a double holds it exactly, so its remainder is exact too."""
+        upper = self.lanes("fma", self._biased(high), 2.0**bits, -_UNIT * 2.0**bits)
+        remainder = self._remainder(upper, self._over_prime(upper))
+        lower = self._from_integers(low, Bound(Fraction(0), 1 << bits))
+        return self.add(self.claim(remainder, _remainder_bound(quotient)), lower)
+
+    def sum_of_words(self, terms: Sequence[WordTerm]) -> Lazy:
+        words, bits, sums = self.words, self.width.column_bits, []
+        for start in range(0, len(terms), _MOST_WORDS):
+            low, high = columns(words, terms[start : start + _MOST_WORDS])
+            high = words("add", high, words.shr(low, bits))
+            low, middle = (words("and", column, (1 << bits) - 1) for column in (low, high))
+            low = words("add", low, words.shl(middle, bits))
+            quotient = Fraction(_MOST_WORDS << 33)
+            sums.append(self._two_digits(words.shr(high, bits), low, 2 * bits, quotient))
+        return reduce(self.add, sums)
 
     def to_words(self, value: Lazy) -> SSAValue:
         if value.bound.plus or value.bound.primes >= 1:
@@ -147,6 +170,9 @@ class Doubles(Field):
 
     def scale(self, a: Lazy, factor: Factor) -> Lazy:
         return self._product(self._term(a, self.residue(factor[0]), MAX_QUOTIENT))
+
+    def combine(self, terms: Sequence[tuple[Lazy, Factor]]) -> Lazy:
+        return self.dot([(value, self.residue(factor[0])) for value, factor in terms])
 
     def dot(self, pairs: Sequence[tuple[Lazy, Lazy]]) -> Lazy:
         if len(pairs) < _FEWEST_SUMMED:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 
 from xdsl.ir import SSAValue
 
 from ren.ir.plan import GATHERS, LIFTS, TRANSFORMS, LimbOp
 from ren.ir.walk import postorder
+from ren.passes.lowering.columns import WordTerm
 from ren.passes.lowering.doubles import Doubles
 from ren.passes.lowering.emitter import FIRST_FREE_STREAM, INPUTS, Emitter, Index, Lanes
-from ren.passes.lowering.field import Field, Lazy
+from ren.passes.lowering.field import Factor, Field, Lazy
 from ren.passes.lowering.integers import Narrow, Wide, WideInPieces
 from ren.passes.lowering.record import Entry, RecordLayout
-from ren.passes.lowering.shape import Shape
+from ren.passes.lowering.shape import Shape, Sum
 from ren.runtime.tables import Table
 from ren.runtime.widths import Width
 
@@ -39,7 +41,7 @@ class Expressions:
         self.emitter, self.shape, self._layout = emitter, shape, layout
         self.field = field_for(emitter, shape.width, lanes, shape.word, record)
         self._record, self._bases = record, bases
-        self._products = shape.products()
+        self._sums = shape.sums()
 
     def pointer(self, entry: Entry) -> SSAValue:
         position, scalars = self._layout.reserve(entry, 2), Lanes(self.emitter, "i64", 1)
@@ -62,8 +64,7 @@ class Expressions:
         values = dict(known)
         for place in postorder(wanted, self._operands):
             if place not in values:
-                operands = [values[operand] for operand in self._operands(place)]
-                values[place] = self._compute(place, operands) or self._leaf(place, index, offset)
+                values[place] = self._compute(place, values, index, offset)
         return [values[place] for place in wanted]
 
     def store_results(self, index: Index, offset: int, known: Mapping[int, Lazy]) -> None:
@@ -82,28 +83,57 @@ class Expressions:
         is_raw = self.shape.code[place].raw
         return self._doubles.from_raw(words) if is_raw else self.field.from_words(words)
 
-    def _operands(self, place: int) -> Sequence[int]:
-        if place in self._products:
-            return [operand for pair in self._products[place] for operand in pair]
-        step = self.shape.code[place]
-        return () if step.op in TRANSFORMS else step.args
+    def _words(self, place: int, index: Index, offset: int) -> SSAValue:
+        return self.field.words.load(self.input(place), index, offset, INPUTS)
 
-    def _compute(self, place: int, operands: list[Lazy]) -> Lazy | None:
-        field, width = self.field, self.shape.width
-        if place in self._products:
-            return field.dot(list(zip(operands[::2], operands[1::2], strict=True)))
-        match self.shape.code[place].op:
-            case LimbOp.ADD:
-                return field.add(*operands)
-            case LimbOp.SUB:
-                return field.sub(*operands)
-            case LimbOp.NEG:
-                return field.neg(*operands)
-            case LimbOp.SCALE:
-                first = self._layout.reserve(Entry("factor", place), width.factor_words)
-                factor = [field.record_word(first + i) for i in range(width.factor_words)]
-                return field.scale(operands[0], factor)
-        return None
+    def _cuts(self, total: Sum) -> dict[int, int]:
+        """For each scaled term whose words are summed as they are."""
+        code, width, cuts = self.shape.code, self.shape.width, {}
+        for place in total.scaled:
+            source = code[code[place].args[0]]
+            if cut := width.cut(width.bits) if source.op is LimbOp.READ else source.cut:
+                cuts[place] = cut
+        return cuts if len(cuts) > 1 else {}
+
+    def _operands(self, place: int) -> Sequence[int]:
+        code = self.shape.code
+        if total := self._sums.get(place):
+            cuts = self._cuts(total)
+            terms = [term for term in (*total.products, *total.scaled) if term not in cuts]
+            return [*(operand for term in terms for operand in code[term].args), *total.others]
+        return () if code[place].op in TRANSFORMS else code[place].args
+
+    def _compute(self, place: int, values: Mapping[int, Lazy], index: Index, offset: int) -> Lazy:
+        if total := self._sums.get(place):
+            return self._sum(total, values, index, offset)
+        op, args, *_ = self.shape.code[place]
+        if op is LimbOp.SUB:
+            return self.field.sub(values[args[0]], values[args[1]])
+        if op is LimbOp.NEG:
+            return self.field.neg(values[args[0]])
+        return self._leaf(place, index, offset)
+
+    def _sum(self, total: Sum, values: Mapping[int, Lazy], index: Index, offset: int) -> Lazy:
+        """The terms of each kind share their reductions."""
+        field, code, cuts, parts = self.field, self.shape.code, self._cuts(total), []
+        if pairs := [code[place].args for place in total.products]:
+            parts.append(field.dot([(values[a], values[b]) for a, b in pairs]))
+        if scaled := [place for place in total.scaled if place not in cuts]:
+            parts.append(
+                field.combine([(values[code[p].args[0]], self._factor(p)) for p in scaled])
+            )
+        if cuts:
+            terms = [
+                WordTerm(self._words(code[p].args[0], index, offset), cut, self._factor(p, cut))
+                for p, cut in cuts.items()
+            ]
+            parts.append(field.sum_of_words(terms))
+        return reduce(field.add, [*parts, *(values[place] for place in total.others)])
+
+    def _factor(self, place: int, cut: int = 0) -> Factor:
+        field, count = self.field, len(self.shape.width.factor(1, 5, cut))
+        first = self._layout.reserve(Entry("factor", place, cut=cut), count)
+        return [field.record_word(first + i, field.words if cut else None) for i in range(count)]
 
     def _leaf(self, place: int, index: Index, offset: int) -> Lazy:
         field, op = self.field, self.shape.code[place].op
@@ -112,7 +142,7 @@ class Expressions:
             return field.residue(value if op is LimbOp.FILL else self._first(value, index, offset))
         if op in GATHERS:
             return self._gather(place, index, offset)
-        words = field.words.load(self.input(place), index, offset, INPUTS)
+        words = self._words(place, index, offset)
         return self._lift(place, words) if op in LIFTS else self._read(place, words)
 
     def _first(self, value: SSAValue, index: Index, offset: int) -> SSAValue:

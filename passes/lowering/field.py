@@ -8,10 +8,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 from xdsl.ir import SSAValue
 
+from ren.passes.lowering.columns import WordTerm
 from ren.passes.lowering.emitter import Emitter, Lanes
 from ren.runtime.widths import PrimeWords, Reach, Width
 
@@ -93,6 +95,14 @@ class Field(ABC):
 
     @abstractmethod
     def widest(self, bounds: Sequence[Any]) -> Any: ...
+
+    def combine(self, terms: Sequence[tuple[Lazy, Factor]]) -> Lazy:
+        """The sum of the values times their factors."""
+        return reduce(self.add, (self.scale(*term) for term in terms))
+
+    def sum_of_words(self, terms: Sequence[WordTerm]) -> Lazy:
+        """For the classes to which `Width.cut` gives a cut."""
+        raise NotImplementedError
 
     def neg(self, a: Lazy) -> Lazy:
         return self.sub(self.residue(self.lanes.const(0)), a)

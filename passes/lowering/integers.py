@@ -8,6 +8,7 @@ from functools import reduce
 
 from xdsl.ir import SSAValue
 
+from ren.passes.lowering.columns import WordTerm, columns
 from ren.passes.lowering.emitter import Lanes
 from ren.passes.lowering.field import Factor, Field, Lazy
 from ren.runtime.widths import PIECE, Reach
@@ -175,15 +176,39 @@ class WideInPieces(Wide):
         The factor is `w * 2^31` and `w * 2^63` modulo `q`, one for each half of the value. So the
         sum of the two products is below `3q * 2^31`, and one short Montgomery step reduces it.
         """
-        lanes, prime = self.lanes, self._multiple(1)
-        mask, halves = (1 << PIECE) - 1, (value, lanes.shr(value, 32))
+        lanes = self.lanes
+        halves = value, lanes.shr(value, 32)
         low = _sum_of_products(lanes, list(zip(halves, factor, strict=True)))
         uppers = [lanes.shr(word, 32) for word in factor]
         high = _sum_of_products(lanes, list(zip(halves, uppers, strict=True)))
+        return self.claim(self._shifted_down(low, high, PIECE), 4)
+
+    def _shifted_down(self, low: SSAValue, high: SSAValue, bits: int) -> SSAValue:
+        """Montgomery's step: `high + low / 2^bits` modulo `q`, and less than `q` above that."""
+        lanes, prime, mask = self.lanes, self._multiple(1), (1 << bits) - 1
         multiple = lanes("and", lanes("mul_lo32", low, self.prime_word("reciprocal")), mask)
         low = lanes("add", low, lanes("mul_lo32", multiple, lanes("and", prime, mask)))
-        high = lanes("add", high, lanes("mul_lo32", multiple, lanes.shr(prime, PIECE)))
-        return self.claim(lanes("add", high, lanes.shr(low, PIECE)), 4)
+        high = lanes("add", high, lanes("mul_lo32", multiple, lanes.shr(prime, bits)))
+        return lanes("add", high, lanes.shr(low, bits))
+
+    def sum_of_words(self, terms: Sequence[WordTerm]) -> Lazy:
+        """The factors are `2^column_bits` times too large, for one Montgomery step to undo.
+        The low column fits its lanes just as long as the result does."""
+        bits = self.width.column_bits
+
+        def bound(run: Sequence[WordTerm]) -> int:
+            return 1 - (-sum(2 << term.cut for term in run) >> bits)
+
+        runs: list[list[WordTerm]] = [[]]
+        for term in terms:
+            if bound([*runs[-1], term]) > self.room:
+                runs.append([])
+            runs[-1].append(term)
+        sums = (
+            self.claim(self._shifted_down(*columns(self.lanes, run), bits), bound(run))
+            for run in runs
+        )
+        return reduce(self.add, sums)
 
     def _reduced(self, value: SSAValue) -> Lazy:
         return self._times(value, self._prime_factor("one"))

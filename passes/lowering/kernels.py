@@ -11,6 +11,7 @@ from ren.dialects.low.sets.portable import portable_type
 from ren.ir.plan import LimbOp
 from ren.passes.lowering.addresses import PREFETCHED_LIMBS
 from ren.passes.lowering.butterflies import Butterflies, Sweep
+from ren.passes.lowering.elementwise import emit_elementwise
 from ren.passes.lowering.emitter import FIRST_FREE_STREAM, Emitter, Index
 from ren.passes.lowering.expression import Expressions
 from ren.passes.lowering.interleave import interleave
@@ -57,16 +58,10 @@ class Kernels:
         place, kernel = shape.transform, Kernel(shape.name, RecordLayout(shape.width))
         with self.emitter.function(kernel.name, KERNEL_PARAMETERS, noinline=True) as params:
             if place is None:
-                self._elementwise(shape, kernel, params)
+                emit_elementwise(self.emitter, shape, kernel.layout, self.vectors, *params[:2])
             else:
                 _Transform(self, shape, kernel, place).emit(params)
         return kernel
-
-    def _elementwise(self, shape: Shape, kernel: Kernel, params: Sequence[SSAValue]) -> None:
-        emitter, lanes = self.emitter, min(shape.width.lanes(self.vectors), shape.n)
-        code = Expressions(emitter, shape, kernel.layout, lanes, params[0], params[1])
-        with emitter.loop(0, shape.n, lanes, "entry") as index:
-            code.store_results(index, 0, {})
 
 
 class _Transform:

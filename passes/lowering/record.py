@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ren.ir.op import Operand
@@ -10,6 +11,9 @@ from ren.passes.lowering.addresses import AddressMap
 from ren.runtime.manifest import Patch
 from ren.runtime.tables import Table
 from ren.runtime.widths import PrimeWords, Width, prime_words
+
+BATCH_WORDS = 2
+"""Before the records of a batch: how many there are, and the bytes of each."""
 
 
 class Entry(NamedTuple):
@@ -20,6 +24,8 @@ class Entry(NamedTuple):
     """Of the instruction that it is for, or the number of a store or of an upcoming limb."""
     table: Table | None = None
     """What is known of its table without the launch."""
+    cut: int = 0
+    """Of the words that a factor is for, if they are summed as they are."""
 
 
 class RecordLayout:
@@ -36,13 +42,20 @@ class RecordLayout:
             self._size += words
         return self._positions[entry]
 
+    def fill_batch(
+        self, batch: Sequence[Launch], addresses: AddressMap, words: list[int], patches: list[Patch]
+    ) -> None:
+        words += len(batch), 8 * self._size
+        for launch in batch:
+            self.fill(launch, addresses, words, patches)
+
     def fill(
         self, launch: Launch, addresses: AddressMap, words: list[int], patches: list[Patch]
     ) -> None:
         """Appends the record to `words`, and to `patches` the places that await an operand."""
         width, prime = self._width, launch.ring.q
         words += prime_words(width, prime)
-        for kind, place, table in self._positions:
+        for kind, place, table, cut in self._positions:
             match kind:
                 case "input":
                     words += addresses.of_limb(_limb(launch, place))
@@ -50,8 +63,8 @@ class RecordLayout:
                     words += addresses.of_limb([*launch.stores][place])
                 case "factor":
                     if isinstance(factor := launch.code[place].scalar, Operand):
-                        patches.append(Patch(len(words), factor.position, prime, *width))
-                    words += width.factor(factor if isinstance(factor, int) else 0, prime)
+                        patches.append(Patch(len(words), factor.position, prime, *width, cut))
+                    words += width.factor(factor if isinstance(factor, int) else 0, prime, cut)
                 case "half":
                     words.append(_limb(launch, place).ring.q // 2)
                 case "shift":

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Container
 from functools import lru_cache
 from hashlib import sha256
+from operator import add
 from typing import NamedTuple
 
 from ren.ir.plan import LIFTS, TRANSFORMS, Launch, Limb, LimbOp, Plan
-from ren.runtime.widths import Reach, Vectors, Width, reach, width_for
+from ren.runtime.widths import Reach, Vectors, Width, reach, width_for, word_bits
 
 
 def raw_limbs(plan: Plan, vectors: Vectors) -> set[Limb]:
@@ -28,10 +29,26 @@ class Step(NamedTuple):
     args: tuple[int, ...]
     reach: Reach | None = None
     raw: bool = False
+    cut: int = 0
+    """`Width.cut`, for the words that a lift reads."""
 
 
 _step = lru_cache(maxsize=4096)(Step)
 """A long program has few distinct ones, and shapes that share them compare at once."""
+
+
+@lru_cache(maxsize=8192)
+def _lift(op: LimbOp, width: Width, source: int, prime: int) -> Step:
+    cut = width.cut(word_bits(source)) if op is LimbOp.LIFT else 0
+    return _step(op, (), reach(width, source, prime), False, cut)
+
+
+class Sum(NamedTuple):
+    """The places of a sum's terms, by kind."""
+
+    products: list[int]
+    scaled: list[int]
+    others: list[int]
 
 
 class Shape(NamedTuple):
@@ -42,26 +59,28 @@ class Shape(NamedTuple):
     stores: tuple[int, ...]
     raw_stores: frozenset[int] = frozenset()
     """Which of the stores, by number, are of raw limbs."""
+    batched: bool = False
+    """On a CPU its kernel runs several launches, which read the same limbs, in one pass."""
 
     @staticmethod
     def of(launch: Launch, vectors: Vectors, raw: Container[Limb] = ()) -> Shape:
         ring = launch.ring
         width = width_for(ring.q, vectors)
         code = [
-            _step(op, args, reach(width, limb.ring.q, ring.q))
+            _lift(op, width, limb.ring.q, ring.q)
             if limb and op in LIFTS
             else _step(op, args, None, limb in raw)
             for op, args, limb, _ in launch.code
         ]
         stores, word = tuple(launch.stores.values()), f"i{ring.dtype.bits}"
         raw_stores = frozenset([i for i, limb in enumerate(launch.stores) if limb in raw])
-        return Shape(width, ring.n, word, tuple(code), stores, raw_stores)
+        return Shape(width, ring.n, word, tuple(code), stores, raw_stores, launch.only_lifts)
 
     @property
     def name(self) -> str:
         """Of its kernel. It is the same in every program and process."""
         kind = "map" if self.transform is None else self.code[self.transform].op.value
-        return f"{kind}_{self.width}${fingerprint(self[:-1], sorted(self.raw_stores))}"
+        return f"{kind}_{self.width}${fingerprint(self[:5], sorted(self.raw_stores), self.batched)}"
 
     @property
     def word_bytes(self) -> int:
@@ -71,13 +90,19 @@ class Shape(NamedTuple):
     def transform(self) -> int | None:
         return next((i for i, step in enumerate(self.code) if step.op in TRANSFORMS), None)
 
-    def products(self) -> dict[int, list[tuple[int, ...]]]:
-        """The largest sums of nothing but products, whose parts have no other use."""
+    def sums(self) -> dict[int, Sum]:
+        """The largest sums whose parts have no other use. A lone product is a sum too."""
         uses = Counter([*self.stores, *(arg for step in self.code for arg in step.args)])
-        sums: dict[int, list[tuple[int, ...]]] = {}
+        sums: dict[int, Sum] = {}
         for place, (op, args, *_) in enumerate(self.code):
             if op is LimbOp.MUL:
-                sums[place] = [args]
-            elif op is LimbOp.ADD and all(arg in sums and uses[arg] == 1 for arg in args):
-                sums[place] = sums.pop(args[0]) + sums.pop(args[1])
+                sums[place] = Sum([place], [], [])
+            elif op is LimbOp.SCALE:
+                sums[place] = Sum([], [place], [])
+            elif op is LimbOp.ADD:
+                left, right = (
+                    sums.pop(arg) if arg in sums and uses[arg] == 1 else Sum([], [], [arg])
+                    for arg in args
+                )
+                sums[place] = Sum(*map(add, left, right))
         return sums

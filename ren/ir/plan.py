@@ -96,6 +96,13 @@ class Launch:
                 self.transform = place
         self.reads = tuple(reads)
 
+    @property
+    def only_lifts(self) -> bool:
+        """It is elementwise, and reads several limbs, all under other primes. Launches under any
+        number of primes can then have the same reads."""
+        is_wide_map = self.transform is None and len(self.reads) > 1
+        return is_wide_map and all(limb.ring is not self.ring for limb in self.reads)
+
 
 class Output(NamedTuple):
     label: Label

@@ -42,6 +42,7 @@ class Patch(NamedTuple):
     element: str
     bits: int
     in_pieces: bool
+    cut: int = 0
 
 
 class Exponent(NamedTuple):
@@ -91,8 +92,9 @@ class Manifest(NamedTuple):
             tables[number] = tables[number]._replace(exponent=exponent)
         if self.patches:
             launches = words = array("Q", launches)
-            for start, operand, prime, element, bits, in_pieces in self.patches:
-                factor = Width(element, bits, in_pieces).factor(operands[operand] % prime, prime)
+            for start, operand, prime, element, bits, in_pieces, cut in self.patches:
+                width = Width(element, bits, in_pieces)
+                factor = width.factor(operands[operand] % prime, prime, cut)
                 words[start : start + len(factor)] = array("Q", factor)
         return self._replace(tables=tuple(tables), launches=launches, patches=(), exponents=())
 

@@ -11,6 +11,8 @@ from typing import NamedTuple
 from ren.support.modular import balanced
 
 PIECE = 31
+DOUBLE_BITS = 50
+"""Of the widest primes whose residues are doubles."""
 
 
 class Vectors(NamedTuple):
@@ -48,8 +50,25 @@ class Width(NamedTuple):
         """The bits of a lane that holds `value`."""
         return _bits(balanced(value, prime)) if self.element == "f64" else value % prime
 
-    def factor(self, value: int, prime: int) -> tuple[int, ...]:
-        """The lanes by which to multiply with a known `value`; each field's `scale` says how."""
+    @property
+    def column_bits(self) -> int:
+        """Of a factor's low piece, in a sum of whole words."""
+        return max(self.bits, DOUBLE_BITS) // 2
+
+    def cut(self, word_bits: int) -> int:
+        """Where words of so many bits are cut to be summed as they are, or 0 if that is no gain."""
+        if self.element == "f64":
+            return 32 if word_bits > DOUBLE_BITS else 0
+        return word_bits // 2 if self.in_pieces else 0
+
+    def factor(self, value: int, prime: int, cut: int = 0) -> tuple[int, ...]:
+        """The lanes by which to multiply with a known `value`. Each field's `scale` says how, or
+        with a `cut` its `sum_of_words`."""
+        if cut:
+            bits = self.column_bits
+            lower = (value << bits * self.in_pieces) % prime
+            upper, mask = (lower << cut) % prime, (1 << bits) - 1
+            return lower & mask, lower >> bits, upper & mask, upper >> bits
         if self.element == "f64":
             return (self.residue(value, prime),)
         if self.in_pieces:
@@ -62,7 +81,7 @@ WIDTHS = (
     Width("i32", 30),
     Width("i32", 31),
     Width("f64", 45),
-    Width("f64", 50),
+    Width("f64", DOUBLE_BITS),
     Width("i64", 60),
     Width("i64", 62),
 )
@@ -106,8 +125,7 @@ class PrimeWords(NamedTuple):
 @lru_cache(maxsize=1024)
 def prime_words(width: Width, prime: int) -> PrimeWords:
     if width.element == "f64":
-        radix = width.residue(1 << 32, prime)
-        return PrimeWords(_bits(prime), _bits(_reciprocal(prime)), 0, 0, radix, 0)
+        return PrimeWords(_bits(prime), _bits(_reciprocal(prime)), 0, 0, 0, 0)
     radix = 1 << (32 if width.element == "i32" else width.bits)
     reciprocal = pow(-prime, -1, 1 << PIECE)
     return PrimeWords(prime, reciprocal, *width.factor(1, prime), *width.factor(radix, prime))
@@ -121,9 +139,14 @@ class Reach(Enum):
     WIDE = "wide"
 
 
+def word_bits(prime: int) -> int:
+    """One of a few bounds on the bits of its residues, so that few kernels serve all primes."""
+    return next(it.bits for it in WIDTHS if it.bits >= DOUBLE_BITS and prime < 1 << it.bits)
+
+
 def reach(width: Width, source: int, prime: int) -> Reach:
     if width.element == "f64":
-        return Reach.LANE if source < 1 << 50 else Reach.WIDE
+        return Reach.LANE if source < 1 << DOUBLE_BITS else Reach.WIDE
     if source <= 2 * prime:
         return Reach.NEAR
     return Reach.LANE if source < 1 << width.lane_bits else Reach.WIDE

@@ -12,6 +12,7 @@ import pytest
 from ren.dialects.low.ops import InstructionOp
 from ren.dialects.low.sets.portable import portable_type
 from ren.passes.lowering import doubles, integers
+from ren.passes.lowering.columns import WordTerm
 from ren.passes.lowering.doubles import Bound
 from ren.passes.lowering.emitter import Emitter
 from ren.passes.lowering.expression import field_for
@@ -64,24 +65,36 @@ def factor(prover, width, q):
     return w, words
 
 
-def prove(width, q, operands, build, meaning):
-    """`operands` are bounds, "factor", or the range of a word. `build` gives `Lazy` values or
-    words, and `meaning` the same in plain arithmetic."""
+class Cut(int):
+    """As an operand, a factor for words that are cut at this bit."""
+
+
+def cut_factor(prover, width, q, cut):
+    bits, w, words = width.column_bits, prover.input(0, q - 1), []
+    for shift in 0, cut:
+        shifted = w.whole * (1 << shift + bits * width.in_pieces) - prover.integer() * q
+        words += prover.split(prover.input(0, q - 1, shifted), bits)[::-1]
+    return w, words
+
+
+def prove(width, q, operands, build, meaning, unknowns=64):
+    """`operands` are bounds, "factor", a `Cut`, or the range of a word. `build` gives `Lazy` values
+    or words, and `meaning` the same in plain arithmetic."""
     try:
         from support.prover import is_multiple, on_every_path
     except ImportError:
         missing("python-flint")
     emitter, lane = Emitter(), portable_type(width.element)
-    types = []
+    types, counts = [], []
     for each in operands:
-        count = width.factor_words if each == "factor" else 1
-        types += [portable_type("i64") if isinstance(each, range) else lane] * count
+        counts.append(4 if isinstance(each, Cut) else width.factor_words if each == "factor" else 1)
+        types += [portable_type("i64") if isinstance(each, range | Cut) else lane] * counts[-1]
     parameters = {"record": portable_type("ptr"), **{f"a{i}": t for i, t in enumerate(types)}}
     with emitter.function("f", parameters) as (record, *arguments):
         rest, given = iter(arguments), []
-        for each in operands:
-            if each == "factor":
-                given.append([next(rest) for _ in range(width.factor_words)])
+        for each, count in zip(operands, counts, strict=True):
+            if each == "factor" or isinstance(each, Cut):
+                given.append([next(rest) for _ in range(count)])
             else:
                 given.append(next(rest) if isinstance(each, range) else Lazy(next(rest), each))
         results = build(field_for(emitter, width, 1, "i64", record), *given)
@@ -92,6 +105,8 @@ def prove(width, q, operands, build, meaning):
         for each in operands:
             if each == "factor":
                 value, words = factor(prover, width, q)
+            elif isinstance(each, Cut):
+                value, words = cut_factor(prover, width, q, each)
             else:
                 limits = (each.start, each.stop - 1) if isinstance(each, range) else span(each, q)
                 words = [value := prover.input(*limits)]
@@ -111,7 +126,7 @@ def prove(width, q, operands, build, meaning):
             assert low >= -(1 << 53) if width.element == "f64" else high < 1 << width.lane_bits
             assert is_multiple(value.whole - expected, q), "the result is not congruent"
 
-    on_every_path(check)
+    on_every_path(check, unknowns)
 
 
 def test_sums_and_differences(width, q):
@@ -147,13 +162,49 @@ def test_sums_of_products(width, q):
         lifted = Bound(Fraction(0), 1 << 50)
         sums += [[doubles._RAW, residue] * 9, [lifted, residue] * 4, bounds(width)[-2:] * 3]
     for operands in sums:
-        prove(
-            width,
-            q,
-            operands,
-            lambda f, *a: [f.dot(list(zip(a[::2], a[1::2], strict=True)))],
-            lambda *a: [sum(x * y for x, y in zip(a[::2], a[1::2], strict=True))],
-        )
+        prove(width, q, operands, lambda f, *a: [f.dot(pairs_of(a))], inner_product)
+
+
+def pairs_of(operands):
+    return list(zip(operands[::2], operands[1::2], strict=True))
+
+
+def inner_product(*operands):
+    return [sum(x * y for x, y in pairs_of(operands))]
+
+
+def test_sums_of_products_with_factors(width, q):
+    lifted = Bound(Fraction(0), 1 << 50) if width.element == "f64" else 2
+    for operands in [lifted, "factor"] * 8, [bounds(width)[-1], "factor"] * 3:
+        if width.element != "f64":  # There it is only `scale` and `add`.
+            operands = operands[:4]
+        prove(width, q, operands, lambda f, *a: [f.combine(pairs_of(a))], inner_product)
+
+
+def prove_sum_of_words(width, q, sizes):
+    cuts = [Cut(width.cut(bits)) for bits in sizes]
+    operands = [it for bits, cut in zip(sizes, cuts, strict=True) for it in (range(1 << bits), cut)]
+
+    def build(field, *given):
+        terms = [WordTerm(x, cut, w) for (x, w), cut in zip(pairs_of(given), cuts, strict=True)]
+        return [field.sum_of_words(terms)]
+
+    prove(width, q, operands, build, inner_product, unknowns=32 + 8 * len(sizes))
+
+
+def test_sums_of_whole_words(width, q):
+    """The longest runs that share their columns, and one term more, by the bits of their words."""
+    sizes = {
+        45: [[62] * 17, [60, 62]],
+        50: [[62] * 17, [60, 62]],
+        60: [[60] * 8, [62] * 4, [60] * 7 + [50] * 17, [62, 60, 50]],
+        62: [[62] * 2, [60] * 4, [62] + [50] * 33, [62, 60, 50]],
+    }
+    if not width.cut(62):
+        assert not any(map(width.cut, (50, 60)))
+        return
+    for each in sizes[width.bits]:
+        prove_sum_of_words(width, q, each)
 
 
 def test_words_in_and_out(width, q):

@@ -15,14 +15,8 @@ from math import ceil, floor, gcd
 
 from flint import fmpq, fmpq_mpoly_ctx
 
-CONTEXT = fmpq_mpoly_ctx.get(("x", 64))
-UNKNOWNS = CONTEXT.gens()
 EXACT, EPSILON = 1 << 53, Fraction(1, 1 << 53)
 UNIT, UNIT_BITS = 1 << 52, 0x433 << 52
-
-
-def _polynomial(number):
-    return CONTEXT.constant(fmpq(*Fraction(number).as_integer_ratio()))
 
 
 def _times(a, b):
@@ -42,7 +36,9 @@ class Value:
 class Prover:
     """Follows one path through the comparisons: the one that `choices` starts."""
 
-    def __init__(self, choices):
+    def __init__(self, choices, unknowns):
+        self._context = fmpq_mpoly_ctx.get(("x", unknowns))
+        self._unknowns = self._context.gens()
         self.choices, self._decided = choices, 0
         # The two kinds of unknown never meet in one polynomial, so they can share names.
         self._integers, self._ranges, self._facts = count(), [], []
@@ -50,11 +46,11 @@ class Prover:
         self.given_splits = {}
 
     def integer(self):
-        return UNKNOWNS[next(self._integers)]
+        return self._unknowns[next(self._integers)]
 
     def bounded(self, low, high):
         self._ranges.append((low, high))
-        return UNKNOWNS[len(self._ranges) - 1]
+        return self._unknowns[len(self._ranges) - 1]
 
     def input(self, low, high, whole=None):
         unknown = self.bounded(low, high)
@@ -62,8 +58,8 @@ class Prover:
 
     def constant(self, number):
         number = Fraction(number)
-        whole = _polynomial(number) if number.denominator == 1 else None
-        return Value(whole, _polynomial(number), number, number)
+        polynomial = self._context.constant(fmpq(*number.as_integer_ratio()))
+        return Value(polynomial if number.denominator == 1 else None, polynomial, number, number)
 
     def value(self, whole, size, low, high):
         least = most = 0
@@ -234,10 +230,10 @@ def is_multiple(whole, modulus):
     return all(c.q == 1 and int(c.p) % modulus == 0 for c in whole.coeffs())
 
 
-def on_every_path(check):
+def on_every_path(check, unknowns):
     choices = []
     while True:
-        check(Prover(choices))
+        check(Prover(choices, unknowns))
         while choices and not choices[-1]:
             choices.pop()
         if not choices:

@@ -26,3 +26,18 @@ func.func @square(%x: !c) -> !e {
   %square = ring.mul %e, %e : !e
   func.return %square : !e
 }
+
+// Both sums of the digits come before either transform, so that they can share a pass.
+// CHECK-LABEL: func.func @converts
+// CHECK:         limb.launch : !ring.poly<8, [113]>
+// CHECK:           limb.lift
+// CHECK-NOT:     limb.ntt
+// CHECK:         limb.launch : !ring.poly<8, [193]>
+// CHECK:           limb.lift
+// CHECK:         limb.launch : !ring.poly<8, [113]>
+// CHECK:           limb.ntt
+func.func @converts(%x: !c) -> !ring.poly<8, [113, 193], ntt> {
+  %r = ring.to_ring %x : !c -> !ring.poly<8, [113, 193], coeff>
+  %e = ring.ntt %r : !ring.poly<8, [113, 193], coeff> -> !ring.poly<8, [113, 193], ntt>
+  func.return %e : !ring.poly<8, [113, 193], ntt>
+}

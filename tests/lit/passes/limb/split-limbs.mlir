@@ -18,16 +18,20 @@ func.func @only_needed_limbs(%x: !c) -> !ring.poly<8, [97], ntt> {
   func.return %v : !ring.poly<8, [97], ntt>
 }
 
-// The second digit is (x1 - x0) / 17, and 1/17 is 40 modulo 97.
+// The digits are those of x + 824, which is never negative, and 824 is 8 modulo 17. The second
+// is (x1 + 824 - first) / 17, and 1/17 is 40 modulo 97. The sum starts from -824, or 80 modulo 113.
 // CHECK-LABEL: func.func @exact_base_conversion
-// CHECK-DAG:     %[[X0:.*]] = limb.row %x, 0
-// CHECK:         %[[DIGIT:.*]] = limb.launch : !ring.poly<8, [97]> {
+// CHECK:         %[[FIRST:.*]] = limb.launch : !ring.poly<8, [17]> {
+// CHECK:           limb.fill 8
+// CHECK:         %[[SECOND:.*]] = limb.launch : !ring.poly<8, [97]> {
 // CHECK:           limb.scale %{{.*}}, 40
-// CHECK-NEXT:      limb.lift_balanced %[[X0]]
+// CHECK:           limb.lift %[[FIRST]]
 // CHECK-NEXT:      limb.scale %{{.*}}, 57
 // CHECK:         limb.launch : !ring.poly<8, [113]> {
-// CHECK-NEXT:      limb.lift_balanced %[[X0]]
-// CHECK-NEXT:      %[[HIGH:.*]] = limb.lift_balanced %[[DIGIT]]
+// CHECK-NEXT:      limb.fill 80
+// CHECK-NEXT:      limb.lift %[[FIRST]]
+// CHECK-NEXT:      limb.add
+// CHECK-NEXT:      %[[HIGH:.*]] = limb.lift %[[SECOND]]
 // CHECK-NEXT:      limb.scale %[[HIGH]], 17
 // CHECK-NEXT:      limb.add
 func.func @exact_base_conversion(%x: !c) -> !ring.poly<8, [113], coeff> {

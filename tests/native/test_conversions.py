@@ -1,0 +1,110 @@
+"""Base conversion from many limbs, whose sums are long and whose launches run in batches."""
+
+from itertools import count, islice
+from random import Random
+
+import pytest
+
+import ren
+from ren import Domain, Poly, Residue, RingSpec, ntt_primes
+from ren.passes.lowering.elementwise import BLOCK
+from ren.runtime.manifest import HEADER_WORDS
+from ren.support.modular import balanced, is_prime
+
+
+def least_primes(n, bits, how_many):
+    """The first ones above `2^bits`, which are at the lower edge of the next class."""
+    return tuple(islice(filter(is_prime, count((1 << bits) + 1, 2 * n)), how_many))
+
+
+def rings(n, source_bits, targets_each=2):
+    """The source, and targets at both edges of every class."""
+    tops = [bits for bits in (31, 45, 50, 60, 62) for _ in range(targets_each)]
+    primes = ntt_primes(n, [*source_bits, *tops])
+    bottoms = [p for bits in (31, 45, 50, 60) for p in least_primes(n, bits, targets_each)]
+    count = len(source_bits)
+    return RingSpec(n, primes[:count]), RingSpec(n, [*primes[count:], *bottoms])
+
+
+def boundary_values(ring):
+    """With every digit at its largest or least, in both ranges; then random ones."""
+    rng, half = Random(ring.q), ring.q // 2
+    edges = [ring.q - 1, 0, half, half + 1, half - 1, 1, ring.moduli[0], ring.q - ring.moduli[0]]
+    return edges + [rng.randrange(ring.q) for _ in range(ring.n - len(edges))]
+
+
+def assert_converts(source, target, residue, device="cpu", options=None):
+    values = boundary_values(source)
+    x, both = Poly(values, source, device), source.with_moduli(source.moduli + target.moduli)
+    module = ren.parse(
+        ren.export(lambda x: x.lift_to_ring(both, residue).to_quotient_ring(target), x)
+    )
+    if options:
+        ren.run_pipeline(module, f"ren-optimize,ring-to-low{{{options}}}")
+    program = ren.compile(module, device=device)
+    if residue is Residue.BALANCED:
+        values = [balanced(value, source.q) for value in values]
+    (found,) = program(x)
+    assert found.residues(Domain.COEFF).tolist() == [[v % p for v in values] for p in target.moduli]
+    return program
+
+
+@pytest.mark.parametrize(
+    ("bits", "residue"),
+    [
+        ([50] * 9, Residue.NONNEGATIVE),
+        ([60] * 9, Residue.BALANCED),
+        ([62, 30, 60, 45, 62, 50], Residue.BALANCED),
+    ],
+)
+def test_to_both_edges_of_every_class(bits, residue):
+    assert_converts(*rings(16, bits), residue)
+
+
+@pytest.mark.parametrize("device", ["cpu", "python"])
+def test_checked_code_keeps_its_ranges(device):
+    options = "checked=true vector-bits=256 fma=true"
+    assert_converts(*rings(8, [60, 62, 50, 60], 1), Residue.BALANCED, device, options)
+
+
+@pytest.mark.parametrize("vector_bits", [128, 256, 512])
+def test_blocks_and_several_vectors_at_a_time(vector_bits):
+    n = 2 * BLOCK
+    primes = ntt_primes(n, [60, 60, 60, 50, 50] + [50] * 3 + [60] * 2)
+    source, target = RingSpec(n, primes[:5]), RingSpec(n, primes[5:])
+    options = f"vector-bits={vector_bits} fma=true"
+    assert_converts(source, target, Residue.NONNEGATIVE, options=options)
+
+
+def test_targets_of_one_class_share_a_pass_over_the_sources():
+    primes = ntt_primes(16, [50] * 15)
+    program = assert_converts(
+        RingSpec(16, primes[:4]), RingSpec(16, primes[4:]), Residue.NONNEGATIVE
+    )
+    (manifest,) = program._executable.linked.routines
+    last = manifest.kernels[manifest.launches[HEADER_WORDS * (manifest.end - 1)]]
+    assert last.bytes_moved == (4 + 11) * 16 * 8
+
+
+@pytest.mark.parametrize("bits", [50, 60, 62])
+def test_factors_that_only_a_call_knows(bits):
+    ring = RingSpec(16, ntt_primes(16, [bits]))
+    text = f"""!p = !ring.poly<16, [{ring.q}], coeff>
+    func.func private @mix(%x: !p, %y: !p, %j: !ring.int, %k: !ring.int) -> !p {{
+      %a = ring.scale %x, %j : (!p, !ring.int) -> !p
+      %b = ring.scale %y, %k : (!p, !ring.int) -> !p
+      %sum = ring.add %a, %b : !p
+      func.return %sum : !p
+    }}
+    func.func @main(%x: !p, %y: !p) -> !p {{
+      %j = ring.constant -1 : !ring.int
+      %k = ring.constant {ring.q // 3} : !ring.int
+      %once = func.call @mix(%x, %y, %j, %k) : (!p, !p, !ring.int, !ring.int) -> !p
+      %twice = func.call @mix(%once, %y, %k, %j) : (!p, !p, !ring.int, !ring.int) -> !p
+      func.return %twice : !p
+    }}"""
+    xs = boundary_values(ring)
+    ys, k = [ring.q - 1 - x for x in xs], ring.q // 3
+    (found,) = ren.compile(text, device="cpu")(Poly(xs, ring), Poly(ys, ring))
+    expected = [((y * k - x) * k - y) % ring.q for x, y in zip(xs, ys, strict=True)]
+    assert found.residues(Domain.COEFF).tolist() == [expected]
