@@ -21,6 +21,7 @@ from support.ring_programs import RandomProgram
 _LOW_PASSES = [
     *("canonicalize", "cse", "licm", "for-to-while", "while-to-for", "scf-to-cf"),
     *("unroll-loops", "unroll-loops{max-trips=0 factor=2}", "unroll-loops{max-trips=0 factor=3}"),
+    "interleave",
     "modulo-schedule{budget=1},pipeline-loops{force}",
 ]
 

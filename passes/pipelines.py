@@ -41,6 +41,9 @@ RING_PIPELINES = {
 PIPELINES = {"ckks-pipeline": (*CKKS_STEPS, "ckks-to-ring"), **RING_PIPELINES}
 UNOPTIMIZED = (*TWELVE_STEPS, "split-limbs")
 """The least that gives a plan."""
+TRANSFORM_STEPS = ("interleave",)
+"""For a generated kernel with a transform, whose loops have no registers for a second iteration."""
+ELEMENTWISE_STEPS = ("modulo-schedule", "pipeline-loops")
 UNROLLING = ("unroll-loops{max-trips=128 only-chains}", "canonicalize", "cse", "licm{guard}")
 """For converted MLIR: a short inner loop becomes part of the loop that is worth overlapping."""
 

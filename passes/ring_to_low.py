@@ -56,6 +56,8 @@ class RingToLow(ModulePass):
     """Assert each range that the analysis claims. A false one traps."""
     target: str = "cpu"
     """Or `gpu`, for kernels in which a thread is one lane. They never use vectors or doubles."""
+    machine: str = "host"
+    """The model that the CPU's kernels are tuned for, as for modulo-schedule."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if self.vector_bits not in (None, 32, 64, 128, 256, 512):
@@ -68,7 +70,8 @@ class RingToLow(ModulePass):
             if any(map(is_ring_op, left)) and not is_call_list(other):
                 raise error_at(other, "ring-to-low lowers only functions from polys to polys")
         vectors = self._vectors()
-        on_cpu = Library(partial(kernel_module, vectors=vectors, checked=self.checked))
+        generate = partial(kernel_module, vectors=vectors, machine=self.machine)
+        on_cpu = Library(partial(generate, checked=self.checked))
         on_gpu = Library(partial(gpu.kernel_module, most_threads=MAX_THREADS, checked=self.checked))
         library = (on_cpu if self.target == "cpu" else on_gpu).module.body.block
         split, taken = replace(split_limbs.STEP, name=self.name), set()

@@ -38,7 +38,7 @@ def scheduling(name, machine="host"):
         body, schedule = ModuloScheduleLoops(machine).schedule_loop(loop)
         seconds = perf_counter() - start
         ren.run_pipeline(module, "pipeline-loops")
-    treatment = f"{schedule.stages} stages"
+    treatment = "pipelined"
     if module.is_ancestor(loop):
         factor = loop.dictionary("schedule").get("interleave")
         treatment = f"interleaved by {factor}" if factor else "left alone"

@@ -14,6 +14,11 @@ PASSES: tuple[PassInfo, ...] = (
         "Derive the waits, barriers and phases of each double-buffered loop.body.",
     ),
     PassInfo(
+        "interleave",
+        "ren.passes.loop.interleave:Interleave",
+        "Order low instructions so that independent chains alternate.",
+    ),
+    PassInfo(
         "modulo-schedule",
         "ren.passes.loop.modulo_schedule:ModuloScheduleLoops",
         "Record an initiation interval and start times on each loop.body and low loop.",

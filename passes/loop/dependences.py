@@ -69,6 +69,11 @@ class LoopModel:
         reserved = self.reserved - sum(width for _, width in spilled) + 1
         return replace(self.body, ops=[*self.body.ops, node]), reserved
 
+    def spills_to_leave(self, free: int, registers: int) -> int:
+        """The fewest invariants to keep in memory so that `free` registers are left, or all."""
+        counts = range(len(self.spillable))
+        return next((n for n in counts if self.with_spills(n)[1] + free <= registers), len(counts))
+
     def as_it_runs(self, spills: int = 0) -> LoopBody:
         """An out-of-order core guesses its way past branches and stores, and waits for values."""
         body, ops_ = self.with_spills(spills)[0], self._iteration.ops

@@ -90,12 +90,9 @@ def schedule_low_loop(
 
 def _spills(model: LoopModel, registers: int, quickly: partial[loops.ModuloSchedule]) -> int:
     """How many invariants to keep in memory, whose loads cost less than waiting for registers."""
-    most = len(model.spillable)
-    if not most:
+    if not model.spillable:
         return 0
-    wanted = quickly(model.body).max_live
-    fitting = (n for n in range(most) if model.with_spills(n)[1] + wanted <= registers)
-    if not (enough := next(fitting, most)):
+    if not (enough := model.spills_to_leave(quickly(model.body).max_live, registers)):
         return 0
     intervals = {}
     for count in sorted({0, (enough + 1) // 2, enough}):
@@ -131,6 +128,17 @@ def recorded_schedule(iteration: Iteration) -> Recorded:
     return Recorded(model, body, schedule, spilled, unroll, machine if name else None)
 
 
+def without_timings(body: loops.LoopBody) -> loops.LoopBody:
+    """Any schedule of this computes what the loop does."""
+    nodes = [replace(op, latency=min(op.latency, 1), occupancy=0) for op in body.ops]
+    # Ops that start together keep their order. A `while` must also get to act on its test.
+    edges = [
+        replace(e, latency=int(e.kind == loops.DepKind.ANTI and body.delay(e) > 0))
+        for e in body.edges
+    ]
+    return replace(body, ops=nodes, edges=edges)
+
+
 def _checked(
     loop: LoopLike, body: loops.LoopBody, start: tuple[int, ...], settings: dict[str, int]
 ) -> tuple[loops.LoopBody, loops.ModuloSchedule]:
@@ -139,9 +147,7 @@ def _checked(
         return body, loops.ModuloSchedule.of(body, start=start, **settings)
     except loops.LoopError as error:
         first, *others = (each.message for each in error.diagnostics)
-    nodes = [replace(op, latency=min(op.latency, 1), occupancy=0) for op in body.ops]
-    edges = [replace(edge, latency=min(body.delay(edge), 1)) for edge in body.edges]
-    untimed = replace(body, ops=nodes, edges=edges)
+    untimed = without_timings(body)
     advice = "if the loop has changed since it was scheduled, run modulo-schedule again"
     try:
         schedule = loops.ModuloSchedule.of(untimed, settings["ii"], start)

@@ -23,9 +23,9 @@ from ren.dialects.low.interfaces import LoopLike
 from ren.errors import report
 from ren.loops.schedule import MAX_STAGES
 from ren.passes.loop.finding import low_loops
-from ren.passes.loop.gain import why_not_pipeline
+from ren.passes.loop.gain import worthwhile
 from ren.passes.loop.iteration import Iteration, obstacle
-from ren.passes.loop.low_schedule import SCHEDULE, is_scheduled, recorded_schedule
+from ren.passes.loop.low_schedule import SCHEDULE, Recorded, is_scheduled, recorded_schedule
 from ren.passes.loop.rewriting import rewrite
 from ren.passes.loop.vectorizable import (
     Interleaving,
@@ -72,8 +72,8 @@ class _Pipeliner:
             return "it has no schedule; modulo-schedule records one, or says why it cannot"
         iteration = Iteration(loop)
         recorded = recorded_schedule(iteration)
-        model, stages, machine = recorded.model, recorded.schedule.stages, recorded.machine
-        reason = None
+        model, machine = recorded.model, recorded.machine
+        plan: Recorded | str = recorded
         if machine and machine.core and not self._force:
             if lanes := lanes_of(iteration, machine):
                 choice = interleaving(iteration, machine, machine.core, lanes)
@@ -81,16 +81,17 @@ class _Pipeliner:
                     return choice
                 self._interleavings[loop] = choice
                 return None
-            reason = why_not_pipeline(iteration, recorded, machine.core)
+            plan = worthwhile(iteration, recorded, machine.core)
         if 2 * (live_in_one_iteration(model) + model.reserved) > model.registers:
             self._has_crowded_loop = True
-        if stages > MAX_STAGES:
+        if isinstance(plan, str):
+            return plan
+        if (stages := plan.schedule.stages) > MAX_STAGES:
             return f"its schedule has {stages} stages, and the limit is {MAX_STAGES}"
         if stages > (loop.trip_count or MAX_STAGES):
             return f"it runs {loop.trip_count} times, too few to fill {stages} stages"
-        if reason is None:
-            rewrite(iteration, recorded, self._editor_of(ops.enclosing_function(loop)))
-        return reason
+        rewrite(iteration, plan, self._editor_of(ops.enclosing_function(loop)))
+        return None
 
     def interleave(self) -> None:
         """Where registers run out, LLVM's scheduler undoes the overlap unless it is told to keep

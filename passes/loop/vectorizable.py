@@ -17,12 +17,13 @@ from ren.loops.heuristic import one_at_a_time
 from ren.loops.machine import Core, Machine
 from ren.loops.schedule import max_live
 from ren.passes.loop.dependences import LoopModel
-from ren.passes.loop.gain import LEAST_GAIN, in_turns, makes_a_call, no_gain
+from ren.passes.loop.gain import in_turns, makes_a_call, no_gain
 from ren.passes.loop.iteration import Iteration
 from ren.passes.low.effects import nested_effects
 
 _FACTORS = (2, 4, 8)
 """LLVM takes only powers of two."""
+_WORTH_A_DOUBLING = 1.15
 _REDUCING = frozenset(
     {Opcode.ADD, Opcode.SUB, Opcode.MUL, Opcode.AND, Opcode.OR, Opcode.XOR, Opcode.PTR_ADD}
     | {Opcode.MIN_U, Opcode.MAX_U, Opcode.MIN_S, Opcode.MAX_S, Opcode.FMIN, Opcode.FMAX}
@@ -82,7 +83,7 @@ def interleaving(
     for factor in _FACTORS:
         if factor * live >= model.registers or (trips and factor * lanes > trips):
             break
-        if (cycles := in_turns(body, core, factor)) * LEAST_GAIN < best:
+        if (cycles := in_turns(body, core, factor)) * _WORTH_A_DOUBLING < best:
             chosen, best = factor, cycles
     if chosen == 1:
         return f"LLVM can vectorize it, and then {no_gain(plain / lanes, best / lanes)}"

@@ -14,7 +14,6 @@ from ren.passes.lowering.butterflies import Butterflies, Sweep
 from ren.passes.lowering.elementwise import emit_elementwise
 from ren.passes.lowering.emitter import FIRST_FREE_STREAM, Emitter, Index
 from ren.passes.lowering.expression import Expressions
-from ren.passes.lowering.interleave import interleave
 from ren.passes.lowering.record import Entry, Kernel, RecordLayout
 from ren.passes.lowering.shape import Shape, fingerprint
 from ren.runtime.tables import Table
@@ -171,5 +170,4 @@ class _Transform:
                     code.store_results(index, offset, {self._place: value})
                 else:
                     field.lanes.store(value.lanes, scratch, index, offset, stream)
-            interleave(emitter.block)
         return field.widest([value.bound for value in values])

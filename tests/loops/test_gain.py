@@ -65,7 +65,7 @@ def test_a_short_body_is_left_alone_unless_forced():
         *((name, "left alone") for name in ("axpy", "crc", "dot", "gemm", "iir", "stencil")),
         *((name, "interleaved by 4") for name in ("exponential", "horner", "threefry")),
         ("chain", "interleaved by 8"),
-        ("vector_chain", "9 stages"),
+        ("vector_chain", "pipelined"),
     ],
 )
 def test_the_kernels_on_zen3(name, treatment):

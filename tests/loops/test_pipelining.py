@@ -15,6 +15,7 @@ from ren.dialects.low.attributes import to_attribute
 from ren.driver import parse, print_ir, run_pipeline
 from ren.errors import RenError
 from ren.loops.machine import shipped_machines
+from ren.passes.loop import gain
 from ren.passes.loop.finding import low_loops
 from support import low_programs
 from support.array_loops import MOST_TRIPS, REACH, array_loop
@@ -107,6 +108,35 @@ def test_natively(seed):
         shared, own = (SharedBuffer(contents(each)) for each in (0, 1))
         assert native([*pointers(shared.address, own.address, apart), *bounds]) == results
         assert [bytes(shared.data), bytes(own.data)] == buffers
+
+
+def test_interleaving_keeps_results_and_memory():
+    moved = 0
+    for seed in SEEDS:
+        loop = array_loop(seed)
+        module, machine = loop.module.clone(), Random(seed).choice(shipped_machines())
+        run_pipeline(module, f"unroll-loops{{factor=2}},interleave{{machine={machine}}}")
+        before = loop.module.clone()
+        run_pipeline(before, "unroll-loops{factor=2}")
+        moved += print_ir(before) != print_ir(module)
+        for case in cases(loop, seed, [1, 5]):
+            assert interpret(Interpreter(module), *case) == interpret(Interpreter(before), *case)
+    assert moved > len(SEEDS) // 2
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_fewer_stages_keep_the_results(seed, monkeypatch):
+    monkeypatch.setattr(gain, "_LEAST_GAIN", 0.1)
+    monkeypatch.setattr(gain, "_WORTH_A_STAGE", 100)
+    loop = array_loop(seed)
+    module = loop.module.clone()
+    run_pipeline(module, "modulo-schedule{machine=zen5 budget=0}")
+    (record,) = (each.dictionary("schedule") for each in low_loops(module))
+    run_pipeline(module, "pipeline-loops")
+    is_left = any(each.dictionary("schedule") for each in low_loops(module))
+    assert is_left == (max(record["start"]) < record["ii"])
+    for case in cases(loop, seed, [*range(6), MOST_TRIPS]):
+        assert interpret(Interpreter(module), *case) == interpret(Interpreter(loop.module), *case)
 
 
 def test_the_random_loops_touch_memory_and_overlap():

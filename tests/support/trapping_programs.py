@@ -81,6 +81,7 @@ def loop_passes(seed):
     options = f"machine={machine} max-stages={stages} register-limit=200 budget=0"
     return [
         f"modulo-schedule{{{options}}},pipeline-loops{{force}}",
+        f"interleave{{machine={machine}}}",
         f"unroll-loops{{factor={rng.choice([2, 3])}}}",
         *(
             "licm",
