@@ -6,8 +6,8 @@ import os
 import re
 import tomllib
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -62,6 +62,9 @@ class Machine:
     rules: list[Rule]
     core: Core | None = None
     """None if the machine runs ops in the order that it is given."""
+    _costs: dict[tuple[str, str, int, int], Cost] = field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     def file_of(self, element: str, lanes: int) -> str:
         """Integers and pointers have the scalar file, on a machine that has one."""
@@ -70,6 +73,11 @@ class Machine:
 
     def cost(self, opcode: str, element: str, lanes: int, bits: int) -> Cost:
         """By the first rule that matches. Wider data than one issue handles takes several."""
+        if (key := (opcode, element, lanes, bits)) not in self._costs:
+            self._costs[key] = self._look_up(*key)
+        return self._costs[key]
+
+    def _look_up(self, opcode: str, element: str, lanes: int, bits: int) -> Cost:
         file = self.file_of(element, lanes)
         rule = next(
             rule
@@ -82,8 +90,9 @@ class Machine:
         return rule.cost._replace(occupancy=rule.cost.occupancy * issues)
 
 
-def shipped_machines() -> list[str]:
-    return sorted(path.stem for path in _SHIPPED.glob("*.toml"))
+@cache
+def shipped_machines() -> tuple[str, ...]:
+    return tuple(sorted(path.stem for path in _SHIPPED.glob("*.toml")))
 
 
 def load_machine(name: str, opcodes: frozenset[str]) -> Machine:
