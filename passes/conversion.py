@@ -37,7 +37,7 @@ from ren.passes.manager import run_steps
 
 def apply_steps(module: ModuleOp, steps: Sequence[FormPass]) -> None:
     if on_circuits := list(takewhile(lambda step: step.form is Form.CIRCUIT, steps)):
-        from ren.passes.ckks.conversion import apply_to_circuits
+        from ren.passes.host.circuits import apply_to_circuits
 
         apply_to_circuits(module, on_circuits)
         steps = steps[len(on_circuits) :]

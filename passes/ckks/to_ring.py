@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 
 from ren.circuits.constants import Array, Constant, padded
 from ren.circuits.graph import Graph, Value
 from ren.circuits.keys import Key, key_of, rotation_key
+from ren.circuits.lowered import KeyPoly, Plaintext, Routines
 from ren.circuits.noise import constant_scale
 from ren.circuits.types import Kind
 from ren.ir import Node, formulas
@@ -27,31 +27,7 @@ from ren.passes.ckks.routines import call
 from ren.passes.forms import Form
 from ren.passes.ring.step import Step
 from ren.ring import Domain, RingSpec
-from ren.scheme.encoding import encode
 from ren.scheme.params import Params
-
-
-class Plaintext(NamedTuple):
-    values: Constant
-    scale: float
-    ring: RingSpec
-
-    def residues(self) -> Array:
-        return encode(self.values.array, self.scale, self.ring)
-
-
-class KeyPoly(NamedTuple):
-    key: Key
-    digit: int
-    half: int
-
-
-class Routines(NamedTuple):
-    """A circuit as calls. All of its arguments are in the NTT domain."""
-
-    function: Function
-    constants: list[KeyPoly | Plaintext]
-    """What it takes after the ciphertexts' parts."""
 
 
 def ckks_to_ring(graph: Graph, stand_ins: Mapping[Key, Key] | None = None) -> Routines:

@@ -59,8 +59,8 @@ def _guard(loop: ForOp, editor: Editor) -> bool:
     results = editor.insert(IfOp(runs, loop.result_types, Region(then), Region(otherwise)), loop)
     for old, new in zip(loop.results, results, strict=True):
         old.replace_all_uses_with(new)
-    loop.detach()
-    then.add_op(loop)
+    assert loop.parent is not None
+    then.add_op(loop.parent.detach_op(loop))
     end_with(then, YieldOp(loop.results), loop)
     return True
 

@@ -8,6 +8,7 @@ from typing import Self
 
 from ren.circuits.graph import Graph, Value
 from ren.circuits.keys import keys_of
+from ren.circuits.lowered import Plaintext
 from ren.circuits.noise import blind_noise
 from ren.circuits.types import Kind, Vector
 from ren.ckks.encrypted import Encrypted
@@ -19,7 +20,7 @@ from ren.passes.ckks.lower_linear import ckks_lower_linear
 from ren.passes.ckks.lower_polynomials import ckks_lower_polynomials
 from ren.passes.ckks.manage_levels import with_levels
 from ren.passes.ckks.simplify import ckks_simplify
-from ren.passes.ckks.to_ring import Plaintext, ckks_to_ring
+from ren.passes.ckks.to_ring import ckks_to_ring
 from ren.poly import Poly, realize
 from ren.ring import Domain
 

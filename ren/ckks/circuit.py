@@ -12,6 +12,7 @@ from ren.circuits.constants import Array
 from ren.circuits.evaluation import evaluate
 from ren.circuits.graph import Graph, Value
 from ren.circuits.keys import CONJUGATION, RELINEARIZATION, Key, keys_of
+from ren.circuits.lowered import KeyPoly, Plaintext
 from ren.circuits.noise import fresh_variance, worst_error
 from ren.circuits.picture import picture
 from ren.circuits.report import report
@@ -20,7 +21,7 @@ from ren.ckks.ciphertext import Ciphertext
 from ren.ckks.evaluation import EvaluationKeys
 from ren.ckks.operands import encoded, key_poly, stand_ins
 from ren.frontend.program import Program
-from ren.passes.ckks.to_ring import KeyPoly, Plaintext, ckks_to_ring
+from ren.passes.ckks.to_ring import ckks_to_ring
 from ren.poly import Poly
 from ren.scheme.encoding import as_vector
 from ren.scheme.noise import value_deviation

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ren.circuits.keys import CONJUGATION, RELINEARIZATION, Key
+from ren.circuits.lowered import KeyPoly, Plaintext
 from ren.ckks.evaluation import EvaluationKeys
-from ren.passes.ckks.to_ring import KeyPoly, Plaintext
 from ren.poly import Poly
 from ren.rlwe import KeySwitchKey
 

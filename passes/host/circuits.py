@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAtt
 from xdsl.dialects.func import FuncOp
 
 from ren.circuits.graph import Graph
+from ren.circuits.lowered import KeyPoly, Plaintext, Routines
 from ren.dialects.ckks.reader import PREFIX, is_circuit, read_graph
 from ren.dialects.ckks.writer import function_attrs, function_op
 from ren.dialects.locations import error_at
@@ -17,7 +18,6 @@ from ren.ir import Node, Op
 from ren.ir.function import Function
 from ren.ir.op import Dense
 from ren.ir.storage import argument
-from ren.passes.ckks.to_ring import KeyPoly, Plaintext, Routines
 from ren.passes.forms import FormPass
 from ren.ring import Domain
 
