@@ -32,7 +32,8 @@ _LAST = [
     "",
     "ren-pipeline",
     "ren-optimize",
-    "ren-optimize,cse",
+    "ren-optimize,inline,cse",
+    "ren-pipeline,inline,cse",
     "func.func(ren-optimize)",
     "func.func(ren-pipeline)",
 ]

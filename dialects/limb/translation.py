@@ -104,6 +104,8 @@ def _read_launch(op: LaunchOp, limbs: dict[SSAValue, Limb]) -> Launch:
         limb = next((limbs[value] for value in operands if value in limbs), None)
         places[inner.result] = len(code)
         code.append(Instr(inner.KIND, args, limb, scalar))
+    if not all(value in places for value in end.operands):
+        raise error_at(end, "a launch yields only what it computes")
     limbs.update({value: Limb(ring) for value in op.limbs})
     stores = {limbs[r]: places[value] for r, value in zip(op.limbs, end.operands, strict=True)}
     return Launch(ring, tuple(code), stores, op.once is not None)

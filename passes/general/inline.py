@@ -34,6 +34,8 @@ _CALLS = ("func.call", "low.func.call")
 _REFUSALS = frozenset({"no_inline", "noinline"})
 _STACK_MEMORY = ("memref.alloca", "llvm.alloca")
 """It would last until the caller returns, and so pile up."""
+_OF_ONE_ROUTINE = ("limb.assemble", "ring.becomes")
+"""They say where the results of their own function are stored."""
 _OF_ONE_CALL = (ops.ReserveOp, ops.AbiInput, ops.ScheduleBeginOp, ops.SchedulePhaseOp)
 
 
@@ -158,6 +160,7 @@ def _can_move(function: Operation, inside: list[Operation]) -> bool:
         and _is_freely_planned(function)
         and not _REFUSALS & {*function.attributes, *function.properties}
         and not any(op.name in _STACK_MEMORY or isinstance(op, _OF_ONE_CALL) for op in inside)
+        and not any(op.name in _OF_ONE_ROUTINE for op in inside)
     )
 
 

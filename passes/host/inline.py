@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Block, SSAValue
 
+from ren.dialects.limb.translation import holds_plan
 from ren.dialects.locations import error_at
 from ren.dialects.ring import PolyType
 from ren.ir.walk import postorder
@@ -24,6 +25,7 @@ def _is_inlinable(function: FuncOp) -> bool:
     return (
         len(function.body.blocks) == 1
         and isinstance(function.body.block.last_op, ReturnOp)
+        and not holds_plan(function)
         and any(isinstance(type_, PolyType) for type_ in signature)
     )
 

@@ -1,6 +1,7 @@
 """Calls and loops over polys, at every stage. CALL_SEEDS=first:end runs other programs."""
 
 import os
+import re
 import signal
 import threading
 
@@ -192,3 +193,15 @@ def test_an_integer_may_be_used_in_and_around_a_loop(pipeline):
     text = text.replace("%a = %x", "%a = %y")
     text = text.replace("func.return", f"%sum = {scaled('%all')}\nfunc.return")
     assert run_text(after(text, pipeline), [poly(X)]) == [(poly(X) * 32).tolist()]
+
+
+@pytest.mark.parametrize("pipeline", ["ren-optimize", "ren-pipeline"])
+def test_what_inline_leaves_of_planned_routines_still_runs(pipeline):
+    text = after(TURN, f"{pipeline},inline,cse")
+    assert run_text(text, [poly(X)], "cpu") == [poly(X).automorphism(9).tolist()]
+
+
+def test_a_launch_cannot_yield_an_operand():
+    text = re.sub(r"limb.yield %\w+", "limb.yield %k", after(TURN, "ren-optimize"))
+    with pytest.raises(RenError, match=r":\d+:\d+: error: .*yields only what it computes"):
+        ren.compile(text)
