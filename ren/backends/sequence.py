@@ -67,27 +67,26 @@ class _Run:
         lasting: dict[Node, Memory],
     ) -> None:
         """`lasting` keeps the results that depend on constant arguments alone."""
-        turns, direct, copied = self._sequence.liveness(program)
-        values = dict(zip(program.args, inputs, strict=True))
+        turns, direct, copied, kept = self._sequence.liveness(program)
+        values = dict(zip(program.args, inputs, strict=True)) | lasting
+        is_set_up = any(result in values for result in kept)
 
         def copy(node: Node, target: Memory) -> Memory:
             whole = viewed(node)[0]
             return self._copy(values[whole], label_of(whole), target, label_of(node))
 
         for call, sources, results, once, released in turns:
-            if once and all(result in lasting for result in results):
-                made = [lasting[result] for result in results]
-            else:
+            if not (once and is_set_up):
                 given = [values.get(s) or copy(s, self._new(label_of(s))) for s in sources]
                 made = [
                     outputs[direct[r]] if r in direct else self._new(label_of(r)) for r in results
                 ]
                 self._call(call, given, made, call.values(operands))
-            if once:
-                lasting.update(zip(results, made, strict=True))
-            values.update(zip(results, made, strict=True))
+                values.update(zip(results, made, strict=True))
             for value in released:
-                del values[value]
+                if value not in kept:
+                    values.pop(value, None)
+        lasting.update({result: values[result] for result in kept})
         for output, position in copied:
             copy(output, outputs[position])
 

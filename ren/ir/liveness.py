@@ -28,6 +28,8 @@ class Liveness(NamedTuple):
     """The results that are written straight into an output, with its position."""
     copied: list[tuple[Node, int]]
     """The other outputs: arguments, views and repeats."""
+    kept: set[Node]
+    """The results of `once` calls that every run reads. Their other results are temporaries."""
 
     @staticmethod
     def of(program: Function) -> Liveness:
@@ -45,4 +47,7 @@ class Liveness(NamedTuple):
             touched = dict.fromkeys((*read, *results))
             released = [value for value in touched if last_use.get(value, node) is node]
             turns.append(Turn(call, node.src, results, once, released))
-        return Liveness(turns, direct, [(it, at) for it, at in outputs if direct.get(it) != at])
+        copied = [(output, at) for output, at in outputs if direct.get(output) != at]
+        read_again = [*program.root.src, *(s for it in turns if not it.once for s in it.sources)]
+        kept = constant.difference(program.args).intersection(viewed(s)[0] for s in read_again)
+        return Liveness(turns, direct, copied, kept)

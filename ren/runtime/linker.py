@@ -140,7 +140,7 @@ class _Linker:
         operands: tuple[int, ...],
         is_entry: bool = False,
     ) -> None:
-        turns, direct, copied = self._liveness(function)
+        turns, direct, copied, kept = self._liveness(function)
         places = dict(zip(function.args, inputs, strict=True))
         temporary: set[Node] = set()
 
@@ -152,7 +152,7 @@ class _Linker:
             for result in results:
                 if result in direct:
                     places[result] = outputs[direct[result]]
-                elif once and is_entry:
+                elif is_entry and result in kept:
                     places[result] = self._lasting, self._kept.take(result.known_ring.nbytes)
                 else:
                     places[result] = self._temporary(result.known_ring.nbytes)

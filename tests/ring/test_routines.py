@@ -175,3 +175,26 @@ def test_a_read_does_not_go_over_all_that_the_function_holds(monkeypatch):
     x = poly(X, device="python")
     ren.jit(lambda: [x * k for k in range(40) if x])()
     assert 0 < len(holds) <= 40
+
+
+@pytest.mark.parametrize("links", [True, False])
+def test_of_the_work_on_constants_only_what_runs_read_is_kept(links, monkeypatch):
+    rng = Random(0)
+    key, fixed = random_key(rng), [random_poly(TOP[:3], rng) for _ in "ab"]
+    if not links:
+        monkeypatch.setattr(cpu.CpuBackend, "link", None)
+
+    def shifted(x, length):
+        ct = fixed
+        for _ in range(length):
+            ct = rlwe.apply_galois(ct, 3, key)
+        return ct[0] + x
+
+    def kept(length):
+        jitted = ren.jit(shifted)
+        for x in fixed[0].clone(), fixed[1].clone():
+            assert jitted(x, length) == shifted(x, length)
+        (((program,), _),) = next(iter(jitted._programs._known._values.values()))
+        return program.linked.lasting if links else len(program._lasting)
+
+    assert 0 < kept(30) == kept(10)
