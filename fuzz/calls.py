@@ -37,7 +37,7 @@ _LAST = [
     "func.func(ren-optimize)",
     "func.func(ren-pipeline)",
 ]
-_LOWERING = ["ren-optimize,ring-to-low", "ren-pipeline,ring-to-low"]
+_LOWERING = ["ren-optimize,ring-to-low", "ren-pipeline,ring-to-low,inline,cse,symbol-dce"]
 
 
 class CallCase(NamedTuple):

@@ -16,6 +16,7 @@ from xdsl.passes import ModulePass
 
 from ren.dialects.symbols import own_references, references, symbol_name
 from ren.passes.general.visibility import is_discardable, modules_in, named_from_outside
+from ren.passes.host.functions import implied_names
 from ren.passes.low.editor import erase
 
 
@@ -32,6 +33,7 @@ class SymbolDce(ModulePass):
                 unused.pop(name, None)
             live = [each for each in module.ops if symbol_name(each) not in unused]
             for user in live:
-                live += (unused.pop(name) for name, *_ in references(user) if name in unused)
+                names = [*(name for name, *_ in references(user)), *implied_names(user)]
+                live += (unused.pop(name) for name in names if name in unused)
             for each in unused.values():
                 erase(each)

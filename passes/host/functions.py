@@ -13,7 +13,7 @@ from ren.dialects.locations import error_at
 from ren.dialects.ring import PolyType
 from ren.dialects.ring.poly_ops import ConstantOp, ToRingOp, poly_types
 from ren.dialects.ring.types import IntType
-from ren.dialects.symbols import find_symbol
+from ren.dialects.symbols import find_symbol, symbol_name
 from ren.ir.op import Label
 from ren.ir.storage import argument
 from ren.ring import Domain
@@ -153,6 +153,17 @@ def _is_view(op: Operation) -> bool:
 def is_generated_entry(function: Operation) -> bool:
     """Whether it is a `low` function that `ring-to-low` described."""
     return function.dialect_name() == "low" and "launches" in getattr(function, "abi", ())
+
+
+def implied_names(symbol: Operation) -> list[str]:
+    """What lowered code needs without an `@`: a declaration its entry, and that its kernels."""
+    name = symbol_name(symbol) or ""
+    if not is_generated_entry(symbol):
+        return [name.removesuffix(POLYS_SUFFIX)] if name.endswith(POLYS_SUFFIX) else []
+    described = getattr(symbol, "abi", {}).get("kernels")
+    costs = described if isinstance(described, list | tuple) else ()
+    kernels = (cost.get("name") for cost in costs if isinstance(cost, dict))
+    return [*(kernel for kernel in kernels if isinstance(kernel, str)), f"{name}$shared"]
 
 
 def is_private(function: Operation) -> bool:

@@ -16,6 +16,7 @@ from ren.driver.symbols import dependencies, symbol_name, symbols_beside
 from ren.ir.op import Label
 from ren.passes.host.functions import (
     callee_of,
+    implied_names,
     invoked_entry,
     is_generated_entry,
     is_program,
@@ -75,11 +76,8 @@ def _read_host(module: ModuleOp, function: FuncOp) -> HostSource:
 
 def generated_code(entry: Operation) -> list[Operation]:
     """The functions that `ring-to-low` made for an entry: its kernels, and version 1's walkers."""
-    symbols, description = symbols_beside(entry), getattr(entry, "abi", {}).get("kernels")
-    costs = description if isinstance(description, list | tuple) else ()
-    names = [cost.get("name") for cost in costs if isinstance(cost, dict)]
-    names.append(f"{symbol_name(entry)}$shared")
-    roots = [entry, *(symbols[name] for name in names if isinstance(name, str) and name in symbols)]
+    symbols = symbols_beside(entry)
+    roots = [entry, *(symbols[name] for name in implied_names(entry) if name in symbols)]
     return list({op: None for root in roots for op in (root, *dependencies(root, symbols))})[1:]
 
 

@@ -195,9 +195,9 @@ def test_an_integer_may_be_used_in_and_around_a_loop(pipeline):
     assert run_text(after(text, pipeline), [poly(X)]) == [(poly(X) * 32).tolist()]
 
 
-@pytest.mark.parametrize("pipeline", ["ren-optimize", "ren-pipeline"])
-def test_what_inline_leaves_of_planned_routines_still_runs(pipeline):
-    text = after(TURN, f"{pipeline},inline,cse")
+@pytest.mark.parametrize("pipeline", ["ren-optimize", "ren-pipeline", "ren-optimize,ring-to-low"])
+def test_what_general_passes_leave_of_planned_routines_still_runs(pipeline):
+    text = after(TURN, f"{pipeline},inline,cse,symbol-dce")
     assert run_text(text, [poly(X)], "cpu") == [poly(X).automorphism(9).tolist()]
 
 
