@@ -108,7 +108,10 @@ def lift(x: Parts, params: Params) -> Parts:
 
 
 def extend(x: Parts, params: Params) -> Parts:
-    return [part.apply(Op.RESCALE, arg=extended_ring(part.known_ring, params)) for part in x]
+    ring = x[0].known_ring
+    zero = Node.const(0).as_ring(special := ring.with_moduli(params.special), Domain.NTT)
+    extended = extended_ring(ring, params)
+    return [part.apply(Op.JOIN, zero, arg=extended) for part in scale(x, special.q % ring.q)]
 
 
 def _permuted(polys: Parts, element: Scalar) -> Parts:

@@ -13,6 +13,8 @@ from ren.circuits.graph import Graph, Value
 from ren.circuits.types import Kind
 
 T = TypeVar("T")
+_DENSITY = 8
+"""With one diagonal in this many, a product of whole matrices is faster than their sum."""
 
 
 def flow(graph: Graph, step: Callable[[Value, list[T]], T]) -> Iterator[tuple[Value, T]]:
@@ -69,6 +71,12 @@ def slots_of(value: Value, operands: Sequence[Array]) -> Array:
 
 def diagonal_sum(rows: Array, offsets: Sequence[int], x: Array) -> Array:
     period = max(rows.shape[-1], x.shape[-1])
+    if period <= min(_DENSITY * len(offsets), x.size):
+        matrix, slots = np.zeros((period, period), rows.dtype), np.arange(period)
+        matrix[(slots + np.array(offsets)[:, None]) % period, slots] = repeated(rows, period)
+        return np.asarray(repeated(x, period).reshape(-1, period) @ matrix).reshape(
+            *x.shape[:-1], -1
+        )
     twice = repeated(x, 2 * period)
     total = np.zeros((*x.shape[:-1], period), np.result_type(rows, x))
     for row, offset in zip(rows, offsets, strict=True):

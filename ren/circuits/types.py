@@ -163,6 +163,8 @@ def _state(kind: Kind, operands: Sequence[Vector], arg: Any, level: int | None) 
         return first._replace(parts=parts)
     if first.squared:
         raise ValueError("needs its operand rescaled first")
+    if not first.level:
+        raise ValueError("has no level left to spend")
     level = first.level if level is None or kind is Kind.MUL else level
     if not 1 <= level <= first.level:
         raise ValueError(f"needs a level from 1 to its operand's, {first.level}, not {level}")

@@ -12,8 +12,10 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ren.backends.low_program import find_entry, is_gpu_program
+from ren.dialects.ckks.reader import is_circuit, read_graph
 from ren.dialects.locations import diagnostic_at, error_at, location_of
 from ren.dialects.low import ops
+from ren.driver.circuit_trials import CircuitTrials
 from ren.driver.host_entry import HostSource, generated_code, read_program, taken_out
 from ren.driver.pass_manager import Instrumentation
 from ren.driver.pipeline import Pass
@@ -23,6 +25,7 @@ from ren.driver.trials import LowTrials, Results, RingTrials
 from ren.errors import Diagnostic, Location, RenError, report
 from ren.passes.host.functions import is_generated_entry, is_private
 
+_Trials = CircuitTrials | RingTrials | LowTrials
 _PATIENCE = 50
 """A pass may multiply the ops that a function executes by this, before it counts as endless."""
 
@@ -71,7 +74,7 @@ class CheckEach(Instrumentation):
             self._remarks.add(remark)
             report(remark)
 
-    def _trials(self, function: Operation, module: ModuleOp) -> RingTrials | LowTrials | None:
+    def _trials(self, function: Operation, module: ModuleOp) -> _Trials | None:
         try:
             return _trials_of(function, module)
         except RenError as error:
@@ -148,8 +151,10 @@ def _generated(function: Operation) -> dict[Operation, Operation]:
     return {code: entry for entry in entries for code in generated_code(entry)}
 
 
-def _trials_of(function: Operation, module: ModuleOp) -> RingTrials | LowTrials:
+def _trials_of(function: Operation, module: ModuleOp) -> _Trials:
     """`module` holds a copy of the function, and is changed."""
+    if is_circuit(function):
+        return CircuitTrials(read_graph(function))
     name = f"@{symbol_name(function)}"
     if isinstance(function, ops.FunctionLike) and not (
         is_generated_entry(function) or is_gpu_program(function)

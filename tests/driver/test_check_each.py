@@ -58,7 +58,10 @@ def wrong(old, new):
         (RING, "ren-optimize,ring-to-low,canonicalize"),
         (RING, "ren-optimize,ring-to-low{target=gpu},cse"),
         (RING, f"func.func(simplify),{wrong('%p, %x : ', '%p, %x  : ')}"),
-        ((EXAMPLES / "loops/axpy.loom").read_text(), "modulo-schedule,pipeline-loops{force},scf-to-cf"),
+        (
+            (EXAMPLES / "loops/axpy.loom").read_text(),
+            "modulo-schedule,pipeline-loops{force},scf-to-cf",
+        ),
         ((EXAMPLES / "low/count.loom").read_text(), "any(while-to-for,unroll-loops,cse)"),
     ],
     ids=range(6),

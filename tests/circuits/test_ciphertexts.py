@@ -1,0 +1,156 @@
+"""NumPy's operators and protocols, on ciphertexts and in traces alike."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy import polynomial
+
+from ren import ckks
+
+RNG = np.random.default_rng(0)
+X, Y = RNG.uniform(-1, 1, (2, 5))
+Z = X + 1j * Y
+WIDE, TALL = RNG.uniform(-1, 1, (2, 5)), RNG.uniform(-1, 1, (7, 5))
+
+# Each with its argument, and the levels that it spends when it is applied directly.
+CASES = {
+    "padding in a sum": (lambda x: np.sum(x + 1), X, 0),
+    "padding in a roll": (lambda x: np.roll(x, 1), X, 1),
+    "free roll": (lambda x: np.roll(x, -3), X[:4], 0),
+    "one slot": (lambda x: np.roll(x * x, 1) + np.sum(x), X[:1], 1),
+    "two slots": (lambda x: np.roll(x, 1) - x, X[:2], 0),
+    "one value to many": (lambda x: np.sum(x - np.sum(x)), X, 1),
+    "one value to a clear vector": (lambda x: np.sum(x + Y), X[:1], 1),
+    "three scales in a sum": (lambda x: x**4 + 0.3 * x + x, X, 2),
+    "whole factors": (lambda x: -(2 + 3j) * x * 1j, X, 0),
+    "zero": (lambda x: x * 0 + (x - x), X, 0),
+    "clear on the left": (lambda x: Y - np.float32(0.5) * (Y * x) + [1, 2, 3, 4, 5], X, 2),
+    "division": (lambda x: x / Y[0] / np.arange(1, 6), X, 2),
+    "powers": (lambda x: x**0 + x**1 + x**7 + np.square(x) + np.power(x, 2.0), X, 3),
+    "dots": (lambda x: x @ x + np.dot(Y, x) + x.dot(Y) + np.dot(2, np.mean(x)), X, 1),
+    "wide": (lambda x: WIDE @ x, X, 1),
+    "tall": (lambda x: np.dot(TALL, x) + x @ TALL.T, X, 1),
+    "zero matrix": (lambda x: np.zeros((3, 5)) @ x + 1, X, 0),
+    "one entry": (lambda x: np.eye(5, k=4) @ x, X, 1),
+    "complex parts": (lambda z: np.real(z) * np.imag(z), Z, 2),
+    "conjugate": (lambda z: z * np.conj(z), Z, 1),
+    "parts of a real": (lambda x: x.real + x.imag + x.conj(), X, 0),
+    "degree 0": (polynomial.Polynomial([2.5]), X, 0),
+    "degree 1": (polynomial.Chebyshev([1, 0.5], domain=(0, 3)), X, 1),
+    "degree 2": (polynomial.Polynomial([0, 0, 1.5]), X, 2),
+    "missing terms": (polynomial.Chebyshev([0] * 15 + [0.5, 0, 0]), X, 4),
+    "another basis": (polynomial.Laguerre([1, 2, 3, 4], domain=(-2, 2)), Z, 3),
+    "np.polyval": (np.poly1d([1, 0, -2, 0.5]), X, 2),
+    "approximate": (lambda x: ckks.approximate(np.log, x + 101, (99, 104), 7), X, 4),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_directly(client, name):
+    function, x, levels = CASES[name]
+    with client.keys as keys:
+        result = function(keys.encrypt(x))
+    client.agrees(result, function(x))
+    assert (type(result), result.level) == (ckks.Ciphertext, 5 - levels)
+    assert result.scale == keys.params.scales[result.level]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_compiled(client, name):
+    function, x, _ = CASES[name]
+    circuit = ckks.compile(function, [(x,)], precision=20, params=client.keys.params)
+    client.agrees(circuit(client.keys, client.keys.encrypt(x)), function(x))
+
+
+def test_approximations_are_near_their_functions_and_the_same_on_arrays():
+    x = np.linspace(-3, 3, 601)
+    assert np.abs(ckks.relu(x, 3) - np.maximum(x, 0)).max() < 3 / 400
+    assert np.abs(ckks.approximate(np.sin, x, (-3, 3), 15) - np.sin(x)).max() < 1e-9
+    circuit = ckks.compile(lambda x: ckks.relu(x, 3), [(3 * X,)], security=None)
+    secret = ckks.SecretKey(circuit.params)
+    y = circuit(secret.public_keys(circuit), secret.encrypt(3 * X))
+    assert np.abs(secret.decrypt(y) - ckks.relu(3 * X, 3)).max() < 2**-16
+
+
+def added_in_place(x):
+    total = np.zeros(5)
+    total += x
+
+
+@pytest.mark.parametrize(
+    ("function", "error", "words"),
+    [
+        (np.exp, TypeError, "np.exp does not work.*ckks.approximate"),
+        (np.cumsum, TypeError, "np.cumsum does not work"),
+        (np.add.reduce, TypeError, "np.add.reduce does not work"),
+        (lambda x: np.maximum(x, 0), TypeError, "ckks.relu"),
+        (np.asarray, TypeError, "no array until it is decrypted"),
+        (lambda x: x > 0, TypeError, "cannot be compared"),
+        (lambda x: x == x, TypeError, "cannot be compared"),
+        (lambda x: x if x else -x, TypeError, "neither true nor false"),
+        (lambda x: x[0], TypeError, "a mask or a matrix"),
+        (sum, TypeError, "a mask or a matrix"),
+        (abs, TypeError, "ckks.relu"),
+        (lambda x: Y / x, TypeError, "no dividing"),
+        (lambda x: x / x, TypeError, "no dividing"),
+        (lambda x: x**-1, TypeError, "whole number"),
+        (lambda x: x**0.5, TypeError, "whole number"),
+        (lambda x: 2**x, TypeError, "exponent"),
+        (lambda x: x + "1", TypeError, "must hold numbers"),
+        (added_in_place, TypeError, "takes no out="),
+        (lambda x: ckks.relu(x * 1j, 1), TypeError, "real values"),
+        (lambda x: x / 0, ZeroDivisionError, "zero"),
+        (lambda x: x + np.nan, ValueError, "NaN"),
+        (lambda x: x + np.ones(4), ValueError, r"broadcast together with shapes \(5,\) \(4,\)"),
+        (lambda x: x * np.ones((5, 5)), ValueError, r"shape \(5, 5\)"),
+        (lambda x: np.ones((2, 8)) @ x, ValueError, "size 8 is different from 5"),
+        (lambda x: np.ones((17, 5)) @ x, ValueError, "slots=17"),
+        (lambda x: np.sum(x, axis=1), ValueError, "axis 1"),
+        (lambda x: x**33, ValueError, "needs 6"),
+    ],
+)
+def test_what_cannot_be_done_is_refused_alike(client, function, error, words):
+    with client.keys as keys, pytest.raises(error, match=words):
+        function(keys.encrypt(X))
+    with pytest.raises(error, match=words):
+        ckks.compile(function, [(X,)], params=keys.params)
+
+
+def test_a_missing_key_is_named(client):
+    keys = client.secret.public_keys(rotations=[-1])
+    x = keys.encrypt(Z[:4])
+    with pytest.raises(ValueError, match=r"relinearization; do it inside `with keys:`"):
+        x * x
+    with keys:
+        client.agrees(x.rotate(3), np.roll(Z[:4], 1))
+        with pytest.raises(ValueError, match=r"rotation by 1, 2;.*\(rotations=\[1, 2\]\)"):
+            np.sum(x)
+        with pytest.raises(ValueError, match=r"no key for conjugation;.*\(conjugation=True\)"):
+            np.conj(x)
+
+
+def test_ciphertexts_and_keys_of_others_are_refused(client):
+    ours = client.keys.encrypt(X)
+    stranger = ckks.SecretKey(client.keys.params)
+    with pytest.raises(ValueError, match="another secret key"):
+        ours + stranger.encrypt(X)
+    with stranger.public_keys(), pytest.raises(ValueError, match="another secret key"):
+        ours * ours
+    with pytest.raises(ValueError, match="other parameters"):
+        ours + ckks.SecretKey(ckks.Params(0, slots=8, security=None)).encrypt(X)
+
+
+def test_keys_in_use_belong_to_their_thread(client):
+    x = client.keys.encrypt(X)
+    with client.keys, ThreadPoolExecutor(1) as pool, pytest.raises(ValueError, match="with keys"):
+        pool.submit(np.square, x).result()
+
+
+def test_a_result_that_outgrows_the_modulus_is_an_error_but_a_step_on_the_way_is_not(client):
+    with client.keys as keys:
+        x = keys.encrypt(X)
+        huge = x * 2**50 * 2**50 * 2**50 * 2**50 * 2**50 * 2**50
+        with pytest.raises(ValueError, match="overflowed"):
+            client.secret.decrypt(huge)
+        client.agrees(x + 1e6 - 1e6, X)
