@@ -3,7 +3,7 @@
 import numpy as np
 
 from ren import Device, ckks
-from support.numpy_programs import MAX_DEPTH, errors_of, keys_for, random_program
+from support.numpy_programs import GIVEN, errors_of, keys_for, random_program
 
 SAMPLES, RUNS = 8, 2
 _TRUE_REASONS = ("bits of precision", "raise value_bits")
@@ -28,7 +28,7 @@ class NumpyPrograms:
         precision = 8 + len(str(program.lines)) % 17
         options = {"security": None} if self.way == "chosen" else {}
         if self.way in ("given", "direct"):
-            options["params"] = ckks.Params(MAX_DEPTH, slots=64, scale_bits=45, security=None)
+            options["params"] = GIVEN
         try:
             circuit = ckks.compile(
                 program, program.inputs[:SAMPLES], precision=precision, **options

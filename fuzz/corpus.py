@@ -88,6 +88,11 @@ def standard():
 
 
 @cache
+def ckks():
+    return [text for text in _ir() if "!ckks.ct" in text]
+
+
+@cache
 def loop():
     return [text for text in _ir() if "loop.body" in text]
 

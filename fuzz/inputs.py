@@ -29,6 +29,11 @@ _RING_USES = [
     *["ren-optimize", "ren-pipeline", "cse,canonicalize"] * 4,
     *("ren-optimize,ring-to-low", "outline-ring", "--to dot"),
 ]
+_CKKS_USES = [
+    "ckks-simplify,ckks-lower-polynomials,ckks-lower-linear,ckks-manage-levels,ckks-select-params",
+    "ckks-lower-linear,ckks-lower-polynomials,ckks-simplify,ckks-manage-levels",
+    "ckks-pipeline",
+]
 _LOW_USES = [
     *("canonicalize,cse,licm", "unroll-loops,canonicalize", "for-to-while,while-to-for"),
     *("scf-to-cf,cse", "modulo-schedule{budget=1},pipeline-loops{force}", "--to asm", "--to spirv"),
@@ -186,6 +191,7 @@ INPUTS = {
     "lowered-text": MutatedIR(corpus.lowered, ["cse", "--to llvm"], 1),
     "low-text": MutatedIR(corpus.low, _LOW_USES, 0.3),
     "standard-text": MutatedIR(corpus.standard, ["convert-to-low --to llvm", "--to asm"], 1),
+    "ckks-text": MutatedIR(corpus.ckks, _CKKS_USES, 1),
     "loop-text": MutatedIR(corpus.loop, _LOOP_USES, 0.3),
     "loop-json": MutatedIR(corpus.loop_json, _LOOP_USES, 0.1, IMPORTERS["loop-json"]),
     "heir": MutatedIR(corpus.heir, _RING_USES, 0.1, IMPORTERS["heir"]),

@@ -1,13 +1,15 @@
 """ckks-select-params: choose the ring and the primes, from the depth, the ranges and the noise.
 
 Needs: ckks-manage-levels, and samples or a range for each argument.
-Leaves: the parameters with the smallest scale that gives the precision, or those that were given,
-once they are known to give it; each result's noise; and no samples, since they may be private.
+Leaves: the cheapest parameters that give the precision, or those that were given, once they are
+known to give it; each result's noise; and no samples, since they may be private.
 """
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from math import ceil, log2
 
 from ren.circuits.cases import Cases, cases_of
@@ -15,7 +17,7 @@ from ren.circuits.graph import Graph
 from ren.circuits.noise import deviation_of, fresh_variance, simulated_variances, worst_error
 from ren.passes.forms import Form
 from ren.passes.ring.step import Step
-from ren.scheme.chains import WIDEST_BITS
+from ren.scheme.chains import FASTEST_BITS, WIDEST_BITS, Chain
 from ren.scheme.params import Params
 
 _RANGE_MARGIN_BITS = 3
@@ -72,23 +74,32 @@ def _cheapest(graph: Graph, cases: Cases) -> Graph:
     """The error is nearly inverse to the scale, so each try points at the next."""
     depth, slots = max(arg.level for arg in graph.args), max(v.type.period for v in graph.values)
     value_bits = ceil(log2(max(cases.peak, 1))) + _RANGE_MARGIN_BITS
+    if value_bits + graph.precision > 2 * WIDEST_BITS:
+        raise ValueError(
+            f"@{graph.name} cannot have {graph.precision} bits of precision: "
+            f"its values reach {cases.peak:.3g}; make them smaller"
+        )
+    with_scale = partial(Params, depth, slots=slots, value_bits=value_bits, security=graph.security)
     tried: dict[int, Graph] = {}
     bits = _allowed(graph.precision + _USUAL_LOSS_BITS)
     while bits not in tried:
-        if value_bits + graph.precision > 2 * WIDEST_BITS:
-            raise ValueError(
-                f"@{graph.name} cannot have {graph.precision} bits of precision: "
-                f"its values reach {cases.peak:.3g}; make them smaller"
-            )
-        params = Params(
-            depth, slots=slots, scale_bits=bits, value_bits=value_bits, security=graph.security
-        )
+        params = with_scale(scale_bits=bits)
+        if bits < FASTEST_BITS[0]:
+            with suppress(ValueError):
+                params = min(with_scale(scale_bits=FASTEST_BITS[0]), params, key=_cost)
         tried[bits] = _estimated(graph, params, cases)
         failed = [each for each in tried if _shortfall(tried[each]) > 0]
-        bits = _allowed(max(bits + _shortfall(tried[bits]), max(failed, default=0) + 1))
+        wanted = params.scale_bits + _shortfall(tried[bits])
+        bits = _allowed(max(wanted, max(failed, default=0) + 1))
     if enough := [each for each in tried if _shortfall(tried[each]) <= 0]:
         return tried[min(enough)]
     raise _too_imprecise(tried[bits], "the largest scale gives", "keep its values nearer to 1")
+
+
+def _cost(params: Params) -> float:
+    widths = [prime.bit_length() for prime in params.key_ring.moduli]
+    base, limbs = len(params.rings[0].moduli), len(params.moduli)
+    return params.n * Chain(widths[:base], widths[base:limbs], widths[limbs:], params.digit).cost
 
 
 def _allowed(bits: float) -> int:

@@ -16,6 +16,8 @@ from ren.runtime.widths import Vectors
 BLOCK = 2048
 """Entries of each limb. A batch's launches all find one block of their reads in the cache."""
 _LONG_SUM = 4
+CACHE_LINE = 64
+_AHEAD = 4 * CACHE_LINE
 
 
 def _lanes(shape: Shape, vectors: Vectors) -> int:
@@ -25,6 +27,18 @@ def _lanes(shape: Shape, vectors: Vectors) -> int:
     if ops[LimbOp.SCALE] >= _LONG_SUM and not ops[LimbOp.MUL] and shape.n >= BLOCK:
         lanes *= 4 if shape.width.element == "f64" else 2 if shape.width.in_pieces else 1
     return min(lanes, shape.n)
+
+
+def _prefetch(code: Expressions, index: Index, lanes: int) -> None:
+    """A long sum of products, as of keys or plaintexts, reads more cold arrays at once than the
+    processor's own prefetcher keeps up with."""
+    emitter, shape = code.emitter, code.shape
+    if shape.n < BLOCK or sum(step.op is LimbOp.MUL for step in shape.code) < 2 * _LONG_SUM:
+        return
+    at = emitter.index(emitter.times(index, shape.word_bytes))
+    for place in (place for place, step in enumerate(shape.code) if step.op is LimbOp.READ):
+        for offset in range(_AHEAD, _AHEAD + lanes * shape.word_bytes, CACHE_LINE):
+            emitter.perform("prefetch", code.input(place), at, offset=offset)
 
 
 def emit_elementwise(
@@ -40,6 +54,7 @@ def emit_elementwise(
     def run(record: SSAValue, start: Index, length: int) -> None:
         code = Expressions(emitter, shape, layout, lanes, record, bases)
         with emitter.loop(start, length, lanes, "entry") as index:
+            _prefetch(code, index, lanes)
             code.store_results(index, 0, {})
 
     if not shape.batched:

@@ -11,7 +11,7 @@ from ren.dialects.low.sets.portable import portable_type
 from ren.ir.plan import LimbOp
 from ren.passes.lowering.addresses import PREFETCHED_LIMBS
 from ren.passes.lowering.butterflies import Butterflies, Sweep
-from ren.passes.lowering.elementwise import emit_elementwise
+from ren.passes.lowering.elementwise import CACHE_LINE, emit_elementwise
 from ren.passes.lowering.emitter import FIRST_FREE_STREAM, Emitter, Index
 from ren.passes.lowering.expression import Expressions
 from ren.passes.lowering.record import Entry, Kernel, RecordLayout
@@ -24,7 +24,6 @@ KERNEL_PARAMETERS = dict.fromkeys(("record", "bases", "scratch"), POINTER)
 _SWEEP_PARAMETERS = {**KERNEL_PARAMETERS, "twiddles": POINTER, "upcoming": POINTER, "start": INDEX}
 SHARED_SWEEP = "sweep_"
 """How the names of the functions start that several kernels call."""
-CACHE_LINE = 64
 BLOCK_BYTES = 16384
 """A block this small stays in the first-level cache, with its twiddles, for all its sweeps."""
 MAX_SWEEP_STAGES = 3

@@ -10,6 +10,7 @@ import pytest
 
 import ren
 from ren import Device, RenError, ckks
+from support.numpy_programs import GIVEN
 
 RNG = np.random.default_rng(0)
 W1, W2, B = RNG.normal(0, 0.3, (13, 12)), RNG.normal(0, 0.3, (3, 13)), RNG.normal(0, 0.3, 13)
@@ -39,8 +40,7 @@ def test_a_circuit_runs_natively_with_the_keys_of_one_client_after_another():
     def function(x):
         return np.eye(4, k=1) @ x + SMALL
 
-    params = ckks.Params(12, slots=64, scale_bits=45, security=None)
-    circuit = ckks.compile(function, [(SMALL,)], params=params)
+    circuit = ckks.compile(function, [(SMALL,)], params=GIVEN)
     assert (circuit.rotations, circuit.relinearization) == ((1,), False)
     with Device.scope("cpu"):
         assert max(error_of(circuit, function, SMALL) for _ in range(2)) < 2**-12
@@ -50,7 +50,7 @@ def test_a_circuit_runs_natively_with_the_keys_of_one_client_after_another():
 def test_the_precision_is_met_and_not_far_passed(precision):
     circuit = ckks.compile(model, SAMPLES, precision=precision, security=None)
     assert error_of(circuit, model, X) < circuit.error <= 2.0**-precision
-    assert circuit.params.scale_bits <= max(26, precision + 14)
+    assert circuit.params.scale_bits <= max(32, precision + 14)
     assert (circuit.params.depth, circuit.bootstraps, circuit.conjugation) == (3, 0, False)
 
 

@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 
 from ren import Device, ckks
-from support.numpy_programs import keys_for
+from support.numpy_programs import GIVEN, keys_for
 
 RNG = np.random.default_rng(0)
 M, WIDE = RNG.uniform(-1, 1, (12, 12)), RNG.uniform(-1, 1, (2, 12))
 INPUTS = RNG.uniform(-1, 1, (24, 12))
-QUIET = ckks.Params(12, slots=64, scale_bits=45, security=None)
 LOUD = ckks.Params.from_fields(
-    **QUIET.fields()
-    | {"special": QUIET.moduli[-1:], "moduli": QUIET.moduli[:3], "depth": 1, "digit": 1}
+    **GIVEN.fields()
+    | {"special": GIVEN.moduli[-1:], "moduli": GIVEN.moduli[:3], "depth": 1, "digit": 1}
 )
 """Its special prime is no larger than a digit, so the noise of key switches rules."""
 
@@ -36,8 +35,8 @@ FUNCTIONS = {
 
 @pytest.mark.parametrize(
     ("name", "params"),
-    [*((name, QUIET) for name in FUNCTIONS), *((n, LOUD) for n in ("sum", "roll", "matrix"))],
-    ids=lambda each: {QUIET: "quiet", LOUD: "loud"}.get(each),
+    [*((name, GIVEN) for name in FUNCTIONS), *((n, LOUD) for n in ("sum", "roll", "matrix"))],
+    ids=lambda each: {GIVEN: "quiet", LOUD: "loud"}.get(each),
 )
 def test_the_estimate(name, params):
     function = FUNCTIONS[name]

@@ -8,6 +8,8 @@ import numpy as np
 from ren import ckks
 
 MAX_DEPTH = 12
+GIVEN = ckks.Params(MAX_DEPTH, slots=64, scale_bits=45, value_bits=20, security=None)
+"""Whatever runs on these shares its compiled code."""
 _CASES = 48
 """Inputs on which a program's constants are chosen, so that its values stay of a useful size."""
 
