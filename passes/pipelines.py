@@ -49,5 +49,6 @@ UNROLLING = ("unroll-loops{max-trips=128 only-chains}", "canonicalize", "cse", "
 
 
 def pipelining(machine: str) -> tuple[str, ...]:
-    """With no exact search: an out-of-order core does not notice the last cycle of an II."""
-    return f"modulo-schedule{{machine={machine} budget=0}}", "pipeline-loops"
+    """Quickly: an out-of-order core does not notice the last cycle of an II, and finds enough to
+    overlap in a very large loop."""
+    return f"modulo-schedule{{machine={machine} budget=0 max-size=800}}", "pipeline-loops"

@@ -11,6 +11,8 @@ from ren import loops
 from ren.dialects.locations import diagnostic_at, error_at, note_at
 from ren.dialects.low.attributes import to_attribute, to_python
 from ren.dialects.low.interfaces import LoopLike
+from ren.dialects.low.ops import effects_of
+from ren.dialects.low.semantics import BARRIER, Effect
 from ren.errors import report
 from ren.loops.machine import Machine
 from ren.loops.modulo import Objective, default_budget
@@ -51,12 +53,15 @@ def schedule_low_loop(
     max_stages: int | None,
     objective: Objective,
     budget: int | None,
+    max_size: int | None,
 ) -> tuple[loops.LoopBody, loops.ModuloSchedule] | str:
     """Record a schedule on `loop` and return it, or else say why there is none."""
     loop.properties.pop(SCHEDULE, None)
     if reason := obstacle(loop):
         return reason
     iteration, machine = Iteration(loop), machine_named(machine_name)
+    if max_size is not None and (size := _size(iteration)) > max_size:
+        return f"its size is {size}, above the max-size of {max_size}"
     model = LoopModel(iteration, machine)
     if registers is None:
         registers = model.registers
@@ -86,6 +91,12 @@ def schedule_low_loop(
         record["unroll"] = unroll
     loop.properties[SCHEDULE] = to_attribute(record)
     return body, schedule
+
+
+def _size(iteration: Iteration) -> int:
+    """About as many dependences as it can have, known before any is worked out."""
+    accesses = [effects for op in iteration.ops if (effects := effects_of(op) & BARRIER)]
+    return len(iteration.ops) + len(accesses) * sum(each != Effect.READS for each in accesses)
 
 
 def _spills(model: LoopModel, registers: int, quickly: partial[loops.ModuloSchedule]) -> int:

@@ -43,9 +43,12 @@ class ModuloScheduleLoops(ModulePass):
     budget: int | None = None
     """0 leaves only the heuristic."""
     report: bool = False
+    max_size: int | None = None
+    """Of a low loop: its ops, plus its writes times its accesses. A larger one is passed over."""
 
     def __post_init__(self) -> None:
         require_counts(register_limit=self.register_limit, budget=self.budget)
+        require_counts(max_size=self.max_size)
         if self.max_stages is not None and not 1 <= self.max_stages <= MAX_STAGES:
             raise ValueError(f"max-stages must be from 1 to {MAX_STAGES}, but is {self.max_stages}")
 
@@ -80,7 +83,8 @@ class ModuloScheduleLoops(ModulePass):
         from ren.passes.loop.low_schedule import schedule_low_loop
 
         limits = self.register_limit, self.max_stages
-        result = schedule_low_loop(loop, self.machine, *limits, self._objective, self.budget)
+        effort = self.budget, self.max_size
+        result = schedule_low_loop(loop, self.machine, *limits, self._objective, *effort)
         if isinstance(result, str):
             errors.report(diagnostic_at(loop, f"this loop is not scheduled: {result}", "remark"))
             return None

@@ -130,6 +130,12 @@ def test_interleaving_respects_memory_that_overlaps(place):
         assert results[0] == results[1] != list(range(300))
 
 
+def test_a_loop_with_very_many_accesses_is_not_scheduled_by_default():
+    stores = "\n".join(f"affine.store %last, %y[%i + {at}] : memref<?xf64>" for at in range(30))
+    text = CHAIN.replace("affine.store %last, PLACE : memref<?xf64>", stores)
+    assert "above the max-size of 800" in tuned(text)[1]
+
+
 def test_a_call_keeps_a_loop_as_it_is():
     text = CHAIN.replace("PLACE", "%y[%i]").replace("fma %value, %a, %a", "atan2 %value, %a")
     assert "it makes a call" in tuned(text)[1]
