@@ -21,9 +21,10 @@ from ren.dialects.low.builder import Builder
 from ren.dialects.low.descriptors import descriptor_set, layout_of
 from ren.dialects.low.printer import print_low
 from ren.driver import run_pipeline
-from ren.passes.loop.dependences import LoopModel, machine_named
+from ren.passes.loop.dependences import LoopModel
 from ren.passes.loop.finding import low_loops
 from ren.passes.loop.iteration import Iteration
+from ren.passes.loop.machines import machine_named
 from support.tools import require
 from support.x86_manual import REGISTER_BYTES, SLOT, assembly, by_definition, registers
 
