@@ -19,6 +19,7 @@ from ren.runtime.manifest import HEADER_WORDS, VERSION, Manifest
 from ren.runtime.widths import WIDTHS, Width
 
 _MAX_SIZE = 1 << 40
+_MAX_CUT = 32
 _MAX_OPERANDS = 1 << 20
 
 
@@ -90,7 +91,7 @@ def _check(manifest: Manifest, on_gpu: bool) -> None:
     for number, operand in manifest.exponents:
         require("a table that awaits its exponent", number, len(manifest.tables))
         require("an operand", operand, _MAX_OPERANDS)
-    for word, operand, prime, element, bits, in_pieces in manifest.patches:
+    for word, operand, prime, element, bits, in_pieces, cut in manifest.patches:
         if (
             Width(element, bits) not in WIDTHS
             or not isinstance(prime, int)
@@ -98,6 +99,7 @@ def _check(manifest: Manifest, on_gpu: bool) -> None:
             or prime < 2
         ):
             raise ValueError("a factor is for a prime that fits no width class")
-        length = Width(element, bits, in_pieces).factor_words
+        require("a factor's cut", cut, _MAX_CUT + 1)
+        length = len(Width(element, bits, in_pieces).factor(1, prime, cut))
         require("a factor's place", word, len(manifest.launches) - length + 1)
         require("an operand", operand, _MAX_OPERANDS)

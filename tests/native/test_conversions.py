@@ -1,5 +1,7 @@
 """Base conversion from many limbs, whose sums are long and whose launches run in batches."""
 
+import os
+import re
 from itertools import count, islice
 from random import Random
 
@@ -7,9 +9,13 @@ import pytest
 
 import ren
 from ren import Domain, Poly, Residue, RingSpec, ntt_primes
+from ren.driver import print_ir
 from ren.passes.lowering.elementwise import BLOCK
 from ren.runtime.manifest import HEADER_WORDS
 from ren.support.modular import balanced, is_prime
+from support.ring_programs import RandomProgram, edge_coefficients
+
+SEEDS = int(os.environ.get("REN_TEST_SEEDS", 3))
 
 
 def least_primes(n, bits, how_many):
@@ -105,6 +111,30 @@ def test_factors_that_only_a_call_knows(bits):
     }}"""
     xs = boundary_values(ring)
     ys, k = [ring.q - 1 - x for x in xs], ring.q // 3
-    (found,) = ren.compile(text, device="cpu")(Poly(xs, ring), Poly(ys, ring))
     expected = [((y * k - x) * k - y) % ring.q for x, y in zip(xs, ys, strict=True)]
-    assert found.residues(Domain.COEFF).tolist() == [expected]
+    module = ren.parse(text)
+    ren.run_pipeline(module, "ren-optimize,ring-to-low{vector-bits=256 fma=true}")
+    lowered = print_ir(module)
+    for source in text, lowered:
+        (found,) = ren.compile(source, device="cpu")(Poly(xs, ring), Poly(ys, ring))
+        assert found.residues(Domain.COEFF).tolist() == [expected]
+    with pytest.raises(ren.RenError, match="a factor's cut is 99"):
+        ren.compile(re.sub(r"cut = \d+", "cut = 99", lowered), device="cpu")
+
+
+def program_on_many_limbs(seed):
+    """Its primes are at either edge of their classes."""
+    rng, n = Random(seed), 16
+    edges = rng.sample([31, 45, 50, 60], 2)
+    pool = [*ntt_primes(n, [62, *edges * 4]), *least_primes(n, rng.choice(edges), 3)]
+    moduli = rng.sample(pool, rng.randint(7, len(pool)))
+    ring = RingSpec(n, moduli[3:])
+    inputs = [edge_coefficients(rng, ring) for _ in range(3)]
+    return RandomProgram(seed, ring, tuple(moduli[:3]), 8, inputs)
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_random_programs_on_many_limbs(seed):
+    program = program_on_many_limbs(seed)
+    results = ren.jit(program.function)(*program.polys("cpu"))
+    assert [poly.clone("python").tolist() for poly in results] == program.expected()
