@@ -43,7 +43,7 @@ class Recorded(NamedTuple):
 
 
 def is_scheduled(loop: LoopLike) -> bool:
-    return SCHEDULE in loop.properties and "interleave" not in loop.dictionary(SCHEDULE)
+    return SCHEDULE in loop.properties and "interleave" not in to_python(loop.properties[SCHEDULE])
 
 
 def schedule_low_loop(
