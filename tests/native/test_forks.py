@@ -68,7 +68,7 @@ def computes():
         lambda: import_module("ren.ring")._interning,
         lambda: llvm().ffi.lib._lock,
     ],
-    ids=["rings", "nodes", "llvm"],
+    ids=["rings", "llvm"],
 )
 def test_a_lock_that_another_thread_holds(lock):
     with holding(lock()):
