@@ -18,8 +18,8 @@ from ren.passes.forms import Form
 from ren.passes.ring.step import Step
 from ren.runtime.widths import word_bits
 
-MAX_TOGETHER = 8
-"""With more, their results would leave the cache before they are read."""
+MAX_TOGETHER = 6
+"""More gain little, and need more memory and leave other threads waiting."""
 
 
 def order_limbs(plan: Plan) -> Plan:

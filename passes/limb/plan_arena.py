@@ -17,6 +17,8 @@ from ren.passes.ring.step import Step
 REST = 6
 """Launches for which a freed place stays empty, so that another thread can start its next
 launch without waiting for the last reader."""
+BATCH_REST = 16
+"""The same before a launch that may join a batch, which runs long and waits for all its places."""
 
 
 def footprint(limb: Limb) -> int:
@@ -33,17 +35,20 @@ def plan_arena(plan: Plan) -> Plan:
     }
     offsets: dict[Limb, int] = {}
     resting: deque[Limb] = deque()
-    free: defaultdict[int, list[int]] = defaultdict(list)
+    free: defaultdict[int, deque[Limb]] = defaultdict(deque)
     end = 0
     for step, launch in enumerate(plan.launches):
         while resting and last_use[resting[0]] + REST < step:
             limb = resting.popleft()
-            free[footprint(limb)].append(offsets[limb])
+            free[footprint(limb)].append(limb)
         for limb in launch.stores:
             if launch.once or limb in plan.results:
                 continue
-            if places := free[footprint(limb)]:
-                offsets[limb] = places.pop()  # The last one freed is the likeliest to be cached.
+            dead = free[footprint(limb)]
+            if dead and not launch.only_lifts:
+                offsets[limb] = offsets[dead.pop()]  # The last freed is the likeliest to be cached.
+            elif dead and last_use[dead[0]] + BATCH_REST < step:
+                offsets[limb] = offsets[dead.popleft()]
             else:
                 offsets[limb], end = end, end + footprint(limb)
         touched = (*launch.reads, *launch.stores)

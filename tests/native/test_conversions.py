@@ -10,7 +10,11 @@ import pytest
 import ren
 from ren import Domain, Poly, Residue, RingSpec, ntt_primes
 from ren.driver import print_ir
+from ren.driver.entry import read_entry
+from ren.passes.limb.plan_arena import BATCH_REST
+from ren.passes.lowering.addresses import dependencies
 from ren.passes.lowering.elementwise import BLOCK
+from ren.passes.manager import plan_for
 from ren.runtime.manifest import HEADER_WORDS
 from ren.support.modular import balanced, is_prime
 from support.ring_programs import RandomProgram, edge_coefficients
@@ -90,6 +94,23 @@ def test_targets_of_one_class_share_a_pass_over_the_sources():
     (manifest,) = program._executable.linked.routines
     last = manifest.kernels[manifest.launches[HEADER_WORDS * (manifest.end - 1)]]
     assert last.bytes_moved == (4 + 11) * 16 * 8
+
+
+def test_a_batch_waits_for_no_recent_reader_of_its_places():
+    """Or a second thread would have nothing to do while the first runs a batch."""
+    ring = RingSpec(16, ntt_primes(16, [50] * 36))
+    x = Poly.zero(ring[:6], "python")
+    module = ren.parse(ren.export(lambda x: x.lift_to_ring(ring).ntt(), x))
+    plan = plan_for(read_entry(module, None))
+    gaps = [
+        number - earlier
+        for number, (launch, waits) in enumerate(
+            zip(plan.launches, dependencies(plan), strict=True)
+        )
+        for earlier in waits
+        if launch.only_lifts and plan.launches[earlier].stores.keys().isdisjoint(launch.reads)
+    ]
+    assert gaps and min(gaps) > BATCH_REST
 
 
 @pytest.mark.parametrize("bits", [50, 60, 62])
