@@ -4,10 +4,10 @@ from itertools import chain
 
 import click
 
-from benchmarks import ciphertexts, overheads, transforms
+from benchmarks import ciphertexts, hybrid, overheads, transforms
 from benchmarks.race import median_rows, report
 
-COLOURS = {"SEAL": "#1f5fa8", "OpenFHE": "#e08a1e", "DESILO": "#4c9a6a", "FLINT": "#8a5fa8"}
+COLOURS = {"SEAL": "#1f5fa8", "OpenFHE": "#e08a1e", "Lattigo": "#4c9a6a", "FLINT": "#8a5fa8"}
 
 
 def draw(rows, path):
@@ -38,7 +38,8 @@ def draw(rows, path):
 def main(chart, runs, openfhe_python):
     tables = []
     for _ in range(runs):
-        tables.append(report(chain(transforms.rows(), ciphertexts.rows("", openfhe_python))))
+        parts = transforms.rows(), ciphertexts.rows("", openfhe_python), hybrid.rows()
+        tables.append(report(chain(*parts)))
         overheads.main()
     rows = median_rows(tables)
     if runs > 1:

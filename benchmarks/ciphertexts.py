@@ -3,10 +3,8 @@
 import json
 import os
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import pbkdf2_hmac
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -31,22 +29,17 @@ EXAMPLES = {"matrix-vector": MatrixVector, "logistic regression": LogisticRegres
 SCALING = "n=32768, 16x50"
 
 
-def others(n, bits, openfhe_python):
-    """The seconds of each operation, by library."""
-    pythons = {
-        "OpenFHE": ("openfhe", openfhe_python),
-        "DESILO": ("desilofhe", find_spec("desilofhe") and sys.executable),
-    }
-    script, found = Path(__file__).with_name("other_libraries.py"), {}
-    for name, (module, python) in pythons.items():
-        if python:
-            command = [python, script, module, *map(str, (n, *bits))]
-            environment = os.environ | {"OMP_NUM_THREADS": "1"}
-            done = subprocess.run(command, env=environment, capture_output=True, text=True)
-            if done.returncode:
-                print(f"{name} failed at n={n}: {done.stderr.strip().splitlines()[-1:]}")
-            found[name] = {} if done.returncode else json.loads(done.stdout)
-    return found
+def openfhe_seconds(n, bits, python):
+    """By operation."""
+    if not python:
+        return {}
+    command = [python, Path(__file__).with_name("other_libraries.py"), *map(str, (n, *bits))]
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        print(f"OpenFHE failed at n={n}: {done.stderr.strip().splitlines()[-1:]}")
+        return {}
+    return json.loads(done.stdout)
 
 
 def operations(label, openfhe_python):
@@ -71,10 +64,10 @@ def operations(label, openfhe_python):
             lambda: seal.evaluate("rotate_vector", a, 1, galois),
         ),
     }
-    rest = others(n, bits, openfhe_python)
+    openfhe = openfhe_seconds(n, bits, openfhe_python)
     for name, (ours, theirs) in work.items():
         check(same_words(ours(), theirs()), f"{name}, {label}")
-        times = {library: found[name] for library, found in rest.items() if name in found}
+        times = {"OpenFHE": openfhe[name]} if openfhe else {}
         yield Row(f"{name}, {label}", race({"Ren": ours, "SEAL": theirs}, 3) | times)
     if label == SCALING:
         yield from scaling(*work["multiply"])

@@ -1,4 +1,4 @@
-"""Lattigo's linear transform, through the C library in the `orion-fhe` wheel."""
+"""Lattigo, through the C library in the `orion-fhe` wheel."""
 
 import ctypes
 import os
@@ -33,6 +33,7 @@ class Lattigo:
         self.slots, self.level, self.scale = n // 2, len(bits) - 1, 1 << scale_bits
 
         def scheme(q, p):
+            go.DeleteScheme()  # Or its rotation keys would outlive it.
             widths = (*_passed(q, np.int32), *_passed(p, np.int32))
             go.NewScheme(n.bit_length() - 1, *widths, scale_bits, 2 * n // 3, b"standard", b"", b"")
 

@@ -1,10 +1,10 @@
-"""Times a multiply and a rotation in OpenFHE or DESILO FHE, and prints the seconds as JSON.
+"""Times a multiply and a rotation in OpenFHE, and prints the seconds as JSON.
 
-    python other_libraries.py openfhe|desilofhe N BITS...
+    python other_libraries.py N BITS...
 
-It stands alone because OpenFHE's wheel needs Python 3.10, where Ren does not run. Neither library
-takes given primes, so only the degree and the number of limbs (and for OpenFHE their widths) are
-matched. Each switches keys in its own default, hybrid way. It prints `{}` if it cannot match them.
+It stands alone because OpenFHE's wheel needs Python 3.10, where Ren does not run. OpenFHE does not
+take given primes, so only the degree, the number of limbs and their widths are matched. It
+switches keys in its own default, hybrid way.
 """
 
 import json
@@ -42,28 +42,6 @@ def openfhe(n, bits):
     }
 
 
-def desilofhe(n, bits):
-    import desilofhe as fhe
-
-    if len(bits) < 4:
-        return {}
-    engine = fhe.Engine(max_level=len(bits) - 3, mode="cpu")  # Two limbs more than levels.
-    if engine.slot_count != n // 2:
-        return {}
-    secret = engine.create_secret_key()
-    relin = engine.create_relinearization_key(secret)
-    rotation = engine.create_fixed_rotation_key(secret, 1)
-    a, b = (engine.ntt(engine.encrypt(VALUES, secret)) for _ in range(2))
-
-    def first_slot(ct):
-        return engine.decrypt(ct, secret)[0].real
-
-    return {
-        "multiply": (lambda: engine.multiply(a, b, relin), first_slot, 0.25),
-        "rotate": (lambda: engine.rotate(a, rotation), first_slot, 0.25),
-    }
-
-
 def best_time(action, first_slot, expected):
     if abs(first_slot(action()) - expected) > 1e-3:
         raise SystemExit("wrong result")
@@ -76,6 +54,6 @@ def best_time(action, first_slot, expected):
 
 
 if __name__ == "__main__":
-    library, n, *bits = sys.argv[1:]
-    work = {"openfhe": openfhe, "desilofhe": desilofhe}[library](int(n), list(map(int, bits)))
+    n, *bits = map(int, sys.argv[1:])
+    work = openfhe(n, bits)
     print(json.dumps({name: best_time(*parts) for name, parts in work.items()}))

@@ -46,6 +46,32 @@ def test_the_peers_of_ckks_are_timed_on_right_results(ciphertexts, monkeypatch):
     assert [[*row.seconds] for row in rows] == [["Ren", "SEAL"]] * 3 + [["Ren", "Lattigo"]]
 
 
+@pytest.fixture
+def hybrid(monkeypatch):
+    from benchmarks import hybrid
+
+    if not find_spec("orion"):
+        missing("orion-fhe")
+    monkeypatch.setattr(hybrid, "SIZES", {"small": (1024, 4, 2), "least": (512, 2, 1)})
+    monkeypatch.setattr(hybrid, "race", lambda contenders, _: race(contenders, 0))
+    return hybrid
+
+
+def test_hybrid_key_switching_is_timed_beside_lattigo(hybrid):
+    peers = [(row.work, [*row.seconds][1]) for row in hybrid.rows()]
+    assert len(peers) == 6 and peers[:3] == [
+        ("multiply, small", "Lattigo"),
+        ("rotate, small", "Lattigo"),
+        ("multiply, small, two threads", "one thread"),
+    ]
+
+
+def test_a_result_that_decrypts_wrongly_is_not_timed(hybrid, monkeypatch):
+    monkeypatch.setattr(hybrid.rlwe, "apply_galois", lambda ct, element, key: ct)
+    with pytest.raises(SystemExit, match="wrong result: Ren's rotate"):
+        list(hybrid.rows())
+
+
 def test_the_median_is_of_ratios_within_a_run():
     times = [(1, 5), (4, 16), (2, 6)]
     tables = [[Row("work", {"Ren": ours, "SEAL": theirs})] for ours, theirs in times]
