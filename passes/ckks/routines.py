@@ -8,6 +8,7 @@ the part that a giant step switches, and the final sum, are divided by that modu
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count, zip_longest
 
@@ -20,16 +21,27 @@ from ren.ir.storage import argument, held_in
 from ren.ring import Domain, Residue, RingSpec
 from ren.scheme.params import Params
 
-_Passed = tuple[int, ...] | Params | None
+
+@dataclass(frozen=True)
+class Layout:
+    """Of a matrix: for each giant step, which of the baby steps have a plaintext, by number.
+
+    Baby step 0 is no rotation.
+    """
+
+    rows: tuple[tuple[int, ...], ...]
+
+
+_Passed = tuple[int, ...] | Params | Layout | None
 """How a routine gets an argument: as some of its polys, as it is, or as its next operand."""
 
 
-def call(formula: Callable[..., Parts], *arguments: Parts | Params | int) -> Parts:
+def call(formula: Callable[..., Parts], *arguments: Parts | Params | Layout | int) -> Parts:
     """`formula`, as a call of its routine for these types. Integers become operands."""
     places: dict[Node, int] = {}
 
-    def passed(given: Parts | Params | int) -> _Passed:
-        if isinstance(given, int | Params):
+    def passed(given: Parts | Params | Layout | int) -> _Passed:
+        if isinstance(given, int | Params | Layout):
             return None if isinstance(given, int) else given
         return tuple([places.setdefault(poly, len(places)) for poly in given])
 
@@ -48,7 +60,7 @@ def _routine(
         [args[at] for at in each] if isinstance(each, tuple) else each or next(operands)
         for each in signature
     ]
-    results = Node.sink(*(held_in(result, Domain.NTT) for result in formula(*given)))
+    results = Node.sink(*_in_ntt(formula(*given)))
     return Routine.of(Function(formula.__name__, args, results), signature.count(None))
 
 
@@ -103,11 +115,11 @@ def rotate(x: Parts, key: Parts, params: Params, element: Scalar) -> Parts:
     return formulas.apply_galois(x, key, _digits(params), element)
 
 
-def lift(x: Parts, params: Params) -> Parts:
-    return formulas.lift_digits(x[0], params.special, _digits(params))
+def _lifted(poly: Node, params: Params) -> Parts:
+    return formulas.lift_digits(poly, params.special, _digits(params))
 
 
-def extend(x: Parts, params: Params) -> Parts:
+def _extended(x: Parts, params: Params) -> Parts:
     ring = x[0].known_ring
     zero = Node.const(0).as_ring(special := ring.with_moduli(params.special), Domain.NTT)
     extended = extended_ring(ring, params)
@@ -118,21 +130,37 @@ def _permuted(polys: Parts, element: Scalar) -> Parts:
     return [poly.apply(Op.AUTOMORPHISM, arg=element) for poly in polys]
 
 
-def baby_step(first: Parts, lifted: Parts, key: Parts, element: Scalar) -> Parts:
-    """An extended rotation, from the extended first part and the digits of the second."""
-    digits = _permuted(lifted, element)
-    switched = [formulas.inner_product(digits, key[side::2]) for side in (0, 1)]
-    return add(switched, _permuted(first, element))
+def _switched(first: Node, digits: Parts, key: Parts) -> Parts:
+    return add([formulas.inner_product(digits, key[side::2]) for side in (0, 1)], [first])
 
 
-def weigh(firsts: Parts, seconds: Parts, *rows: Parts) -> Parts:
-    """For each row of plaintexts, the sum of their products with the baby steps."""
-    return [formulas.inner_product(parts, row) for row in rows for parts in (firsts, seconds)]
+def baby_steps(
+    x: Parts, keys: Parts, plaintexts: Parts, params: Params, layout: Layout, *elements: Scalar
+) -> Parts:
+    """For each giant step, the extended sum of its plaintexts times rotations of `x`.
+
+    As one routine it works prime by prime, so the rotations need never leave the cache.
+    """
+    babies, digits = [_extended(x, params)], _in_ntt(_lifted(x[1], params))
+    size, weights = 2 * len(digits), iter(plaintexts)
+    for place, element in enumerate(elements):
+        first, *turned = _permuted([babies[0][0], *digits], element)
+        babies.append(_switched(first, turned, keys[size * place : size * (place + 1)]))
+    sums = []
+    for steps in layout.rows:
+        row = [next(weights) for _ in steps]
+        sums += [formulas.inner_product([babies[at][side] for at in steps], row) for side in (0, 1)]
+    return sums
+
+
+def _in_ntt(polys: Parts) -> Parts:
+    return [held_in(poly, Domain.NTT) for poly in polys]
 
 
 def giant_step(total: Parts, x: Parts, key: Parts, params: Params, element: Scalar) -> Parts:
     """`total`, which may have no parts, plus a rotation of `x`. All are extended."""
-    return add(total, baby_step(x[:1], lift(divide(x[1:], params), params), key, element))
+    first, second = _permuted(x, element)
+    return add(total, _switched(first, _lifted(divide([second], params)[0], params), key))
 
 
 def divide(x: Parts, params: Params) -> Parts:

@@ -7,7 +7,6 @@ Leaves: a function of polys. It takes the two parts of each argument, and then t
 from __future__ import annotations
 
 from collections.abc import Mapping
-from itertools import groupby
 
 import numpy as np
 
@@ -138,28 +137,30 @@ class _Lowering:
     def _extended_diagonals(self, value: Value, x: Parts) -> Parts:
         params, split = self._params, value.arg
         ring = routines.extended_ring(x[0].known_ring, params)
-        babies = {0: call(routines.extend, x, params)}
-        for step in filter(None, split.baby_steps):
-            key, element = self._key(rotation_key(step, value.src[0].type), value.level)
-            lifted = call(routines.lift, x[1:], params)
-            babies[step] = call(routines.baby_step, babies[0][:1], lifted, key, element)
         # A giant step rotates a sum of products, so their plaintexts are first turned back.
         rows: dict[int, dict[int, Node]] = {}
+        babies = sorted({0, *split.baby_steps})
         diagonals = zip(split.offsets, padded(split.rows.array, value.type.length), strict=True)
         for offset, row in sorted(diagonals, key=lambda each: each[0]):
-            giant, baby = offset - offset % split.baby, offset % split.baby
+            giant, baby = offset - offset % split.baby, babies.index(offset % split.baby)
             rows.setdefault(giant, {})[baby] = self._plaintext(np.roll(row, giant), value, ring)
+        keys = [self._key(rotation_key(at, value.src[0].type), value.level) for at in babies[1:]]
+        sums = call(
+            routines.baby_steps,
+            x,
+            [poly for polys, _ in keys for poly in polys],
+            [plaintext for row in rows.values() for plaintext in row.values()],
+            params,
+            routines.Layout(tuple(map(tuple, rows.values()))),
+            *(element for _, element in keys),
+        )
         total: Parts = ()
-        for steps, alike in groupby(rows, lambda giant: [*rows[giant]]):
-            giants = list(alike)
-            parts = ([babies[step][side] for step in steps] for side in (0, 1))
-            sums = call(routines.weigh, *parts, *([*rows[giant].values()] for giant in giants))
-            for giant, inner in zip(giants, zip(sums[::2], sums[1::2], strict=True), strict=True):
-                if giant:
-                    key, element = self._key(rotation_key(giant, value.type), value.level)
-                    total = call(routines.giant_step, total, inner, key, params, element)
-                else:
-                    total = inner
+        for giant, inner in zip(rows, zip(sums[::2], sums[1::2], strict=True), strict=True):
+            if giant:
+                key, element = self._key(rotation_key(giant, value.type), value.level)
+                total = call(routines.giant_step, total, inner, key, params, element)
+            else:
+                total = inner
         return total
 
 
