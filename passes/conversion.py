@@ -36,11 +36,16 @@ from ren.passes.manager import run_steps
 
 
 def apply_steps(module: ModuleOp, steps: Sequence[FormPass]) -> None:
-    if on_circuits := list(takewhile(lambda step: step.form is Form.CIRCUIT, steps)):
-        from ren.passes.host.circuits import apply_to_circuits
+    for on_circuits, group in groupby(steps, lambda step: step.form is Form.CIRCUIT):
+        if on_circuits:
+            from ren.passes.host.circuits import apply_to_circuits
 
-        apply_to_circuits(module, on_circuits)
-        steps = steps[len(on_circuits) :]
+            apply_to_circuits(module, list(group))
+        else:
+            _on_ring_ops(module, list(group))
+
+
+def _on_ring_ops(module: ModuleOp, steps: list[FormPass]) -> None:
     inline_calls(module)
     for on_programs, group in groupby(steps, lambda step: step.form is Form.PROGRAM):
         (_on_programs if on_programs else _on_routines)(module, list(group))

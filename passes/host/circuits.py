@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute
 
 from ren.circuits.graph import Graph
 from ren.circuits.lowered import KeyPoly, Plaintext, Routines
@@ -23,8 +24,8 @@ from ren.ring import Domain
 
 
 def apply_to_circuits(module: ModuleOp, steps: Sequence[FormPass]) -> None:
-    for old in [op for op in module.ops if is_circuit(op)]:
-        graph, routines = read_graph(old), None
+    for old, graph in [(op, read_graph(op)) for op in module.ops if is_circuit(op)]:
+        routines = None
         try:
             for step in steps:
                 if isinstance(result := step.run(graph, None), Routines):
@@ -41,12 +42,26 @@ def apply_to_circuits(module: ModuleOp, steps: Sequence[FormPass]) -> None:
         module.body.block.erase_op(old)
 
 
+def _others(attributes: Mapping[str, Attribute]) -> dict[str, Attribute]:
+    return {name: each for name, each in attributes.items() if not name.startswith(PREFIX)}
+
+
+def _argument_attrs(function: FuncOp) -> list[dict[str, Attribute]]:
+    return [dict(each.data) for each in function.arg_attrs or ()] or [{} for _ in function.args]
+
+
 def _inherit(new: FuncOp, old: FuncOp, parts: int) -> None:
+    """What the graph does not hold: names, and other dialects' attributes."""
     new.sym_visibility = old.sym_visibility
-    new.attributes.update({k: v for k, v in old.attributes.items() if not k.startswith(PREFIX)})
+    new.attributes.update(_others(old.attributes))
+    stated, attributes = _argument_attrs(old), _argument_attrs(new)
     for place, value in enumerate(new.args[: parts * len(old.args)]):
         hint = old.args[place // parts].name_hint
         value.name_hint = f"{hint}_c{place % parts}" if hint and parts > 1 else hint
+        attributes[place] |= _others(stated[place // parts])
+    new.arg_attrs = ArrayAttr(map(DictionaryAttr, attributes)) if any(attributes) else None
+    if old.res_attrs:
+        new.res_attrs = ArrayAttr([each for each in old.res_attrs for _ in range(parts)])
 
 
 def _table(plaintext: Plaintext) -> Node:

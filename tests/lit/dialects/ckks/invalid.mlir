@@ -186,3 +186,11 @@ func.func private @f(!ckks.ct<0>)
 
 // expected-error @below {{128-bit security allows 0 at n = 8}}
 #p = #ckks.params<n = 8, moduli = [1073741441], special = [1073741329], depth = 0, digit = 1, scale_bits = 20, value_bits = 4, security = 128>
+
+// -----
+
+func.func @f(%x: !ckks.ct<4>) -> !ckks.ct<4> {
+  // expected-error @below {{cannot hold 'func.call'; run --inline first}}
+  %y = func.call @f(%x) : (!ckks.ct<4>) -> !ckks.ct<4>
+  func.return %y : !ckks.ct<4>
+}

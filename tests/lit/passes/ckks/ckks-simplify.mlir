@@ -1,4 +1,5 @@
 // RUN: ren-opt %s --ckks-simplify | filecheck %s
+// RUN: ren-opt %s --simplify --ckks-simplify | filecheck %s
 !v = !ckks.ct<2>
 !w = !ckks.ct<5>
 
@@ -25,10 +26,10 @@ func.func @shared_matrix(%x: !v) -> (!v, !v) {
   func.return %m, %y : !v, !v
 }
 
-// CHECK-LABEL: func.func @into_series(%x:
+// CHECK-LABEL: func.func @into_series(%x: !ckks.ct<2> {host.name = "in"})
 // CHECK-NEXT:    %[[P:.+]] = ckks.chebyshev %x {value = dense<[2.500000e-01, 0.000000e+00, 1.000000e+00]>
 // CHECK-NEXT:    func.return %[[P]]
-func.func @into_series(%x: !v) -> !v {
+func.func @into_series(%x: !v {host.name = "in"}) -> !v {
   %p = ckks.chebyshev %x {value = dense<[1.0, 0.0, 4.0]> : tensor<3xf64>} : !v
   %y = ckks.mul_plain %p {value = 0.25} : !v
   func.return %y : !v
