@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import IntegerType, ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.dialects.scf import ForOp
 from xdsl.interpreter import (
     Interpreter,
     InterpreterFunctions,
@@ -15,7 +16,7 @@ from xdsl.interpreter import (
     register_impls,
 )
 from xdsl.interpreters.arith import ArithFunctions
-from xdsl.interpreters.builtin import BuiltinFunctions
+from xdsl.interpreters.builtin import BuiltinFunctions, scalar_attr
 from xdsl.interpreters.cf import CfFunctions
 from xdsl.interpreters.func import FuncFunctions
 from xdsl.interpreters.scf import ScfFunctions
@@ -25,6 +26,7 @@ from xdsl.utils.exceptions import InterpretationError
 from ren.backends.job import Source, bound
 from ren.device import Buffer, Device, Executable, Memory
 from ren.dialects.locations import error_at
+from ren.dialects.low.arithmetic import STEP_NOT_POSITIVE, to_signed
 from ren.dialects.low.ops import InvokeOp
 from ren.dialects.ring import PolyType
 from ren.dialects.ring.poly_ops import ConstantOp
@@ -114,11 +116,31 @@ class _CompiledCalls(InterpreterFunctions):
         return self._run(op, name, values)
 
 
+@register_impls
+class _Loops(InterpreterFunctions):
+    """xdsl's own loop counts down by a negative step, and ignores `unsignedCmp`."""
+
+    @impl(ForOp)
+    def count(self, machine: Interpreter, op: ForOp, values: PythonValues) -> PythonValues:
+        bounds, carried, type_ = values[:3], values[3:], op.lb.type
+        bits = type_.bitwidth if isinstance(type_, IntegerType) else machine.index_bitwidth
+        lower, upper, step = (each.value.data % 2**bits for each in bounds)
+        if op.get_attr_or_prop("unsignedCmp") is None:
+            lower, upper, step = (to_signed(each, bits) for each in (lower, upper, step))
+        if step <= 0:
+            raise error_at(op, f"'{op.name}' {STEP_NOT_POSITIVE}")
+        for number in range(lower, upper, step):
+            counter = scalar_attr(number, type_, machine.index_bitwidth)
+            carried = machine.run_ssacfg_region(op.body, (counter, *carried), "for_loop")
+        return carried
+
+
 def _new_interpreter(module: ModuleOp, calls: _CompiledCalls) -> Interpreter:
     machine = Interpreter(module)
     for functions in (BuiltinFunctions, FuncFunctions, ArithFunctions, ScfFunctions, CfFunctions):
         machine.register_implementations(functions())
-    machine.register_implementations(calls, override=True)
+    for own in (_Loops(), calls):
+        machine.register_implementations(own, override=True)
     return machine
 
 

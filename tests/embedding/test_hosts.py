@@ -115,6 +115,22 @@ def test_xdsls_interpreter_takes_the_hosts_own_arguments(pipeline):
         machine.call_op("power", (Poly(X, RING[:1]), IntegerAttr(1, IndexType())))
 
 
+@pytest.mark.parametrize(("attributes", "trips"), [("", 0), (" {unsignedCmp}", 3)])
+def test_a_hosts_loop_compares_as_it_says(attributes, trips):
+    text = f"""func.func @count(%lower: i8, %upper: i8) -> i8 {{
+      %zero = arith.constant 0 : i8
+      %one = arith.constant 1 : i8
+      %n = "scf.for"(%lower, %upper, %one, %zero) ({{
+      ^bb0(%i: i8, %sum: i8):
+        %next = arith.addi %sum, %one : i8
+        scf.yield %next : i8
+      }}){attributes} : (i8, i8, i8, i8) -> i8
+      func.return %n : i8
+    }}"""
+    bounds = IntegerAttr(126, 8), IntegerAttr(-127, 8)
+    assert hosting.interpreter(ren.parse(text)).call_op("count", bounds) == (IntegerAttr(trips, 8),)
+
+
 def test_a_c_host_links_the_outlined_code(tmp_path):
     with pytest.raises(RenError, match=r"4:1: error: .*--outline-ring"):
         ObjectFile(ren.parse(COUNTED))
@@ -132,7 +148,11 @@ def test_a_c_host_links_the_outlined_code(tmp_path):
     ("text", "message"),
     [
         (COUNTED, "4:1: error: only polys can be arguments and results, not index"),
-        (LOOP.replace("constant 1 :", "constant 0 :"), "10:11: error: .*cannot run 'scf.for'"),
+        (LOOP.replace("constant 1 :", "constant 0 :"), "10:11: error: .*step that is not positive"),
+        (
+            LOOP.replace("constant 1 :", "constant -1 :").replace("constant 3 :", "constant -3 :"),
+            "10:11: error: 'scf.for' has a step that is not positive",
+        ),
         (
             LOOP.replace("%dead = ring.neg %x : !c", '"test.op"() : () -> ()'),
             "9:3: error: xdsl's interpreter cannot run 'test.op'",
