@@ -1,4 +1,4 @@
-"""`ren-translate --to spirv` and `--to ptx`, from ring IR at any stage or from `low`."""
+"""`ren-translate --to spirv` and `--to ptx`, from ring IR at any stage, standard MLIR or `low`."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from ren.dialects.locations import error_at
 from ren.dialects.low import ops
 from ren.driver.description import read_lowered
 from ren.driver.host_entry import HostSource, read_program
+from ren.driver.standard import converted
 from ren.errors import RenError
 from ren.ir.function import Function
 from ren.ir.routine import Body, leaves_of
@@ -38,9 +39,10 @@ def to_ptx(module: ModuleOp, *, entry: str | None = None, cpu: str | None = None
 
 
 def _entry_points(module: ModuleOp, entry: str | None) -> list[ops.FunctionLike]:
-    """A ring program's kernels; of hand-written `low`, all that is public or that nothing calls."""
+    """A ring program's kernels; of other code, all that is public or that nothing calls."""
+    module, entry = converted(module.clone(), entry, None)
     if any(op.dialect_name() != "low" for op in module.ops):
-        return _kernels(module.clone(), entry)
+        return _kernels(module, entry)
     functions = functions_of(module)
     if entry is not None:
         named = find_entry(module, entry)

@@ -189,20 +189,37 @@ def test_an_edited_kernel_must_fit_its_dispatch(old, new, mock_cuda):
 def test_lowered_text_runs_beside_a_hosts_function(mock_cuda):
     text = lowered(SQUARE + "func.func @other() { func.return }", "ring-to-low{target=gpu}")
     assert ".entry" in to_ptx(ren.parse(text), entry="square")
-    with pytest.raises(RenError, match="@other is not a function of ring ops alone"):
-        to_ptx(ren.parse(text), entry="other")
+    assert ".func other(" in to_ptx(ren.parse(text), entry="other")
     program = ren.compile(text, "square", mock_cuda)
     assert program(Poly.const(3, program.inputs[0].ring, mock_cuda))[0].tolist() == [9, *[0] * 15]
 
 
 def test_lowered_text_is_refused_by_the_other_kind_of_device(mock_cuda):
     for_gpu = lowered(SQUARE, "ring-to-low{target=gpu}")
-    with pytest.raises(RenError, match="@square is lowered for the devices vulkan and cuda"):
+    with pytest.raises(RenError, match="@square is lowered for a GPU; "):
         ren.compile(for_gpu, device="cpu")
     with pytest.raises(RenError, match="@square is lowered for the devices vulkan and cuda"):
         ObjectFile(ren.parse(for_gpu))
     with pytest.raises(RenError, match=r"is lowered for a CPU; .*ring-to-low\{target=gpu\}"):
         ren.compile(lowered(SQUARE, "ring-to-low"), device=mock_cuda)
+
+
+@pytest.mark.parametrize("translate", [to_ptx, to_spirv])
+def test_text_for_a_cpu_is_not_translated_for_a_gpu(translate):
+    with pytest.raises(RenError, match="@square is lowered for a CPU; start from its ring IR"):
+        translate(ren.parse(lowered(SQUARE, "ring-to-low")))
+
+
+@pytest.mark.parametrize("translate", [to_ptx, to_spirv])
+def test_standard_mlir_is_converted_on_the_way(translate):
+    text = "func.func @f(%x: i32) -> i32 { %y = arith.muli %x, %x : i32 return %y : i32 }"
+    assert translate(ren.parse(text)) == translate(ren.parse(lowered(text, "convert-to-low")))
+
+
+def test_a_host_is_not_translated_for_a_gpu():
+    host = SQUARE.replace("  func.return", '  "test.op"() : () -> ()\n  func.return')
+    with pytest.raises(RenError, match="@square is not a function of ring ops alone"):
+        to_ptx(ren.parse(host))
 
 
 @on_both

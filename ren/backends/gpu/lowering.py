@@ -8,6 +8,7 @@ from ren.backends.low_program import find_entry
 from ren.dialects.locations import error_at
 from ren.dialects.low import ops
 from ren.dialects.low.descriptors import layout_of
+from ren.errors import RenError
 from ren.passes.gpu.dispatch import PARAMETERS, dispatches_of
 
 
@@ -16,8 +17,7 @@ def dispatched_kernels(program: Lowered) -> list[ops.KernelOp]:
     (module, manifest, is_for_gpu), kernels = program, []
     if not is_for_gpu:
         advice = "start from its ring IR, or lower it with ring-to-low{target=gpu}"
-        entry = find_entry(module, manifest.name)
-        raise error_at(entry, f"@{manifest.name} is lowered for a CPU; {advice}")
+        raise RenError(f"@{manifest.name} is lowered for a CPU; {advice}")
     for cost in manifest.kernels:
         if not isinstance(kernel := find_entry(module, cost.name), ops.KernelOp):
             raise error_at(kernel, f"@{cost.name} is dispatched, so it must be a low.kernel.def")
