@@ -201,3 +201,16 @@ def test_a_function_may_not_replace_one_that_the_code_needs(command):  # noqa: F
     done = command("ren-translate --to asm", input=text)
     assert done.exit_code == 1 and "'expf' would replace the C library's" in done.stderr
     assert ren.compile(text)(0) == (1,)
+
+
+@pytest.mark.parametrize("device", ["cpu", "python"])
+def test_a_function_that_frees_its_argument_is_refused(device):
+    text = "func.func @f(%x: memref<?xf32>) {\n  memref.dealloc %x : memref<?xf32>\n  return\n}"
+    with pytest.raises(ren.RenError, match="2:3: error: this frees an argument"):
+        ren.compile(text, device=device)
+
+
+def test_an_integer_past_every_float_is_a_value_error():
+    same = ren.compile("func.func @f(%x: f64) -> f64 { return %x : f64 }", device="python")
+    with pytest.raises(ValueError, match="cannot pass this as %x: f64: it is too large"):
+        same(10**400)

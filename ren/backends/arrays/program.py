@@ -17,6 +17,7 @@ from ren.backends.low_program import check_executable, reachable_functions
 from ren.dialects.locations import error_at
 from ren.dialects.low import ops
 from ren.dialects.low.arithmetic import Value, to_signed
+from ren.dialects.low.semantics import Opcode
 from ren.dialects.low.signature import Array, Signature, grouped
 from ren.errors import RenError
 from ren.support.rounding import rounding_to_nearest
@@ -24,6 +25,14 @@ from ren.support.rounding import rounding_to_nearest
 DEVICES = ("cpu", "python")
 _OVERLAP_WORK = 100_000
 """Deciding whether two strided arrays share a byte can take exponential time."""
+
+
+def _check_frees_no_argument(function: ops.FunctionLike) -> None:
+    """C may hand its memory over, but NumPy would free it again."""
+    for op in function.entry.ops:
+        frees = isinstance(op, ops.InstructionOp) and op.semantic.opcode is Opcode.FREE
+        if frees and op.operands[0].owner is function.entry:
+            raise error_at(op, "this frees an argument, whose array belongs to the caller")
 
 
 class ArrayProgram:
@@ -42,6 +51,7 @@ class ArrayProgram:
             raise RenError(f"standard MLIR runs on the devices cpu and python, not on '{device}'")
         for each in reachable_functions(function):
             check_executable(each)
+        _check_frees_no_argument(function)
         self.name, self.device, self.signature = function.sym_name, device, signature
         self._reduce: Callable[[], tuple[Any, ...]] | None = None
         self._machine = Native(function) if device == "cpu" else Interpreted(function, step_limit)

@@ -28,7 +28,10 @@ def _lane(kind: Numbers, number: Any) -> Value:
     if kind.is_float:
         if not isinstance(number, float | Real):
             raise TypeError(f"it is a {type(number).__name__}, not a number")
-        return narrow(float(number), kind.bits)
+        try:
+            return narrow(float(number), kind.bits)
+        except OverflowError:
+            raise ValueError("it is too large for any float") from None
     try:
         whole = int(number) if isinstance(number, np.bool_) else operator.index(number)
     except TypeError:
