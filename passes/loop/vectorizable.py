@@ -54,7 +54,8 @@ def lanes_of(iteration: Iteration, machine: Machine) -> int:
 
 
 def _carries_only_reductions(iteration: Iteration) -> bool:
-    """Counters too. A sum of floats is none, since its order decides its value."""
+    """Counters too. A sum of floats is none, since its order decides its value, and neither is
+    a running sum that the loop reads on the way."""
     arcs = iteration.flow()
     component = strong_components(len(iteration.ops), arcs)
     opcodes: defaultdict[int, set[Opcode]] = defaultdict(set)
@@ -62,8 +63,13 @@ def _carries_only_reductions(iteration: Iteration) -> bool:
         inside = (op for op in outer.walk() if isinstance(op, ops.InstructionOp))
         opcodes[number] |= {op.semantic.opcode for op in inside} - _CHOOSING
     cycles = (component[a.source] for a in arcs if component[a.source] == component[a.target])
+    between = [arc for arc in arcs if component[arc.source] != component[arc.target]]
+    fed_and_read = {component[a.target] for a in between} & {component[a.source] for a in between}
     return all(
-        opcodes[cycle] <= _REDUCING and len(opcodes[cycle] - {Opcode.SUB}) < 2 for cycle in cycles
+        cycle not in fed_and_read
+        and opcodes[cycle] <= _REDUCING
+        and len(opcodes[cycle] - {Opcode.SUB}) < 2
+        for cycle in cycles
     )
 
 

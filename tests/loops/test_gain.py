@@ -51,6 +51,21 @@ def test_a_core_overlaps_what_fits_its_window(window, turns, cycles):
     )
 
 
+@pytest.mark.parametrize(("stored", "vectorizes"), [("%v", True), ("%next", False)])
+def test_a_running_sum_is_not_taken_for_a_reduction(stored, vectorizes):
+    _, remarks = tuned(f"""func.func @f(%n: index, %x: memref<?xi32>, %y: memref<?xi32>) -> i32 {{
+      %zero = arith.constant 0 : i32
+      %total = affine.for %i = 0 to %n iter_args(%sum = %zero) -> i32 {{
+        %v = affine.load %x[%i] : memref<?xi32>
+        %next = arith.addi %sum, %v : i32
+        affine.store {stored}, %y[%i] : memref<?xi32>
+        affine.yield %next : i32
+      }}
+      return %total : i32
+    }}""")
+    assert "no gain" in remarks and ("LLVM can vectorize it" in remarks) == vectorizes
+
+
 def test_a_short_body_is_left_alone_unless_forced():
     module, remarks = after(AXPY.read_text(), *pipelining("zen3"))
     assert "the model predicts no gain" in remarks and ren.print_ir(module).count("= fma") == 1
