@@ -2,18 +2,15 @@ import numpy as np
 
 from ren import ckks
 
-rng = np.random.default_rng(0)
-W1, W2, x = rng.uniform(-1, 1, (8, 16)), rng.uniform(-1, 1, (3, 8)), rng.uniform(-1, 1, 16)
+W, x = np.array([[1, 2, 0.5], [-1, 0, 3]]), np.array([0.5, -0.25, 1])
 
 
 def model(x):
-    return W2 @ (W1 @ x + 0.5) ** 2
+    return np.sum((W @ x + 1) ** 2)
 
 
-circuit = ckks.compile(model, [(x,)], precision=16)  # chooses ring, levels and keys
+circuit = ckks.compile(model, [(x,)])  # chooses the ring, the levels and the keys
 secret = ckks.SecretKey(circuit.params)  # the client
 keys = secret.public_keys(circuit)
 y = circuit(keys, keys.encrypt(x))  # the server, with no secret in sight
-print(
-    circuit, f"decrypted {secret.decrypt(y).round(3)}", f"NumPy     {model(x).round(3)}", sep="\n"
-)
+print(circuit, "\ndecrypted:", secret.decrypt(y).round(3), "NumPy:", model(x))

@@ -12,6 +12,7 @@ import click
 
 from fuzz.calls import CALLS
 from fuzz.circuits import NumpyPrograms
+from fuzz.ckks_files import CkksFiles
 from fuzz.inputs import INPUTS
 from fuzz.programs import LowPrograms, RingPrograms
 from fuzz.shrinking import shrink
@@ -26,6 +27,7 @@ KINDS = {
     **{f"traps-{device}": TrappingPrograms(device) for device in ("python", "cpu")},
     "standard": StandardPrograms(),
     **{f"ckks-{way}": NumpyPrograms(way) for way in ("given", "direct", "chosen", "secure")},
+    "ckks-files": CkksFiles(),
     **INPUTS,
     **CALLS,
 }
