@@ -101,7 +101,8 @@ def _as_json(vector: Vector, digits: int) -> str:
 def _random(graph: Graph, seed: int) -> list[Vector]:
     rng, vectors = np.random.default_rng(seed), []
     for arg, known in zip(graph.args, graph.inputs, strict=True):
-        real, imaginary = rng.uniform(*(known.range or (-1, 1)), (2, arg.type.length))
+        low, high = known.range or (-1, 1)
+        real, imaginary = rng.uniform(low, high, (2, arg.type.length))
         vectors.append(real + 1j * imaginary if arg.type.is_complex else real)
     return vectors
 

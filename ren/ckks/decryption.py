@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from math import sqrt
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ren.ckks.encrypted import Encrypted
-from ren.frontend.jitting import jit
+from ren.frontend.program import Program
+from ren.ir import Node, Op
+from ren.ir.function import Function
+from ren.ir.op import Label
+from ren.ir.storage import argument, held_in
 from ren.poly import Poly, fresh_stream
-from ren.ring import RingSpec
+from ren.ring import Domain, RingSpec
 from ren.scheme import encoding, noise, randomness
 from ren.scheme.encoding import Floats, Vector
 
@@ -26,25 +32,39 @@ def _ring_to_read(ct: Encrypted) -> RingSpec:
     return next((ring for ring in rings if ring.q > ample), rings[-1])
 
 
-@jit
-def _message_digits(secret: Poly, c0: Poly, c1: Poly, ring: RingSpec) -> list[Poly]:
-    """With the primes as radices, the most significant first. Each is to be read as balanced."""
-    secret, c0, c1 = (poly.to_quotient_ring(ring) for poly in (secret, c0, c1))
-    quotients = [(c0 + c1 * secret).intt()]
-    while len(moduli := quotients[-1].ring.moduli) > 1:
-        quotients.append(quotients[-1].rescale(moduli[:-1]))
-    return [poly.to_quotient_ring(poly.ring[-1:]).intt() for poly in reversed(quotients)]
+@lru_cache(maxsize=64)
+def _digits_program(key: RingSpec, given: RingSpec, ring: RingSpec, device: str | None) -> Program:
+    """From the secret and both parts to the message's digits, with `ring`'s primes as radices.
+
+    The most significant comes first, and each is to be read as balanced.
+    """
+    labels = enumerate(Label(each, Domain.NTT) for each in (key, given, given))
+    args = tuple(argument(position, label, None) for position, label in labels)
+    secret, c0, c1 = (arg.to_ring(ring) for arg in args)
+    quotient, digits = held_in(c0 + c1 * secret, Domain.COEFF), []
+    for limbs in range(len(ring.moduli), 0, -1):
+        if limbs < len(ring.moduli):
+            quotient = quotient.apply(Op.RESCALE, arg=ring[:limbs])
+        digits.append(held_in(quotient.to_ring(ring[limbs - 1 : limbs]), Domain.COEFF))
+    return Program(Function("decrypt", args, Node.sink(*reversed(digits))), device)
 
 
 def _coefficients(secret: Poly, ct: Encrypted) -> Floats:
-    c0, c1 = (part.to(secret.device or "") for part in ct.parts)
-    total = np.zeros(ct.params.n)
-    for digit in _message_digits(secret, c0, c1, _ring_to_read(ct)):
-        (prime,), words = digit.ring.moduli, digit._storage()[0].read().view(np.int64)
-        words -= (words > prime // 2) * prime
-        total *= float(prime)
-        total += words
+    program = _digits_program(secret.ring, ct.parts[0].ring, _ring_to_read(ct), secret.device)
+    first, *rest = program(secret, *(part.to(program.device) for part in ct.parts))
+    total = _balanced(first).astype(float)
+    for digit in rest:
+        total *= float(digit.ring.q)
+        total += _balanced(digit)
     return total
+
+
+def _balanced(digit: Poly) -> NDArray[np.int64]:
+    words, prime = digit._storage()[0].filled().read().view(np.int64), digit.ring.q
+    offsets = prime // 2 - words
+    offsets >>= 63
+    offsets &= prime
+    return np.subtract(words, offsets, out=offsets)
 
 
 def _measured_noise(ct: Encrypted, coefficients: Floats, slots: Vector) -> float:

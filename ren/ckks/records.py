@@ -152,7 +152,7 @@ def _read_circuit(description: Description, params: Params, fetch: Fetch) -> Cir
 
 
 class _Kind(NamedTuple):
-    of: type
+    of: type[Any]
     write: Callable[[Any], Record]
     read: Callable[[Description, Params, Fetch], object]
 

@@ -127,7 +127,7 @@ def gaussian(stream: Stream, count: int, deviation: float) -> Integers:
 def smooth_gaussian(stream: Stream, count: int, deviation: float) -> NDArray[np.float64]:
     """Real numbers of any deviation: a discrete Gaussian, with the gaps filled evenly."""
     steps = 8.0
-    values: NDArray[np.float64] = stream.words(count, "<i8") * 2.0**-64
+    values: NDArray[np.float64] = stream.words(count, "<i4") * 2.0**-32
     values += gaussian(stream, count, steps)
     values *= deviation / steps
     return values
