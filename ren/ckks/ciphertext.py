@@ -62,7 +62,9 @@ class Ciphertext(Operators, Encrypted):
         realize(parts := tuple(map(Poly, instantiated(function, nodes, ()).src)))
         noise = blind_noise(graph, self.params, [each.noise for each in operands])
         length, is_complex = result.type[:2]
-        return replace(self, parts=parts, length=length, is_complex=is_complex, noise=noise)
+        return replace(
+            self, parts=parts, length=length, is_complex=is_complex, noise=noise, tolerance=None
+        )
 
     def _at_level(self, level: int) -> Self:
         arg = Value.argument(0, Vector(self.length, self.is_complex, self.level))

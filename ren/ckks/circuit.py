@@ -137,6 +137,7 @@ class Circuit:
                 length=vector.length,
                 is_complex=vector.is_complex,
                 noise=worn * self._graph.noise[place],
+                tolerance=worn * 2.0**-self.precision,
             )
             for place, vector in enumerate(self.outputs)
         ]

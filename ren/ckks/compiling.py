@@ -47,7 +47,7 @@ def compile(
     rows = stacked(samples)
     graph = traced(source, rows)
     circuit = _circuit(graph, options)
-    check_against_arrays(source, replace(graph, **options), [each[0] for each in rows])
+    check_against_arrays(source, replace(graph, **options), rows)
     return circuit
 
 

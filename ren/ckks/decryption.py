@@ -23,6 +23,7 @@ _AMPLE_SPARE_BITS = 40
 _DROWNING = 2.0**-4
 """A result is lost if its noise passes this, and this part of its largest value too."""
 _NOISE_SAMPLES = 64
+_LIKELY_DEVIATIONS = 3
 
 
 def _ring_to_read(ct: Encrypted) -> RingSpec:
@@ -80,6 +81,12 @@ def _measured_noise(ct: Encrypted, coefficients: Floats, slots: Vector) -> float
     return sqrt(variance) / (1 + 4 / sqrt(len(samples)))  # A few samples may all be large.
 
 
+def _likely_error(ct: Encrypted, slots: Vector, measured: float) -> float:
+    """A real value's error is about as large as its imaginary part, which shows one bad slot."""
+    worst = 0.0 if ct.is_complex else float(np.abs(slots[: ct.length].imag).max())
+    return max(worst, _LIKELY_DEVIATIONS * sqrt(1 + noise.HIDING**2) * measured)
+
+
 def decrypt(secret: Poly, ct: Encrypted, exact: bool) -> Vector:
     """No message names a size: whoever sent the ciphertext may get to read it."""
     coefficients, bits = _coefficients(secret, ct), ct.params.value_bits
@@ -94,11 +101,17 @@ def decrypt(secret: Poly, ct: Encrypted, exact: bool) -> Vector:
     # The estimate came with the ciphertext, so it is not believed below what must be there.
     variance = min(noise.SECRET_KEY_VARIANCE, noise.rounding_variance(ct.params.n))
     least = noise.value_deviation(variance, ct.scale, ct.length, ct.is_complex)
-    deviation = max(ct.noise, least, _measured_noise(ct, coefficients, slots), largest * 2.0**-52)
+    measured = _measured_noise(ct, coefficients, slots)
+    deviation = max(ct.noise, least, measured, largest * 2.0**-52)
     if deviation > _DROWNING * max(largest, 1):
         raise ValueError(
             "the result drowned in noise: fewer than 4 of its bits are right; "
             "raise scale_bits, or compile with a higher precision"
+        )
+    if ct.tolerance is not None and _likely_error(ct, slots, measured) > ct.tolerance:
+        raise ValueError(
+            "the result is less precise than its circuit promised: the arguments are unlike "
+            "those that it was compiled for; compile with samples like the data"
         )
     values = np.array(slots[: ct.length] if ct.is_complex else slots[: ct.length].real)
     if not exact:

@@ -20,6 +20,8 @@ class Encrypted:
     is_complex: bool
     noise: float
     """The estimated deviation of the error of a decrypted value."""
+    tolerance: float | None = None
+    """The largest error that a circuit promised, if this is its result."""
 
     def __len__(self) -> int:
         return self.length

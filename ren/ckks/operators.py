@@ -25,8 +25,17 @@ _NO_ORDER = "encrypted values cannot be compared; use ckks.relu or ckks.approxim
 _NO_ENTRIES = "an encrypted vector has no entries to pick; multiply it by a mask or a matrix"
 
 
+_NO_ARRAY = (
+    "an encrypted vector is no array until it is decrypted (write W @ x, not W.dot(x)); " + _ADVICE
+)
+_ARRAY_METHODS = (
+    "all any argmax argmin argsort astype clip cumprod cumsum item max min nonzero prod repeat "
+    "reshape round sort std take tolist var"
+)
+
+
 def _refusal(message: str) -> Callable[..., NoReturn]:
-    def refuse(*_: object) -> NoReturn:
+    def refuse(*_: object, **__: object) -> NoReturn:
         raise TypeError(message)
 
     return refuse
@@ -41,6 +50,7 @@ class Operators:
 
     length: int
     is_complex: bool
+    ndim = 1
 
     def _apply(self, expression: Callable[..., Value], *others: Operators) -> Self:
         """`expression` takes a value for this vector, and one for each of the others."""
@@ -98,6 +108,9 @@ class Operators:
     def __pos__(self) -> Self:
         return self
 
+    copy = flatten = ravel = __pos__
+    T = property(__pos__)
+
     def rotate(self, step: int) -> Self:
         """`np.roll(self, -step)`."""
         return self._apply(lambda x: expressions.rotate(x, step))
@@ -153,10 +166,15 @@ class Operators:
 
     def __array__(self, dtype: object = None, copy: object = None) -> Array:
         if (series := series_called_from(sys._getframe(1))) is None:
-            raise TypeError(f"an encrypted vector is no array until it is decrypted; {_ADVICE}")
+            raise TypeError(_NO_ARRAY)
         return result_in_disguise(series, self._series(series))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if "out" in options:
+            raise TypeError(
+                f"np.{ufunc.__name__} takes no out= with encrypted values; "
+                "an array cannot hold them, so write a = a + x, not a += x"
+            )
         if options:
             raise TypeError(f"np.{ufunc.__name__} takes no {min(options)}= with encrypted values")
         if method != "__call__" or ufunc not in _UFUNCS:
@@ -185,6 +203,7 @@ class Operators:
     __rpow__ = _refusal("an exponent cannot be encrypted; use ckks.approximate")
     __abs__ = _refusal("abs does not work on encrypted values; use 2 * ckks.relu(x, bound) - x")
     __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = _unsupported("rounding division")
+    __round__ = _unsupported("round")
     __bool__ = _refusal(f"an encrypted vector is neither true nor false: {_NO_ORDER}")
     __float__ = __int__ = __complex__ = _refusal(f"decrypt this to get a number, or {_ADVICE}")
     __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = _refusal(_NO_ORDER)
@@ -192,9 +211,13 @@ class Operators:
     __hash__ = object.__hash__
 
 
+for _name in _ARRAY_METHODS.split():
+    setattr(Operators, _name, _unsupported(f"x.{_name}()"))
+
+
 def _check_axis(axis: int | None) -> None:
-    if axis is not None:
-        np.lib.array_utils.normalize_axis_tuple(axis, 1)
+    if axis is not None and not np.lib.array_utils.normalize_axis_tuple(axis, 1):
+        raise ValueError("axis=() names no axis of an encrypted vector")
 
 
 def _roll(a: Operators, shift: int, axis: int | None = None) -> Operators:
@@ -204,6 +227,12 @@ def _roll(a: Operators, shift: int, axis: int | None = None) -> Operators:
 
 def _dot(a: Any, b: Any) -> Any:
     return a.dot(b) if isinstance(a, Operators) else b.dot(Constant(a).array.T)
+
+
+def _polyval(p: Any, x: Any) -> Any:
+    if isinstance(p, Operators):
+        _unsupported("np.polyval with encrypted coefficients")()
+    return x._series(Polynomial(Constant(p).array[::-1]))
 
 
 _UFUNCS: dict[np.ufunc, str] = {
@@ -225,5 +254,5 @@ _FUNCTIONS: dict[object, Callable[..., Any]] = {
     np.mean: lambda a, *axis, **options: a.mean(*axis, **options),
     np.real: lambda val: val.real,
     np.imag: lambda val: val.imag,
-    np.polyval: lambda p, x: x._series(Polynomial(Constant(p).array[::-1])),
+    np.polyval: _polyval,
 }

@@ -54,6 +54,10 @@ def _fingerprint(description: Description) -> str:
     return str(_field(description, "key", str, re.compile("[0-9a-f]{32}").fullmatch))
 
 
+def _error_size(description: Description, name: str) -> float:
+    return float(_field(description, name, float, lambda size: isfinite(size) and size >= 0))
+
+
 def _words(polys: list[Poly]) -> NDArray[Any]:
     realize(polys)
     return np.array([poly.residues(Domain.NTT) for poly in polys])
@@ -115,6 +119,8 @@ def _read_public(description: Description, params: Params, fetch: Fetch) -> Publ
 def _ciphertext_record(ct: Ciphertext) -> Record:
     description = {"key": ct.fingerprint, "level": ct.level, "length": int(ct.length)}
     description |= {"complex": bool(ct.is_complex), "noise": min(float(ct.noise), 1e300)}
+    if ct.tolerance is not None:
+        description["tolerance"] = min(ct.tolerance, 1e300)
     return Record(description, {"parts": _words([*ct.parts])})
 
 
@@ -127,7 +133,8 @@ def _read_ciphertext(description: Description, params: Params, fetch: Fetch) -> 
         parts=tuple(Poly.from_residues(words, ring, Domain.NTT) for words in parts),
         length=_field(description, "length", int, lambda length: 1 <= length <= params.slots),
         is_complex=_field(description, "complex", bool, lambda _: True),
-        noise=_field(description, "noise", float, lambda noise: isfinite(noise) and noise >= 0),
+        noise=_error_size(description, "noise"),
+        tolerance=_error_size(description, "tolerance") if "tolerance" in description else None,
     )
 
 

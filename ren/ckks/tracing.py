@@ -18,6 +18,7 @@ from ren.ckks.operators import Operators
 from ren.scheme.encoding import as_vector
 
 Samples = Iterable[Sequence[Any]]
+_SAMPLES_CHECKED = 3
 
 
 class Traced(Operators):
@@ -65,6 +66,12 @@ def stacked(samples: Samples) -> list[Array]:
 
 
 def traced(function: Callable[..., Any], samples: Sequence[Array]) -> Graph:
+    for position, rows in enumerate(samples):
+        if not rows.any():
+            raise ValueError(
+                f"the samples of argument {position} are all zero, so they show no range; "
+                "give samples like the data"
+            )
     vectors = [Vector(rows.shape[1], rows.dtype.kind == "c") for rows in samples]
     args = tuple(Value.argument(position, vector) for position, vector in enumerate(vectors))
     trace = object()
@@ -79,9 +86,16 @@ def _listed(results: object) -> Sequence[Any]:
 
 
 def check_against_arrays(
-    function: Callable[..., Any], graph: Graph, sample: Sequence[Array]
+    function: Callable[..., Any], graph: Graph, samples: Sequence[Array]
 ) -> None:
-    """A trace cannot see two names for one array that is changed in place, or fresh randomness."""
+    """A trace cannot see two names for one array that is changed in place, or fresh randomness.
+    Small samples may hide those too, so the largest are tried."""
+    sizes = sum(np.abs(rows).sum(1) for rows in samples)
+    for row in np.argsort(sizes)[-_SAMPLES_CHECKED:]:
+        _check_sample(function, graph, [rows[row] for rows in samples])
+
+
+def _check_sample(function: Callable[..., Any], graph: Graph, sample: Sequence[Array]) -> None:
     # A function that calls `x.rotate` has no meaning on arrays.
     with suppress(AttributeError), np.errstate(all="ignore"):
         expected = _listed(function(*(argument.copy() for argument in sample)))

@@ -17,6 +17,7 @@ W1, W2, B = RNG.normal(0, 0.3, (13, 12)), RNG.normal(0, 0.3, (3, 13)), RNG.norma
 SAMPLES = [(x,) for x in RNG.uniform(-1, 1, (4, 12))]
 X = RNG.uniform(-1, 1, 12)
 SMALL = X[:4]
+WIDE = ckks.Params(1, slots=32, scale_bits=30, value_bits=14, security=None)
 TEXT = """func.func @f(%x: !ckks.ct<4> {ckks.range = [-1, 1]}) -> !ckks.ct<4>
     attributes {ckks.precision = 20, ckks.security = "none"} {
   %y = ckks.mul %x, %x : !ckks.ct<4>
@@ -82,6 +83,37 @@ def test_circuits_chain_while_levels_last(client):
         circuit(client.keys, twice)
     product = ckks.compile(np.multiply, [(SMALL, SMALL)], params=client.keys.params)
     client.agrees(product(client.keys, client.keys.encrypt(SMALL), once), SMALL * function(SMALL))
+
+
+@pytest.mark.parametrize("unit", [1, 1j])
+def test_arguments_that_cost_the_precision_are_an_error_even_after_a_pickle(unit):
+    x, y = X[:8] * unit, X[4:]
+    circuit = ckks.compile(lambda x, y: 1000 * (x * y), [(x, y)], params=WIDE, precision=8)
+    secret = ckks.SecretKey(circuit.params)
+    keys = secret.public_keys(circuit)
+    usual, lopsided = (circuit(keys, keys.encrypt(x * k), keys.encrypt(y / k)) for k in (1, 8000))
+    assert np.abs(secret.decrypt(usual) - 1000 * x * y).max() < 2**-8
+    with pytest.raises(ValueError, match="less precise than its circuit promised"):
+        secret.decrypt(pickle.loads(pickle.dumps(lopsided)))
+    assert (usual * 2).tolerance is None
+
+
+def test_samples_of_zeros_hide_nothing():
+    def doubled_under_another_name(x):
+        y = x
+        y *= 2
+        return x + y
+
+    zeros = (np.zeros(12),)
+    with pytest.raises(ValueError, match="two names"):
+        ckks.compile(doubled_under_another_name, [zeros] * 4 + SAMPLES[:1], security=None)
+    with pytest.raises(ValueError, match="argument 1 are all zero"):
+        ckks.compile(np.multiply, [(X, *zeros)], security=None)
+
+
+def test_methods_that_leave_a_vector_as_it_is():
+    circuit = ckks.compile(lambda x: x.T.copy().ravel().flatten() + x.ndim, SAMPLES, security=None)
+    np.testing.assert_allclose(circuit.evaluate(X), X + 1)
 
 
 def test_a_wrong_call_is_refused(client):
