@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import lru_cache
 from math import sqrt
 
@@ -22,7 +23,8 @@ from ren.scheme.encoding import Floats, Vector
 _AMPLE_SPARE_BITS = 40
 _DROWNING = 2.0**-4
 """A result is lost if its noise passes this, and this part of its largest value too."""
-_NOISE_SAMPLES = 64
+_NOISE_SAMPLES = 1024
+"""More are not independent."""
 _LIKELY_DEVIATIONS = 3
 
 
@@ -68,17 +70,25 @@ def _balanced(digit: Poly) -> NDArray[np.int64]:
     return np.subtract(words, offsets, out=offsets)
 
 
-def _measured_noise(ct: Encrypted, coefficients: Floats, slots: Vector) -> float:
-    """What the deviation of a value's error is at least, judged by all that ought to be zero."""
-    zeros = [slots[ct.length :].real]
+def _zeros(ct: Encrypted, coefficients: Floats, slots: Vector) -> Iterator[Floats]:
+    """What ought to be zero, and so is noise of the size of a value's real part's."""
     if not ct.is_complex:
-        zeros.append(slots[: ct.length].imag)
-    if len(slots) < ct.params.slots:
-        zeros.append(coefficients[1::2][:_NOISE_SAMPLES] * (sqrt(len(slots)) / ct.scale))
-    if not len(samples := np.concatenate(zeros)):
-        return 0.0
-    variance = float(np.square(samples).mean()) * (2 if ct.is_complex else 1)
-    return sqrt(variance) / (1 + 4 / sqrt(len(samples)))  # A few samples may all be large.
+        yield slots[: ct.length].imag
+    if (copies := ct.params.slots // len(slots)) > 1:
+        apart = encoding.to_slots(coefficients, ct.scale).reshape(copies, -1) - slots
+        yield apart[:, : ct.length].real / sqrt(copies - 1)
+    # A function that is steep at 0 makes the padding the noisiest, which must not cost a promise.
+    if ct.tolerance is None and ct.length < len(slots):
+        yield slots[ct.length :].real
+
+
+def _measured_noise(ct: Encrypted, coefficients: Floats, slots: Vector) -> float:
+    """What the deviation of a value's error is at least. A few samples may all be large."""
+    deviations = (
+        sqrt(np.square(samples).mean()) / (1 + 4 / sqrt(min(samples.size, _NOISE_SAMPLES)))
+        for samples in _zeros(ct, coefficients, slots)
+    )
+    return max(deviations, default=0.0) * sqrt(2 if ct.is_complex else 1)
 
 
 def _likely_error(ct: Encrypted, slots: Vector, measured: float) -> float:

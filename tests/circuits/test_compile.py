@@ -98,6 +98,21 @@ def test_arguments_that_cost_the_precision_are_an_error_even_after_a_pickle(unit
     assert (usual * 2).tolerance is None
 
 
+@pytest.mark.parametrize("unit", [1, 1j])
+def test_noise_that_grows_only_in_the_padding_costs_no_precision(unit):
+    def newton(y):
+        y = y + 0.5
+        for _ in range(8):
+            y = 2 * y - y * y  # It is flat at 1, where the values go, and steep at 0.
+        return y * unit
+
+    x, params = abs(X[:5]) / 2, ckks.Params(8, slots=16, security=None)
+    circuit = ckks.compile(newton, [(x,)], precision=30, params=params)
+    secret = ckks.SecretKey(params)
+    keys = secret.public_keys(circuit)
+    assert np.abs(secret.decrypt(circuit(keys, keys.encrypt(x))) - newton(x)).max() < circuit.error
+
+
 def test_samples_of_zeros_hide_nothing():
     def doubled_under_another_name(x):
         y = x
