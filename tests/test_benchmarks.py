@@ -42,6 +42,7 @@ def test_the_peers_of_ckks_are_timed_on_right_results(ciphertexts, monkeypatch):
     if not find_spec("orion"):
         missing("orion-fhe")
     monkeypatch.setattr(ckks, "race", lambda contenders, _=0: dict.fromkeys(contenders, 1))
+    monkeypatch.setattr(ckks, "BITS", [49, 40, 49])
     rows = [*ckks.encryption(), *ckks.linear_transform(2, 1)]
     assert [[*row.seconds] for row in rows] == [["Ren", "SEAL"]] * 3 + [["Ren", "Lattigo"]]
 

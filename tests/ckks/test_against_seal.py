@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ren import ckks, rlwe
+from ren import Device, ckks, rlwe
 from support.tools import missing
 
 try:
@@ -15,7 +15,7 @@ try:
 except ImportError:
     sealapi = None
 
-N = 4096
+N = 256
 RNG = np.random.default_rng(0)
 
 
@@ -25,7 +25,8 @@ def parties():
         missing("tenseal")
     seal = Seal(N, [40, 28, 38])
     *moduli, special = seal.ring.moduli
-    secret = ckks.SecretKey(ckks.Params.from_moduli(N, moduli, [special], 28))
+    with Device.scope("python"):  # examples/matrix_vector.py does this natively, at a secure size.
+        secret = ckks.SecretKey(ckks.Params.from_moduli(N, moduli, [special], 28, security=None))
     seal.use_secret(secret.poly)
     return seal, secret, secret.public_keys(rotations=[1])
 
@@ -50,7 +51,7 @@ def test_seal_reads_ours(parties, length):
     seal, secret, keys = parties
     x = RNG.uniform(-1, 1, (length, 2)) @ [1, 1j]
     for key in (secret, keys):
-        assert np.abs(seal_reads(seal, key.encrypt(x)) - in_seals_slots(x)).max() < 2e-4
+        assert np.abs(seal_reads(seal, key.encrypt(x)) - in_seals_slots(x)).max() < 5e-5
 
 
 def test_seal_reads_what_our_keys_compute(parties):
@@ -58,7 +59,7 @@ def test_seal_reads_what_our_keys_compute(parties):
     ct = keys.encrypt(x := RNG.uniform(-1, 1, 64))
     square = rlwe.multiply(ct.parts, ct.parts, keys.relinearization)
     ct = replace(ct, parts=rlwe.apply_galois(square, 5, keys.rotations[1]))
-    assert np.abs(seal_reads(seal, ct) - in_seals_slots(np.roll(x * x, -1))).max() < 0.02
+    assert np.abs(seal_reads(seal, ct) - in_seals_slots(np.roll(x * x, -1))).max() < 1e-3
 
 
 @pytest.mark.parametrize("length", [1, 5, N // 2])
@@ -70,4 +71,4 @@ def test_we_read_seals(parties, length):
     seal.keygen.create_public_key(public)
     seal.encoder.encode(in_seals_slots(x).tolist(), like.scale, plain)
     sealapi.Encryptor(seal.context, public).encrypt(plain, theirs)
-    assert np.abs(secret.decrypt(replace(like, parts=seal.polys(theirs))) - x).max() < 2e-4
+    assert np.abs(secret.decrypt(replace(like, parts=seal.polys(theirs))) - x).max() < 5e-5

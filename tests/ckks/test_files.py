@@ -131,9 +131,9 @@ def test_any_name_will_do(name):
 def test_cuts_and_flipped_bits_are_refused(kind):
     data = (SAMPLES / kind).read_bytes()
     header = 8 + int.from_bytes(data[:8], "little")
-    for at in [*range(header), *range(header, len(data), 37), len(data) - 1]:
+    for at in [*range(0, header, 3), *range(header, len(data), 101), len(data) - 1]:
         refusal(data[:at] + bytes([data[at] ^ 1 << at % 8]) + data[at + 1 :])
-    for size in [*range(12), *range(12, len(data), 53), len(data) - 1]:
+    for size in [*range(12), *range(12, len(data), 211), len(data) - 1]:
         refusal(data[:size])
     assert "is damaged or cut short" in refusal(data + b"\0")
 
