@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -34,7 +35,8 @@ class Constant:
     __slots__ = ("array", "digest")
 
     def __init__(self, values: ArrayLike) -> None:
-        given = np.asarray(values)
+        # NumPy keeps a fraction, or an integer past 64 bits, as an object.
+        given = np.asarray(float(values) if isinstance(values, int | Fraction) else values)
         if np.ma.is_masked(values) or given.dtype.kind not in "biufc":
             kind = "masked entries" if np.ma.is_masked(values) else f"{given.dtype} data"
             raise TypeError(f"a clear operand must hold numbers, not {kind}")

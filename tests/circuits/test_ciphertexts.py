@@ -1,6 +1,8 @@
 """NumPy's operators and protocols, on ciphertexts and in traces alike."""
 
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+from math import factorial
 
 import numpy as np
 import pytest
@@ -120,6 +122,11 @@ def test_what_cannot_be_done_is_refused_alike(client, function, error, words):
         function(keys.encrypt(X))
     with pytest.raises(error, match=words):
         ckks.compile(function, [(X,)], params=keys.params)
+
+
+def test_python_s_large_integers_and_fractions_are_numbers(client):
+    x = client.keys.encrypt(X)
+    client.agrees(x * Fraction(1, 4) + x / factorial(25), X / 4)
 
 
 def test_a_missing_key_is_named(client):
