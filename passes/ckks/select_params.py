@@ -19,6 +19,7 @@ from ren.passes.forms import Form
 from ren.passes.ring.step import Step
 from ren.scheme.chains import FASTEST_BITS, WIDEST_BITS, Chain
 from ren.scheme.params import Params
+from ren.scheme.security import describe_security
 
 _RANGE_MARGIN_BITS = 3
 _USUAL_LOSS_BITS = 16
@@ -83,7 +84,13 @@ def _cheapest(graph: Graph, cases: Cases) -> Graph:
     tried: dict[int, Graph] = {}
     bits = _allowed(graph.precision + _USUAL_LOSS_BITS)
     while bits not in tried:
-        params = with_scale(scale_bits=bits)
+        try:
+            params = with_scale(scale_bits=bits)
+        except ValueError:
+            raise ValueError(
+                f"@{graph.name} is too deep: no ring with {describe_security(graph.security)} "
+                f"holds its {depth} levels of {bits} bits; use fewer products in a row"
+            ) from None
         if bits < FASTEST_BITS[0]:
             with suppress(ValueError):
                 params = min(with_scale(scale_bits=FASTEST_BITS[0]), params, key=_cost)

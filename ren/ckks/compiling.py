@@ -45,10 +45,9 @@ def compile(
     if samples is None:
         raise TypeError("compiling a function needs samples of its arguments, as in [(x0,), (x1,)]")
     rows = stacked(samples)
-    graph = traced(source, rows)
-    circuit = _circuit(graph, options)
-    check_against_arrays(source, replace(graph, **options), rows)
-    return circuit
+    graph = _compiled(traced(source, rows), options)
+    check_against_arrays(source, graph, rows)
+    return Circuit(graph)
 
 
 def _options(precision: int | None, security: int | None, params: Params | None) -> dict[str, Any]:
@@ -65,13 +64,13 @@ def _options(precision: int | None, security: int | None, params: Params | None)
     return options
 
 
-def _circuit(graph: Graph, options: dict[str, Any]) -> Circuit:
+def _compiled(graph: Graph, options: dict[str, Any]) -> Graph:
     graph = replace(graph, **options)
     if graph.params and (graph.params.security or 0) < (options.get("security") or 0):
         raise ValueError(f"{graph.params} do not have the {graph.security}-bit security asked for")
     for name in CKKS_STEPS:
         graph = step_named(name).run(graph, None)
-    return Circuit(graph)
+    return graph
 
 
 def _compile_text(
@@ -94,6 +93,6 @@ def _compile_text(
             graph = replace(graph, inputs=inputs)
         if options.get("params", graph.params) != graph.params:
             graph = replace(graph, noise=())
-        return _circuit(graph, options)
+        return Circuit(_compiled(graph, options))
     except ValueError as error:
         raise error_at(function, str(error)) from None

@@ -124,8 +124,10 @@ class Operators:
         return self.sum(axis) / self.length
 
     def dot(self, other: Operators | ArrayLike) -> Self:
-        is_number = not isinstance(other, Operators) and not np.ndim(other)
-        return self * other if is_number else self @ other
+        """A sum has length 1 here, but is a number to NumPy, which multiplies by it."""
+        shape = other.shape if isinstance(other, Operators) else np.shape(other)
+        is_product = shape in ((), (1,)) or (self.length == 1 and len(shape) == 1)
+        return self * other if is_product else self @ other
 
     def conj(self) -> Self:
         return self._apply(lambda x: x.apply(Kind.CONJUGATE)) if self.is_complex else self

@@ -31,6 +31,7 @@ CASES = {
     "division": (lambda x: x / Y[0] / np.arange(1, 6), X, 2),
     "powers": (lambda x: x**0 + x**1 + x**7 + np.square(x) + np.power(x, 2.0), X, 3),
     "dots": (lambda x: x @ x + np.dot(Y, x) + x.dot(Y) + np.dot(2, np.mean(x)), X, 1),
+    "dots with a sum": (lambda x: np.dot(np.sum(x), x) + np.dot(Y, x.sum()), X, 1),
     "wide": (lambda x: WIDE @ x, X, 1),
     "tall": (lambda x: np.dot(TALL, x) + x @ TALL.T, X, 1),
     "zero matrix": (lambda x: np.zeros((3, 5)) @ x + 1, X, 0),

@@ -149,6 +149,12 @@ def test_a_wrong_call_is_refused(client):
             circuit(*arguments)
 
 
+def too_deep(x):
+    for _ in range(200):
+        x = x * x
+    return x
+
+
 def aliased(x):
     y = x
     y += 1
@@ -163,6 +169,8 @@ def aliased(x):
         (np.square, [(X,), (SMALL,)], {}, ValueError, "differ in length"),
         (np.square, [([np.inf],)], {}, ValueError, "not finite"),
         (lambda x: 1.0, SAMPLES, {}, TypeError, "not float"),
+        (too_deep, SAMPLES, {}, ValueError, "too deep.* 200 levels"),
+        (lambda x: x * x + 1e13 - 1e13, SAMPLES, {}, ValueError, "even in floats"),
         (aliased, SAMPLES, {}, ValueError, "in place"),
         (lambda x: x * RNG.random(), SAMPLES, {}, ValueError, "random numbers"),
         (np.square, SAMPLES, {"precision": 50}, ValueError, "cannot have 50 bits"),
@@ -170,7 +178,7 @@ def aliased(x):
         (np.square, SAMPLES, {"security": 100}, ValueError, "128, 192 or 256"),
         (lambda x: x**64, [([1e3],)], {}, ValueError, "values reach"),
         (lambda x: x**1024, [([1e3],)], {}, ValueError, "infinity"),
-        (lambda x: x**2**90, [([0.5],)], {}, TypeError, "numbers"),
+        (lambda x: x**2**90, [([0.5],)], {}, TypeError, "whole number"),
     ],
 )
 def test_what_cannot_be_compiled_is_refused(function, samples, options, error, words):
