@@ -1,6 +1,6 @@
 """`ren.ckks` beside SEAL, TenSEAL and Lattigo, and from a cold start: `python -m benchmarks.ckks`.
 
-The last needs `pip install --no-deps orion-fhe`.
+Lattigo needs `pip install --no-deps orion-fhe`.
 """
 
 import os

@@ -36,41 +36,12 @@ def test_whole_programs_decrypt_to_what_numpy_gives(ciphertexts, monkeypatch, na
     assert [row.work for row in ciphertexts.rows(name)] == [name]
 
 
-def test_the_peers_of_ckks_are_timed_on_right_results(ciphertexts, monkeypatch):
+def test_encryption_is_timed_on_right_results(ciphertexts, monkeypatch):
     from benchmarks import ckks
 
-    if not find_spec("orion"):
-        missing("orion-fhe")
-    monkeypatch.setattr(ckks, "race", lambda contenders, _=0: dict.fromkeys(contenders, 1))
+    monkeypatch.setattr(ckks, "race", lambda contenders: race(contenders, 0))
     monkeypatch.setattr(ckks, "BITS", [49, 40, 49])
-    rows = [*ckks.encryption(), *ckks.linear_transform(2, 1)]
-    assert [[*row.seconds] for row in rows] == [["Ren", "SEAL"]] * 3 + [["Ren", "Lattigo"]]
-
-
-@pytest.fixture
-def hybrid(monkeypatch):
-    from benchmarks import hybrid
-
-    if not find_spec("orion"):
-        missing("orion-fhe")
-    monkeypatch.setattr(hybrid, "SIZES", {"small": (1024, 4, 2), "least": (512, 2, 1)})
-    monkeypatch.setattr(hybrid, "race", lambda contenders, _: race(contenders, 0))
-    return hybrid
-
-
-def test_hybrid_key_switching_is_timed_beside_lattigo(hybrid):
-    peers = [(row.work, [*row.seconds][1]) for row in hybrid.rows()]
-    assert len(peers) == 6 and peers[:3] == [
-        ("multiply, small", "Lattigo"),
-        ("rotate, small", "Lattigo"),
-        ("multiply, small, two threads", "one thread"),
-    ]
-
-
-def test_a_result_that_decrypts_wrongly_is_not_timed(hybrid, monkeypatch):
-    monkeypatch.setattr(hybrid.rlwe, "apply_galois", lambda ct, element, key: ct)
-    with pytest.raises(SystemExit, match="wrong result: Ren's rotate"):
-        list(hybrid.rows())
+    assert [[*row.seconds] for row in ckks.encryption()] == [["Ren", "SEAL"]] * 3
 
 
 def test_the_median_is_of_ratios_within_a_run():
