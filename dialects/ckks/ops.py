@@ -4,9 +4,17 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from xdsl.dialects.builtin import DenseArrayBase, IntAttr, IntegerAttr, i64
+from xdsl.dialects.builtin import DenseArrayBase, FloatAttr, IntAttr, IntegerAttr, f64, i64
 from xdsl.ir import Attribute
-from xdsl.irdl import attr_def, irdl_op_definition, operand_def, prop_def, result_def, traits_def
+from xdsl.irdl import (
+    attr_def,
+    irdl_op_definition,
+    operand_def,
+    opt_attr_def,
+    prop_def,
+    result_def,
+    traits_def,
+)
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
@@ -139,6 +147,23 @@ class CastOp(_Unary):
 
     def arg(self) -> Any:
         return self.vector[:2]
+
+
+@irdl_op_definition
+class BootstrapOp(_Unary):
+    """The same values, from level 0 at the top level. None may be larger than `bound`, and the
+    error is in proportion to that. `ckks-place-bootstraps` finds a bound that is left out."""
+
+    name = "ckks.bootstrap"
+    KIND: ClassVar = Kind.BOOTSTRAP
+    bound = opt_attr_def(FloatAttr)
+
+    def arg(self) -> Any:
+        return None if self.bound is None else self.bound.value.data
+
+    @staticmethod
+    def spelling(arg: float | None) -> dict[str, Any]:
+        return {} if arg is None else {"attributes": {"bound": FloatAttr(arg, f64)}}
 
 
 @irdl_op_definition

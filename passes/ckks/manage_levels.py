@@ -10,7 +10,7 @@ level by a product with the integer that gives it that level's scale.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,23 +24,42 @@ from ren.passes.ring.step import Step
 def ckks_manage_levels(graph: Graph) -> Graph:
     if graph.has_levels:
         return graph
-    top = graph.params.depth if graph.params else graph.depth
+    top = _top(graph)
     if top < graph.depth:
         raise ValueError(f"@{graph.name} needs {graph.depth} levels, but the parameters have {top}")
     return with_levels(graph, [top] * len(graph.args))
+
+
+def _top(graph: Graph) -> int:
+    """The level of a new ciphertext, and of one that is bootstrapped."""
+    return graph.params.depth if graph.params else max(graph.depth, int(bool(graph.bootstraps)))
 
 
 def _spent(value: Value) -> int:
     return levels_spent(value.kind, [source.type for source in value.src], value.arg)
 
 
-def _heights(graph: Graph) -> dict[Value, int]:
-    """How many levels each value must have over the results."""
-    heights = dict.fromkeys(graph.values, 0)
+def _needs(graph: Graph, bottom: int) -> dict[Value, int]:
+    """The least level that each value must have, for the results to have `bottom`."""
+    needs = dict.fromkeys(graph.values, 0) | dict.fromkeys(graph.results, bottom)
     for value in reversed(graph.values):
-        for source in value.src:
-            heights[source] = max(heights[source], heights[value] + _spent(value))
-    return heights
+        if value.kind is not Kind.BOOTSTRAP:
+            for source in value.src:
+                needs[source] = max(needs[source], needs[value] + _spent(value))
+    return needs
+
+
+def _lowest_levels(graph: Graph, given: Mapping[Value, int]) -> dict[Value, int]:
+    """`given` has the levels of the arguments and the bootstraps."""
+    needs = _needs(graph, 0)
+    if needs[short := max(given, key=lambda each: needs[each] - given[each])] > given[short]:
+        raise ValueError(
+            f"no level is left: this needs {needs[short]}, and the ciphertext has {given[short]}; "
+            "make Params with a greater depth, or let ckks.compile choose them"
+        )
+    # With results this high, only the paths that end in them can need too much.
+    needs = _needs(graph, top := max(given.values()))
+    return _needs(graph, top - max(needs[each] - given[each] for each in given))
 
 
 def with_levels(graph: Graph, levels: Sequence[int]) -> Graph:
@@ -49,20 +68,18 @@ def with_levels(graph: Graph, levels: Sequence[int]) -> Graph:
         if value.src and needs_lowering(value.kind, value.src[0].type):
             lowering = "polynomials" if value.kind is Kind.CHEBYSHEV else "linear"
             raise ValueError(f"'ckks-manage-levels' needs 'ckks-lower-{lowering}' to run first")
-    heights = _heights(graph)
-    level, arg = min(zip(levels, graph.args, strict=True), key=lambda it: it[0] - heights[it[1]])
-    if (bottom := level - heights[arg]) < 0:
-        raise ValueError(
-            f"no level is left: this needs {heights[arg]}, and the ciphertext has {level}; "
-            "make Params with a greater depth, or let ckks.compile choose them"
-        )
+    given = dict(zip(graph.args, levels, strict=True))
+    given |= dict.fromkeys(graph.bootstraps, _top(graph))
+    lowest = _lowest_levels(graph, given)
+    bottom = min(lowest[result] for result in graph.results)
     args = [
         Value.argument(at, a.type._replace(level=levels[at])) for at, a in enumerate(graph.args)
     ]
     sums = {old: _Sum(new) for old, new in zip(graph.args, args, strict=True)}
     for value in graph.values:
         if value.src:
-            made = _managed(value, [sums[source] for source in value.src], bottom + heights[value])
+            level = given.get(value, lowest[value])
+            made = _managed(value, [sums[source] for source in value.src], level)
             # Each user would otherwise relinearize and rescale its own copy.
             sums[value] = _Sum(made.value()) if graph.uses[value] > 1 else made
     results = (sums[result].at(bottom).value() for result in graph.results)
@@ -106,6 +123,8 @@ def _managed(value: Value, operands: list[_Sum], level: int) -> _Sum:
     kind, arg = value.kind, value.arg
     if kind is Kind.MUL:
         return _Sum(products=Value(kind, [each.at(level + 1).value() for each in operands]))
+    if kind is Kind.BOOTSTRAP:
+        return _Sum(Value(kind, [operands[0].at(0).value()], arg, level))
     if _spent(value):
         # The constant's scale makes up for any levels between.
         return _Sum(products=Value(kind, [operands[0].value()], arg, level + 1))

@@ -32,7 +32,7 @@ class Value:
     arg: Any
     type: Vector
     depth: int
-    """The most levels spent on any path from an argument."""
+    """The most levels spent on any path from an argument or a bootstrap."""
 
     def __new__(
         cls, kind: Kind, src: Iterable[Value] = (), arg: Any = None, level: int | None = None
@@ -42,7 +42,7 @@ class Value:
         types = [source.type for source in value.src]
         value.type = infer(kind, types, arg, level)
         below = max((source.depth for source in value.src), default=0)
-        value.depth = below + levels_spent(kind, types, arg)
+        value.depth = 0 if kind is Kind.BOOTSTRAP else below + levels_spent(kind, types, arg)
         with _interning:
             return _interned.setdefault((kind, value.src, arg, value.type), value)
 
@@ -133,9 +133,13 @@ class Graph:
     def uses(self) -> Counter[Value]:
         return Counter([*self.results, *(source for each in self.values for source in each.src)])
 
-    @property
+    @cached_property
+    def bootstraps(self) -> list[Value]:
+        return [value for value in self.values if value.kind is Kind.BOOTSTRAP]
+
+    @cached_property
     def depth(self) -> int:
-        return max(result.depth for result in self.results)
+        return max(value.depth for value in self.values)
 
     @property
     def has_levels(self) -> bool:
@@ -150,6 +154,12 @@ class Graph:
         if (top := max(arg.level for arg in self.args)) > params.depth:
             raise ValueError(
                 f"@{self.name} needs {top} levels, but the parameters have {params.depth}"
+            )
+        if self.bootstraps:
+            raise ValueError(f"@{self.name} bootstraps, but {params} cannot")
+        if others := {each.level for each in self.bootstraps} - {params.depth}:
+            raise ValueError(
+                f"a bootstrap gives level {params.depth} with these parameters, not {min(others)}"
             )
 
     def rewritten(self, rule: Callable[[Value], Value]) -> Graph:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import Enum
+from math import inf
 from typing import Any, NamedTuple
 
 from ren.circuits.constants import Constant, Diagonals
@@ -25,6 +26,7 @@ class Kind(Enum):
     ROTATE = "rotate"  # how far to the left
     CONJUGATE = "conjugate"
     CAST = "cast"  # a length, and whether it is complex
+    BOOTSTRAP = "bootstrap"  # the largest size of its values, or None until that is known
     # Gone after the lowerings.
     SUM = "sum"
     MATVEC = "matvec"  # a Constant
@@ -71,7 +73,10 @@ def levels_spent(kind: Kind, operands: Sequence[Vector], arg: Any) -> int:
 
 
 def infer(kind: Kind, operands: Sequence[Vector], arg: Any, level: int | None) -> Vector:
-    """`level` is the result's, for the ops that may drop limbs. It raises `ValueError`."""
+    """`level` is the result's, for the ops that may drop limbs, and a bootstrap.
+
+    It raises `ValueError`.
+    """
     if kind is Kind.ARG:
         found: Vector = arg[1]
         if found.squared or found.parts != 2:
@@ -111,6 +116,8 @@ def _shape(kind: Kind, operands: Sequence[Vector], arg: Any) -> tuple[int, bool]
                 )
         case Kind.CAST:
             return arg[0], arg[1]
+        case Kind.BOOTSTRAP if arg is not None and not 0 < arg < inf:
+            raise ValueError(f"needs a finite bound above 0, not {arg}")
         case Kind.SUM:
             length = 1
         case Kind.MATVEC:
@@ -146,6 +153,12 @@ def _state(kind: Kind, operands: Sequence[Vector], arg: Any, level: int | None) 
         raise ValueError("needs operands of one level and one scale")
     if needs_lowering(kind, first):
         raise ValueError("must be lowered before its operand has a level")
+    if kind is Kind.BOOTSTRAP:
+        if first[2:] != (0, False, 2):
+            raise ValueError("needs an operand at level 0, relinearized and rescaled")
+        if not level:
+            raise ValueError("needs a result with a level of 1 or more")
+        return first._replace(level=level)
     if kind is Kind.RELINEARIZE:
         if first.parts != 3:
             raise ValueError("needs an operand of three parts")

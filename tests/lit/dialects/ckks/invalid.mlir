@@ -194,3 +194,27 @@ func.func @f(%x: !ckks.ct<4>) -> !ckks.ct<4> {
   %y = func.call @f(%x) : (!ckks.ct<4>) -> !ckks.ct<4>
   func.return %y : !ckks.ct<4>
 }
+
+// -----
+
+func.func @f(%x: !ckks.ct<4>) -> !ckks.ct<4> {
+  // expected-error @below {{needs a finite bound above 0, not -1.0}}
+  %y = ckks.bootstrap %x {bound = -1.0} : !ckks.ct<4>
+  func.return %y : !ckks.ct<4>
+}
+
+// -----
+
+func.func @f(%x: !ckks.ct<4, level 1>) -> !ckks.ct<4, level 1> {
+  // expected-error @below {{needs an operand at level 0}}
+  %y = ckks.bootstrap %x : !ckks.ct<4, level 1>
+  func.return %y : !ckks.ct<4, level 1>
+}
+
+// -----
+
+func.func @f(%x: !ckks.ct<4, level 0>) -> !ckks.ct<4, level 0> {
+  // expected-error @below {{needs a result with a level of 1 or more}}
+  %y = ckks.bootstrap %x : !ckks.ct<4, level 0>
+  func.return %y : !ckks.ct<4, level 0>
+}

@@ -25,5 +25,12 @@ func.func @levels(%x: !ckks.ct<3, level 1>) -> !ckks.ct<3, level 0> {
   func.return %c : !ckks.ct<3, level 0>
 }
 
+// CHECK-LABEL: func.func @bootstraps
+// CHECK-NEXT:    ckks.bootstrap %{{.+}} {bound = 4.000000e+00 : f64} : !ckks.ct<3, level 0> -> !ckks.ct<3, level 5>
+func.func @bootstraps(%x: !ckks.ct<3, level 0>) -> !ckks.ct<3, level 5> {
+  %y = ckks.bootstrap %x {bound = 4.0} : !ckks.ct<3, level 0> -> !ckks.ct<3, level 5>
+  func.return %y : !ckks.ct<3, level 5>
+}
+
 // CHECK: bias: "0x040000000000803F0000004000004040"
 {-# dialect_resources: {builtin: {bias: "0x040000000000803F0000004000004040"}} #-}
