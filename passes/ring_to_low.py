@@ -52,6 +52,9 @@ class RingToLow(ModulePass):
     """The width of the vectors, by default the processor's. Any can run the result, if slowly."""
     fma: bool | None = None
     """Whether primes of up to 50 bits may use doubles. By default, if the processor has FMA."""
+    ifma: bool | None = None
+    """Whether to use 52-bit products. By default, if the processor has AVX-512 IFMA and neither
+    option above is given."""
     checked: bool = False
     """Assert each range that the analysis claims. A false one traps."""
     target: str = "cpu"
@@ -95,11 +98,13 @@ class RingToLow(ModulePass):
             op.body.block.erase_op(function)
 
     def _vectors(self) -> Vectors:
-        bits, fma = self.vector_bits, self.fma
+        bits, fma, ifma = self.vector_bits, self.fma, self.ifma
+        if ifma is None:
+            ifma = bits is None and fma is None and Target.default().has_ifma
         if bits is None or fma is None:
             target = Target.default()
-            return Vectors(bits or target.vector_bits, target.has_fma if fma is None else fma)
-        return Vectors(bits, fma)
+            bits, fma = bits or target.vector_bits, target.has_fma if fma is None else fma
+        return Vectors(bits, fma, ifma)
 
     def _entry(self, function: FuncOp, manifest: Manifest, is_called: bool) -> Operation:
         kind = Word("object_function" if self.target == "cpu" else "command_program")

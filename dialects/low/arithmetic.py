@@ -14,7 +14,7 @@ from functools import cache
 from typing import Any
 
 from ren.dialects.low.libm import C_NAMES, c_function
-from ren.dialects.low.semantics import I1, Layout, Opcode, Semantic, Step
+from ren.dialects.low.semantics import I1, LOW_52, Layout, Opcode, Semantic, Step
 
 Value = Any
 Function = Callable[..., Value]
@@ -145,6 +145,8 @@ def _integer_functions(bits: int) -> dict[Opcode, Function]:
         Opcode.MULHI_U: lambda a, b: a * b >> bits,
         Opcode.MULHI_S: lambda a, b: signed(a) * signed(b) >> bits & mask,
         Opcode.MUL_LO32: lambda a, b: (a & 0xFFFFFFFF) * (b & 0xFFFFFFFF),
+        Opcode.MADD52LO: lambda a, b, c: a + (b * c & LOW_52) & mask,
+        Opcode.MADD52HI: lambda a, b, c: a + ((b & LOW_52) * (c & LOW_52) >> 52) & mask,
         Opcode.DIV_S: divide_signed,
         Opcode.REM_S: lambda a, b: a - _divide(signed(a), signed(b)) * b & mask,
         Opcode.DIV_U: _divide,

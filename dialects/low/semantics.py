@@ -59,6 +59,8 @@ class Opcode(StrEnum):
     MULHI_U = auto()
     MULHI_S = auto()
     MUL_LO32 = auto()  # the whole product of the low 32 bits of each operand
+    MADD52LO = auto()  # a + the low 52 bits of b*c, of which factors only the low 52 bits count
+    MADD52HI = auto()  # a + the high 52 bits of that product
     DIV_S = auto()  # traps on zero and on overflow
     REM_S = auto()  # has the sign of the dividend; traps on zero, as the next two do
     DIV_U = auto()
@@ -134,6 +136,8 @@ class Opcode(StrEnum):
 COMMUTATIVE = frozenset(
     map(Opcode, ["add", "mul", "mulhi_u", "mul_lo32", "and", "or", "xor", "min_u", "fadd", "fmul"])
 )
+MADD52 = Opcode.MADD52LO, Opcode.MADD52HI
+LOW_52 = (1 << 52) - 1
 LIBERTIES = ("arcp", "contract", "nsz", "reassoc")
 """The `fastmath` flags that are immediates of a `relaxed_` row. None of them makes poison."""
 MASKED = "masked"

@@ -97,6 +97,14 @@ class Lanes:
     def shr(self, value: SSAValue, bits: int) -> SSAValue:
         return self("shr_u_imm", value, shift=bits)
 
+    def add_low(self, total: SSAValue | int, a: SSAValue, b: SSAValue | int) -> SSAValue:
+        """`total` plus the low 52 bits of a product. Only the low 52 bits of a factor count."""
+        return self("madd52lo", total, a, b)
+
+    def add_high(self, total: SSAValue | int, a: SSAValue, b: SSAValue | int) -> SSAValue:
+        """`total` plus the high 52 bits of that product."""
+        return self("madd52hi", total, a, b)
+
     def shuffle(self, first: SSAValue, second: SSAValue, lanes: Sequence[int]) -> SSAValue:
         return self("shuffle", first, second, lanes=tuple(lanes))
 

@@ -102,6 +102,11 @@ class Target:
         """Without it `fma` is still exact, but a call into the C library."""
         return self.architecture == "aarch64" or "fma" in self.enabled_features
 
+    @property
+    def has_ifma(self) -> bool:
+        """AVX-512's products of 52 bits. Without them `madd52lo` and `madd52hi` are slow."""
+        return self.vector_bits == 512 and {"avx512ifma", "avx512vl"} <= self.enabled_features
+
     def check_runs_here(self) -> None:
         """Raise `RenError` unless this process can execute code compiled for the target."""
         host = Target.host()

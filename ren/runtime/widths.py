@@ -20,6 +20,7 @@ class Vectors(NamedTuple):
 
     bits: int
     has_fma: bool
+    has_ifma: bool = False
 
 
 class Width(NamedTuple):

@@ -31,7 +31,7 @@ from support.x86_manual import REGISTER_BYTES, SLOT, assembly, by_definition, re
 AVX512 = "x86.avx512.core"
 VECTOR_ROWS = [row for row in descriptor_set(AVX512).descriptors if row.key.startswith("x86.avx")]
 FAMILIES = {
-    "integer": r"vp(add|sub|mul|min|max|and|or|xor|s[lr][la]v)",
+    "integer": r"vp(add|sub|mul|madd|min|max|and|or|xor|s[lr][la]v)",
     "float": r"v(add|sub|mul|div|fmadd)",
     "mask": r"vp?cmp|vp?blendm|k",
     "lane": r"vp?broadcast|vpextr|vpinsr|vpshuf|vpermil|vinsert|vextract",
@@ -141,14 +141,15 @@ def test_the_interpreter_agrees_with_the_processor(family, tmp_path):
     for number, op in enumerate(made):
         # The assembler refuses an AVX2 row that needs more than AVX2.
         switch = "no" if op.descriptor.key.startswith("x86.avx2.") else ""
-        lines += [f".arch .{switch}avx512{part}" for part in ("f", "bw", "dq", "vl")]
+        lines += [f".arch .{switch}avx512{part}" for part in ("f", "bw", "dq", "vl", "ifma")]
         lines += [f".globl row{number}", f"row{number}:", *assembly(op.descriptor, op.immediates)]
     (tmp_path / "rows.s").write_text("\n".join(lines) + "\n")
     command = [require("gcc"), "-shared", "-nostdlib", "rows.s", "-o", "rows.so"]
     subprocess.run(command, cwd=tmp_path, check=True)
     library, record = ctypes.CDLL(tmp_path / "rows.so"), ctypes.create_string_buffer(4 * SLOT)
     for number, op in enumerate(made):
-        for _ in range(12 if has_avx512 or op.descriptor.key.startswith("x86.avx2.") else 0):
+        runs = host.has_ifma if "madd52" in op.descriptor.key else has_avx512
+        for _ in range(12 if runs or op.descriptor.key.startswith("x86.avx2.") else 0):
             operands = random_operands(rng, op)
             record.raw = b"".join(each.ljust(SLOT, b"\0") for each in operands)
             library[f"row{number}"](record)

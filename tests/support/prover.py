@@ -43,6 +43,7 @@ class Prover:
         # The two kinds of unknown never meet in one polynomial, so they can share names.
         self._integers, self._ranges, self._facts = count(), [], []
         self.split = cache(self._split)
+        self.multiply_52 = cache(lambda a, b: self.mul(self.split(a, 52)[1], self.split(b, 52)[1]))
         self.given_splits = {}
 
     def integer(self):
@@ -187,6 +188,10 @@ class Prover:
                     fits(a, bits) and self.sub(a, b).low >= 0 and self.sub(a, b).high <= 1 << bits
                 )
                 return self.again(a if self.is_negative(b) else b)
+            case "madd52lo" | "madd52hi":
+                assert all(fits(each, 64) for each in operands[1:]), f"{name} reads wrapped bits"
+                product = self.multiply_52(*operands[1:])
+                return self.add(a, self.split(product, 52)[name == "madd52lo"])
         assert all(fits(operand, bits) for operand in operands), f"{name} reads wrapped bits"
         match name:
             case "zext":

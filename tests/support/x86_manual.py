@@ -66,6 +66,12 @@ def _whole_product(size, a, b):
     return _integers(a, "d")[::2].astype("u8") * _integers(b, "d")[::2]
 
 
+@_defines("vpmadd52([lh])uq")
+def _half_product(size, half, total, a, b):
+    a, b = (_integers(each, "q").astype(object) % 2**52 for each in (a, b))
+    return _integers(total, "q") + (a * b % 2**52 if half == "l" else a * b // 2**52).astype("u8")
+
+
 @_defines(r"vp(min|max)([su])([bwdq])")
 def _extreme(size, name, sign, letter, a, b):
     return getattr(np, f"{name}imum")(_integers(a, letter, sign), _integers(b, letter, sign))
@@ -193,7 +199,7 @@ def assembly(row, immediates):
         literals = [_FLOAT_CODES.index(predicate) if is_float else _INTEGER_CODES[predicate[-2:]]]
     elif "blendm" in name:
         target, sources = f"{result}{{{sources[0]}}}", [sources[2], sources[1]]
-    elif "fmadd" in name:
+    elif "madd" in name:
         result = target = sources.pop(0)
     elif name.startswith("vpbroadcast"):  # Only AVX-512 reads a general register.
         lines, sources = [*lines, "vmovq xmm1, r9"], ["xmm1"]

@@ -21,6 +21,7 @@ from ren.dialects.low.semantics import (
     I32,
     I64,
     INTEGER_PREDICATES,
+    MADD52,
     POINTER,
     Layout,
     Opcode,
@@ -101,6 +102,7 @@ def integer_rows(layout: Layout) -> Iterator[Descriptor]:
     yield from uniform_rows(layout, 1, Opcode.BITREVERSE)
     if layout.element == "i64":
         yield from uniform_rows(layout, 2, Opcode.MUL_LO32)
+        yield from uniform_rows(layout, 3, *MADD52)
     shift = Immediate("shift", range(layout.element_bits))
     for opcode in _SHIFTS:
         yield row(f"{opcode}_imm.{layout}", uniform(opcode, layout, 1), shift)

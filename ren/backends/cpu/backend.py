@@ -28,7 +28,7 @@ from ren.runtime.widths import Vectors
 
 
 def vectors_of(target: Target) -> Vectors:
-    return Vectors(target.vector_bits, target.has_fma)
+    return Vectors(target.vector_bits, target.has_fma, target.has_ifma)
 
 
 def check_for_cpu(lowered: Lowered) -> None:

@@ -13,7 +13,16 @@ from ren.dialects.low.data import MAX_HEAP_BYTES, Global
 from ren.dialects.low.descriptors import layout_of
 from ren.dialects.low.libm import c_name
 from ren.dialects.low.ops import InstructionOp
-from ren.dialects.low.semantics import I1, IN_RANGE, LIBERTIES, MASKED, Computation, Layout, Opcode
+from ren.dialects.low.semantics import (
+    I1,
+    IN_RANGE,
+    LIBERTIES,
+    LOW_52,
+    MASKED,
+    Computation,
+    Layout,
+    Opcode,
+)
 
 Rule = Callable[[FunctionWriter, Any, Sequence[Term]], Term | None]
 """It takes any `Computation` if the opcode has no effect, and otherwise an `InstructionOp`."""
@@ -127,9 +136,12 @@ def _multiply_add(w: FunctionWriter, op: Computation, operands: Sequence[Term]) 
 
 @_rule("mulhi_u", "mulhi_s")
 def _high_product(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
-    layout = _result(op)
-    wide = layout.with_element(f"i{2 * layout.element_bits}")
     extend = "sext" if op.semantic.opcode is Opcode.MULHI_S else "zext"
+    return _upper_half(w, _result(op), extend, *operands)
+
+
+def _upper_half(w: FunctionWriter, layout: Layout, extend: str, *operands: Term) -> Term:
+    wide = layout.with_element(f"i{2 * layout.element_bits}")
     product = w.binary("mul", *(w.cast(extend, each, type_of(wide)) for each in operands))
     high = w.binary("lshr", product, literal(layout.element_bits, wide))
     return w.cast("trunc", high, type_of(layout))
@@ -145,6 +157,31 @@ def _low_product(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -
         narrow = type_of(layout.with_element("i32"))
         halves = [w.cast("zext", w.cast("trunc", each, narrow), each.type) for each in operands]
     return w.binary("mul", *halves)
+
+
+@_rule("madd52lo", "madd52hi")
+def _multiply_add_52(w: FunctionWriter, op: Computation, operands: Sequence[Term]) -> Term:
+    """LLVM has only x86's own intrinsic, so a processor without it gets plain products."""
+    layout, is_low = _result(op), op.semantic.opcode is Opcode.MADD52LO
+    if w.module.target.has_ifma and layout.lanes > 1:
+        return _by_registers(w, f"llvm.x86.avx512.vpmadd52{'hl'[is_low]}.uq", layout, operands)
+    (total, a, b), mask = operands, literal(LOW_52, layout)
+    if is_low:
+        return w.binary("add", total, w.binary("and", w.binary("mul", a, b), mask))
+    factors = w.binary("shl", a, literal(64 - 52, layout)), w.binary("and", b, mask)
+    return w.binary("add", total, _upper_half(w, layout, "zext", *factors))
+
+
+def _by_registers(w: FunctionWriter, name: str, layout: Layout, operands: Sequence[Term]) -> Term:
+    """An intrinsic that takes at most 512 bits at a time."""
+    if layout.bits <= 512:
+        return w.call_external(operands[0].type, f"{name}.{layout.bits}", *operands)
+    half, lanes = Layout(layout.element, layout.lanes // 2), range(layout.lanes)
+    low, high = (
+        _by_registers(w, name, half, [_pick_lanes(w, each, each, part) for each in operands])
+        for part in (lanes[: half.lanes], lanes[half.lanes :])
+    )
+    return _pick_lanes(w, low, high, lanes)
 
 
 @_rule("div_s", "rem_s", "div_u", "rem_u")

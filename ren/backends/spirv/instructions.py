@@ -10,7 +10,7 @@ from ren.backends.spirv.writer import Term, Writer
 from ren.dialects.locations import error_at
 from ren.dialects.low import arithmetic
 from ren.dialects.low.ops import InstructionOp
-from ren.dialects.low.semantics import Computation, Opcode
+from ren.dialects.low.semantics import LOW_52, Computation, Opcode
 
 TrapIf = Callable[[Term, InstructionOp, str], None]
 
@@ -88,6 +88,10 @@ def _without_effect(w: Writer, op: Computation, operands: Sequence[Term]) -> Ter
         case Opcode.MUL_LO32:
             x, y = (Word.of(w, w.reinterpret(each, "i32")) for each in (a, b))
             return (x * y).term
+        case Opcode.MADD52LO | Opcode.MADD52HI:
+            total, x, y = (Word.of(w, each) for each in operands)
+            is_low = opcode is Opcode.MADD52LO
+            return (total + (x * y & LOW_52 if is_low else (x << 12).high_product(y & LOW_52))).term
         case Opcode.BITREVERSE:
             return _reversed(w, a)
         case Opcode.FCONVERT | Opcode.SITOFP | Opcode.UITOFP | Opcode.FPTOSI | Opcode.FPTOUI:

@@ -12,6 +12,7 @@ from ren.dialects.low.formulas import constant, extract, formula, insert, step, 
 from ren.dialects.low.semantics import (
     IN_RANGE,
     INTEGER_PREDICATES,
+    MADD52,
     Layout,
     Opcode,
     Step,
@@ -80,6 +81,9 @@ def _integer(letter: str, layout: Layout) -> Iterator[Descriptor]:
             yield vector_row(stem + letter, semantic, avx512=letter in newer)
     if letter == "q" and layout.bits < 512:
         yield from (vector_row(f"vp{each}", uniform(each, layout, 2)) for each in _LOGIC)
+    for half, opcode in zip("lh", MADD52, strict=True) if letter == "q" else ():
+        fused = vector_row(f"vpmadd52{half}uq", uniform(opcode, layout, 3), avx512=True)
+        yield replace(fused, overwrites=((0, 0),))
     for predicate in INTEGER_PREDICATES:
         name = f"vpcmp{'u' * predicate.startswith('u')}{letter}.{predicate}"
         yield vector_row(name, comparison(predicate, layout), avx512=True)
