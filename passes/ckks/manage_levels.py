@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from ren.circuits.constants import Array
 from ren.circuits.graph import Graph, Value
-from ren.circuits.types import Kind, levels_spent, needs_lowering
+from ren.circuits.types import Kind, needs_lowering
 from ren.passes.forms import Form
 from ren.passes.ring.step import Step
 
@@ -35,39 +35,29 @@ def _top(graph: Graph) -> int:
     return graph.params.depth if graph.params else max(graph.depth, int(bool(graph.bootstraps)))
 
 
-def _spent(value: Value) -> int:
-    return levels_spent(value.kind, [source.type for source in value.src], value.arg)
-
-
-def _needs(graph: Graph, bottom: int) -> dict[Value, int]:
-    """The least level that each value must have, for the results to have `bottom`."""
-    needs = dict.fromkeys(graph.values, 0) | dict.fromkeys(graph.results, bottom)
-    for value in reversed(graph.values):
-        if value.kind is not Kind.BOOTSTRAP:
-            for source in value.src:
-                needs[source] = max(needs[source], needs[value] + _spent(value))
-    return needs
-
-
 def _lowest_levels(graph: Graph, given: Mapping[Value, int]) -> dict[Value, int]:
     """`given` has the levels of the arguments and the bootstraps."""
-    needs = _needs(graph, 0)
+    needs = graph.needs(0)
     if needs[short := max(given, key=lambda each: needs[each] - given[each])] > given[short]:
         raise ValueError(
             f"no level is left: this needs {needs[short]}, and the ciphertext has {given[short]}; "
             "make Params with a greater depth, or let ckks.compile choose them"
         )
     # With results this high, only the paths that end in them can need too much.
-    needs = _needs(graph, top := max(given.values()))
-    return _needs(graph, top - max(needs[each] - given[each] for each in given))
+    needs = graph.needs(top := max(given.values()))
+    return graph.needs(top - max(needs[each] - given[each] for each in given))
+
+
+def check_lowered(graph: Graph, step: str) -> None:
+    for value in graph.values:
+        if value.src and needs_lowering(value.kind, value.src[0].type):
+            lowering = "polynomials" if value.kind is Kind.CHEBYSHEV else "linear"
+            raise ValueError(f"'{step}' needs 'ckks-lower-{lowering}' to run first")
 
 
 def with_levels(graph: Graph, levels: Sequence[int]) -> Graph:
     """For arguments at these levels. The results keep as many as they all can."""
-    for value in graph.values:
-        if value.src and needs_lowering(value.kind, value.src[0].type):
-            lowering = "polynomials" if value.kind is Kind.CHEBYSHEV else "linear"
-            raise ValueError(f"'ckks-manage-levels' needs 'ckks-lower-{lowering}' to run first")
+    check_lowered(graph, "ckks-manage-levels")
     given = dict(zip(graph.args, levels, strict=True))
     given |= dict.fromkeys(graph.bootstraps, _top(graph))
     lowest = _lowest_levels(graph, given)
@@ -125,7 +115,7 @@ def _managed(value: Value, operands: list[_Sum], level: int) -> _Sum:
         return _Sum(products=Value(kind, [each.at(level + 1).value() for each in operands]))
     if kind is Kind.BOOTSTRAP:
         return _Sum(Value(kind, [operands[0].at(0).value()], arg, level))
-    if _spent(value):
+    if value.spent:
         # The constant's scale makes up for any levels between.
         return _Sum(products=Value(kind, [operands[0].value()], arg, level + 1))
     x, y = operands[0].at(level), operands[-1].at(level)

@@ -26,11 +26,13 @@ _interning = fork_safe(RLock())
 
 
 class Value:
-    __slots__ = ("__weakref__", "arg", "depth", "kind", "src", "type")
+    __slots__ = ("__weakref__", "arg", "depth", "kind", "spent", "src", "type")
     kind: Kind
     src: tuple[Value, ...]
     arg: Any
     type: Vector
+    spent: int
+    """The levels that its own op spends."""
     depth: int
     """The most levels spent on any path from an argument or a bootstrap."""
 
@@ -42,7 +44,8 @@ class Value:
         types = [source.type for source in value.src]
         value.type = infer(kind, types, arg, level)
         below = max((source.depth for source in value.src), default=0)
-        value.depth = 0 if kind is Kind.BOOTSTRAP else below + levels_spent(kind, types, arg)
+        value.spent = levels_spent(kind, types, arg)
+        value.depth = 0 if kind is Kind.BOOTSTRAP else below + value.spent
         with _interning:
             return _interned.setdefault((kind, value.src, arg, value.type), value)
 
@@ -144,6 +147,15 @@ class Graph:
     @property
     def has_levels(self) -> bool:
         return self.args[0].type.level is not None
+
+    def needs(self, bottom: int) -> dict[Value, int]:
+        """The least level that each value must have, for the results to have `bottom`."""
+        needs = dict.fromkeys(self.values, 0) | dict.fromkeys(self.results, bottom)
+        for value in reversed(self.values):
+            if value.kind is not Kind.BOOTSTRAP:
+                for source in value.src:
+                    needs[source] = max(needs[source], needs[value] + value.spent)
+        return needs
 
     def check_fits(self, params: Params) -> None:
         if (longest := max(value.type.length for value in self.values)) > params.slots:

@@ -8,7 +8,7 @@ from math import floor, log2, log10
 from ren.circuits.graph import Graph, Value
 from ren.circuits.keys import keys_of, switches
 from ren.circuits.noise import worst_error
-from ren.circuits.types import Kind, Vector, levels_spent
+from ren.circuits.types import Kind, Vector
 from ren.scheme.params import Params
 from ren.scheme.security import describe_security, most_modulus_bits
 
@@ -33,7 +33,7 @@ def work_of(value: Value) -> Counter[str]:
     work = Counter(rotation=rotations, conjugation=value.kind is Kind.CONJUGATE)
     if value.kind is Kind.DIAGONALS:
         work["diagonal"] = len(value.arg.offsets)
-    elif levels_spent(value.kind, [source.type for source in value.src], value.arg):
+    elif value.spent:
         work["product" if value.kind is Kind.MUL else "clear factor"] = 1
     return +work
 
