@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from operator import index
 from typing import Any
 
 import numpy as np
 from numpy.polynomial import Chebyshev
+from numpy.polynomial.chebyshev import chebval
+from numpy.typing import ArrayLike
 
+from ren.circuits.expressions import chebyshev, multiply
 from ren.ckks.operators import Operators
-from ren.scheme.approximation import interpolate, sign_stages
+from ren.scheme.approximation import MAX_DEGREE, interpolate, minimax_relu
 
 __all__ = ["approximate", "relu"]
 
@@ -20,15 +24,19 @@ def approximate(f: Callable[[Any], Any], x: Any, interval: tuple[float, float], 
     return x._series(series) if isinstance(x, Operators) else series(x)
 
 
-def relu(x: Any, bound: float) -> Any:
-    """`max(x, 0)` to within `bound / 400`, for real `x` from `-bound` to `bound`."""
-    if not 0 < bound < np.inf:
-        raise ValueError(f"the bound must be finite and above 0, not {bound}")
-    x = x if isinstance(x, Operators) else np.asarray(x)
+def relu(x: Any, bound: ArrayLike, degree: int = 62) -> Any:
+    """`max(x, 0)` to within `bound / (7 * degree)`, for real `x` from `-bound` to `bound`.
+
+    `bound` is a number, or an array with one for each value. An odd degree is rounded down.
+    """
+    size = np.asarray(bound, float)
+    if not (is_valid := (size > 0) & (size < np.inf)).all():
+        raise ValueError(f"the bound must be finite and above 0, not {size[~is_valid][0]}")
+    if not 2 <= index(degree) <= MAX_DEGREE:
+        raise ValueError(f"the degree must be from 2 to {MAX_DEGREE}, not {degree}")
     if x.is_complex if isinstance(x, Operators) else np.iscomplexobj(x):
         raise TypeError("relu needs real values; take np.real first")
-    *stages, last = map(Chebyshev, sign_stages())
-    step = x / bound
-    for stage in (*stages, (last + 1) / 2):
-        step = step._series(stage) if isinstance(step, Operators) else stage(step)
-    return x * step
+    coefficients = minimax_relu(index(degree))
+    if isinstance(x, Operators):
+        return x._apply(lambda x: multiply(chebyshev(multiply(x, 1 / size), coefficients), size))
+    return chebval(x / size, coefficients) * size

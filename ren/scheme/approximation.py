@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 MAX_DEGREE = 1023
-SIGN_DEGREES = (15, 15)
-SIGN_GAP = 2.0**-5
-"""Beyond this distance from 0, the stages are the best sign that their degrees allow."""
+_GRID, _EXCHANGES = 32, 6
 
 
 def interpolate(
@@ -42,29 +40,20 @@ def interpolate(
     return coefficients
 
 
-def _minimax_sign(degree: int, gap: float) -> tuple[Floats, float]:
-    """The odd polynomial nearest to 1 on `[gap, 1]`, and how near, by Remez's exchange."""
-    terms = (degree + 1) // 2
-    points = np.sqrt(gap**2 + (1 - gap**2) * (1 - np.cos(np.linspace(0, np.pi, terms + 1))) / 2)
-    coefficients = np.zeros(degree + 1)
-    for _ in range(20):
-        odd_terms = chebyshev.chebvander(points, degree)[:, 1::2]
-        system = np.column_stack([odd_terms, (-1.0) ** np.arange(terms + 1)])
-        *coefficients[1::2], error = np.linalg.solve(system, np.ones(terms + 1))
-        turns = chebyshev.chebroots(chebyshev.chebder(coefficients)).real
-        points = np.array([gap, *np.sort(turns[turns > 0]), 1.0])
-    return coefficients, abs(float(error))
-
-
 @cache
-def sign_stages() -> tuple[Floats, ...]:
-    """Applied in order they give the sign. Each but the last maps [-1, 1] into itself."""
-    stages, gap = [], SIGN_GAP
-    for place, degree in enumerate(SIGN_DEGREES, 1):
-        coefficients, error = _minimax_sign(degree, gap)
-        if place < len(SIGN_DEGREES):
-            coefficients /= 1 + error
-        coefficients.flags.writeable = False
-        stages.append(coefficients)
-        gap = (1 - error) / (1 + error)
-    return tuple(stages)
+def minimax_relu(degree: int) -> Floats:
+    """The polynomial nearest to `max(x, 0)`, which is `x / 2` plus an even one. Remez's exchange
+    finds that on `[0, 1]`, where its error changes sign once for each of its terms."""
+    terms = degree // 2 + 1
+    grid = np.sin(np.linspace(0, np.pi / 2, _GRID * terms + 1))
+    points, coefficients = grid[::_GRID], np.zeros(2 * terms - 1)
+    for _ in range(_EXCHANGES):
+        even_terms = chebyshev.chebvander(points, degree)[:, ::2]
+        system = np.column_stack([even_terms, (-1.0) ** np.arange(terms + 1)])
+        coefficients[::2] = np.linalg.solve(system, points / 2)[:-1]
+        errors = chebyshev.chebval(grid, coefficients) - grid / 2
+        runs = np.split(np.arange(len(grid)), np.flatnonzero(np.diff(errors > 0)) + 1)
+        points = grid[[run[np.abs(errors[run]).argmax()] for run in runs]]
+    coefficients[1] = 0.5
+    coefficients.flags.writeable = False
+    return coefficients

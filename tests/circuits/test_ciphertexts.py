@@ -46,6 +46,8 @@ CASES = {
     "another basis": (polynomial.Laguerre([1, 2, 3, 4], domain=(-2, 2)), Z, 3),
     "np.polyval": (np.poly1d([1, 0, -2, 0.5]), X, 2),
     "approximate": (lambda x: ckks.approximate(np.log, x + 101, (99, 104), 7), X, 4),
+    "relu": (lambda x: ckks.relu(x, 1.5, 15), X, 5),
+    "relu with a bound for each": (lambda x: ckks.relu(x, np.abs(X) + 0.1, 6), X, 5),
 }
 
 
@@ -108,6 +110,9 @@ def added_in_place(x):
         (lambda x: x + "1", TypeError, "must hold numbers"),
         (added_in_place, TypeError, "takes no out="),
         (lambda x: ckks.relu(x * 1j, 1), TypeError, "real values"),
+        (lambda x: ckks.relu(x, [1, 1, 0, 1, 1]), ValueError, "above 0, not 0"),
+        (lambda x: ckks.relu(x, [1, 2]), ValueError, "broadcast"),
+        (lambda x: ckks.relu(x, 1, 1), ValueError, "from 2 to 1023"),
         (lambda x: x / 0, ZeroDivisionError, "zero"),
         (lambda x: x + np.nan, ValueError, "NaN"),
         (lambda x: x + np.ones(4), ValueError, r"broadcast together with shapes \(5,\) \(4,\)"),

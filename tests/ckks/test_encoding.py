@@ -60,15 +60,11 @@ def test_interpolation_refusals(arguments, message):
         approximation.interpolate(*arguments)
 
 
-def test_the_sign_is_minimax_and_gives_relu():
-    x = np.linspace(-1, 1, 100_001)
-    first, second = approximation.sign_stages()
-    inner = chebval(x, first)
-    assert np.abs(inner).max() <= 1 + 1e-12
-    sign = chebval(inner, second)
-    assert np.abs(x * (1 + sign) / 2 - np.maximum(x, 0)).max() < 2**-8.8
-    # Best means that the error is as large at each of its 7 turns as at both ends.
-    errors = inner[x >= approximation.SIGN_GAP]
-    errors = np.abs(errors - (errors.max() + errors.min()) / 2)
+@pytest.mark.parametrize("degree", [2, 14, 62, 254])
+def test_relu_is_minimax(degree):
+    x = np.sin(np.linspace(-np.pi / 2, np.pi / 2, 20_001))
+    errors = np.abs(chebval(x, approximation.minimax_relu(degree)) - np.maximum(x, 0))
+    assert errors.max() < 1 / (7 * degree)
+    # Best means that the error is as large at each of its turns as at both ends.
     turns = errors[1:-1][(errors[1:-1] > errors[:-2]) & (errors[1:-1] > errors[2:])]
-    assert [*turns, errors[-1]] == pytest.approx([errors[0]] * 8, rel=1e-2)
+    assert [*turns, errors[-1]] == pytest.approx([errors[0]] * (degree + 2), rel=1e-2)

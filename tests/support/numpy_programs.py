@@ -122,7 +122,7 @@ class _Writer:
             f, degree = rng.choice(["np.tanh", "np.cos"]), int(rng.choice([3, 6, 7, 15, 31]))
             call = f"ckks.approximate({f}, {x}, (-{size}, {size}), {degree})"
             yield lambda: (call, degree.bit_length() + 1)
-            yield lambda: (f"ckks.relu({x}, {size})", 10)
+            yield lambda: (f"ckks.relu({x}, {size})", 7)
 
     def append(self, line, depth):
         scope = {"np": np, "ckks": ckks, "c": self.constants}
