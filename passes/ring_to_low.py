@@ -59,8 +59,9 @@ class RingToLow(ModulePass):
     """Assert each range that the analysis claims. A false one traps."""
     target: str = "cpu"
     """Or `gpu`, for kernels in which a thread is one lane. They never use vectors or doubles."""
-    machine: str = "host"
-    """The model that the CPU's kernels are tuned for, as for modulo-schedule."""
+    machine: str | None = None
+    """The model that the CPU's kernels are tuned for, as for modulo-schedule. By default `host`;
+    with both `vector-bits` and `fma`, `zen5` for 512 bits and `zen3` for fewer."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if self.vector_bits not in (None, 32, 64, 128, 256, 512):
@@ -73,7 +74,7 @@ class RingToLow(ModulePass):
             if any(map(is_ring_op, left)) and not is_call_list(other):
                 raise error_at(other, "ring-to-low lowers only functions from polys to polys")
         vectors = self._vectors()
-        generate = partial(kernel_module, vectors=vectors, machine=self.machine)
+        generate = partial(kernel_module, vectors=vectors, machine=self._machine())
         on_cpu = Library(partial(generate, checked=self.checked))
         on_gpu = Library(partial(gpu.kernel_module, most_threads=MAX_THREADS, checked=self.checked))
         library = (on_cpu if self.target == "cpu" else on_gpu).module.body.block
@@ -105,6 +106,13 @@ class RingToLow(ModulePass):
             target = Target.default()
             bits, fma = bits or target.vector_bits, target.has_fma if fma is None else fma
         return Vectors(bits, fma, ifma)
+
+    def _machine(self) -> str:
+        if self.machine is not None:
+            return self.machine
+        if self.vector_bits is None or self.fma is None:
+            return "host"
+        return "zen5" if self.vector_bits == 512 else "zen3"  # The same text on every machine.
 
     def _entry(self, function: FuncOp, manifest: Manifest, is_called: bool) -> Operation:
         kind = Word("object_function" if self.target == "cpu" else "command_program")

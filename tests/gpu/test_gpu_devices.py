@@ -25,6 +25,12 @@ def api(mock_cuda):
     mock.failures.clear()
 
 
+def forget_kernels(device):
+    backend = Device.open(device)
+    backend._compiler = type(backend._compiler)(backend.driver)
+    gc.collect()
+
+
 def failure_of(device, prelude="", **environment):
     script = f"""{prelude}
 import ren
@@ -142,14 +148,17 @@ def test_a_call_is_one_graph_launch_on_pooled_memory(mock_cuda, api):
     assert x.tolist() == [1, *[0] * 7]
 
 
-def test_a_dropped_program_releases_its_graph_and_its_module(mock_cuda, api):
+def test_a_graph_goes_with_its_program_and_a_module_with_the_kernel_cache(mock_cuda, api):
     text = ren.export(lambda x: x + x, Poly.const(1, RING, mock_cuda))
-    gc.collect()
+    forget_kernels(mock_cuda)
     before = api.calls.copy()
     ren.compile(text)
     gc.collect()
     calls = api.calls - before
-    assert calls["cuGraphExecDestroy"] == calls["cuGraphDestroy"] == calls["cuModuleUnload"] == 1
+    assert calls["cuGraphExecDestroy"] == calls["cuGraphDestroy"] == 1
+    assert (calls["cuModuleLoadData"], calls["cuModuleUnload"]) == (1, 0)
+    forget_kernels(mock_cuda)
+    assert (api.calls - before)["cuModuleUnload"] == 1
 
 
 @pytest.mark.parametrize(
@@ -169,6 +178,7 @@ def test_a_dropped_program_releases_its_graph_and_its_module(mock_cuda, api):
 )
 def test_every_status_is_checked(mock_cuda, api, name):
     text, words = ren.export(Poly.__neg__, Poly.const(1, RING, mock_cuda)), np.ones((2, 8), int)
+    forget_kernels(mock_cuda)
     api.failures[name] = api.CUresult.CUDA_ERROR_UNKNOWN
     with pytest.raises(RenError, match=f"{name} failed with CUDA_ERROR_UNKNOWN"):
         ren.compile(text).run(words)

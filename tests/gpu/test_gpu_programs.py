@@ -8,6 +8,7 @@ import pytest
 
 import ren
 from ren import Device, Domain, Poly, RenError, RingSpec, dtypes, ntt_primes, rlwe
+from ren.backends.gpu.profile import profile
 from ren.passes.gpu.tiling import plan_tiles
 from ren.translate.gpu import to_ptx, to_spirv
 from ren.translate.native import ObjectFile
@@ -228,7 +229,7 @@ def test_a_profile_names_each_kernel_and_leaves_the_results_right(gpu):
     x = Poly(list(range(16)), program.inputs[0].ring, gpu)
     (y,) = program(x)
     expected = y.tolist()
-    report = program._executable.profile([x._storage()[0].memory], [y._storage()[0].memory])
+    report = str(profile(program._executable, [x._storage()[0].memory], [y._storage()[0].memory]))
     assert re.search(r"^intt_i32q30\S+ +1 +2 .*%$", report, re.M)
     assert "4 limb transforms" in report and y.tolist() == expected
 
