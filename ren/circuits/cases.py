@@ -9,7 +9,7 @@ import numpy as np
 
 from ren.circuits.constants import Array
 from ren.circuits.evaluation import clear_values
-from ren.circuits.graph import Graph, Inputs
+from ren.circuits.graph import Graph, Inputs, Value
 from ren.circuits.types import Vector
 
 _DRAWS = 64
@@ -24,6 +24,8 @@ class Cases(NamedTuple):
     """The hardest few, with a row for each."""
     peak: float
     """The largest size of an argument or a result, in any case."""
+    peaks: dict[Value, float]
+    """That of each value."""
 
 
 def cases_of(graph: Graph) -> Cases:
@@ -45,10 +47,10 @@ def cases_of(graph: Graph) -> Cases:
     for end, growth in ((count + _DRAWS, _DRAW_GROWTH), (len(kept), _CORNER_GROWTH)):
         usual = np.maximum(peaks[:, kept].max(1, keepdims=True), 1)
         kept[:end] |= (peaks[:, :end] <= growth * usual).all(0)
-    peaks, ends = peaks[:, kept], {*graph.args, *graph.results}
-    hardest = _hardest(peaks, max(value.type.period for value in graph.values))
-    peak = peaks[[value in ends for value in graph.values]].max()
-    return Cases([each[kept][hardest] for each in rows], float(peak))
+    hardest = _hardest(peaks[:, kept], graph.period)
+    sizes = dict(zip(graph.values, peaks[:, kept].max(1).tolist(), strict=True))
+    peak = max(sizes[value] for value in (*graph.args, *graph.results))
+    return Cases([each[kept][hardest] for each in rows], peak, sizes)
 
 
 def _hardest(peaks: Array, period: int) -> Array:

@@ -144,6 +144,11 @@ class Graph:
     def depth(self) -> int:
         return max(value.depth for value in self.values)
 
+    @cached_property
+    def period(self) -> int:
+        """The longest."""
+        return max(value.type.period for value in self.values)
+
     @property
     def has_levels(self) -> bool:
         return self.args[0].type.level is not None

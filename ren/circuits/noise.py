@@ -100,7 +100,7 @@ def simulated_variances(
 def blind_noise(graph: Graph, params: Params, noises: Sequence[float]) -> float:
     """Of a graph's one result, given its arguments' noise, if their values are from -1 to 1."""
     rng, types = np.random.default_rng(0), [arg.type for arg in graph.args]
-    cases = -(-_BLIND_SLOTS // max(value.type.period for value in graph.values))
+    cases = -(-_BLIND_SLOTS // graph.period)
     arguments = [np.sin(rng.uniform(-np.pi, np.pi, (cases, each.length))) for each in types]
     variances = [
         (noise / value_deviation(1, 1, each.length, each.is_complex)) ** 2

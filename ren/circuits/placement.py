@@ -7,7 +7,7 @@ answer is the cheapest whenever they suffice, as they do on small graphs and on 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from heapq import heappop, heappush
 from math import isqrt
 
@@ -17,21 +17,21 @@ from ren.circuits.constants import Array
 from ren.circuits.graph import Graph, Value
 from ren.circuits.types import Kind
 
-Cost = Callable[[Value], float]
-"""Of bootstrapping a value."""
-
 _COMPARISONS = 1 << 23
 _FEWEST_STATES = 32
 _DEPTH_PRICES = np.array([0, 1 / 16, 1 / 4, 1])
 """Guesses at what a value that has spent all its levels will cost later, in bootstraps."""
 
 
-def cheapest_places(graph: Graph, levels: int, cost: Cost) -> set[Value]:
-    """No op may spend more than `levels`."""
-    candidates = _candidates(graph, cost)
+def cheapest_places(graph: Graph, levels: int, cost: Callable[[Value], float]) -> set[Value]:
+    """No op may spend more than `levels`. A bootstrap that the graph has can be shared."""
+    costs = {value: cost(value) for value in graph.values}
+    unit = min(costs.values())
+    costs |= {each.src[0]: 0 for each in graph.bootstraps if each.arg is None}
+    candidates = _candidates(graph, costs)
     heights, columns = graph.needs(0), _columns(graph)
     most = max(isqrt(_COMPARISONS // max(len(candidates), 1)), _FEWEST_STATES)
-    states = _States(max(columns.values()) + 1, most, levels / max(map(cost, graph.values)))
+    states = _States(max(columns.values()) + 1, most, levels / unit)
     waiting = graph.uses.copy()
     for value in graph.values:
         sources = [columns[source] for source in value.src]
@@ -44,11 +44,11 @@ def cheapest_places(graph: Graph, levels: int, cost: Cost) -> set[Value]:
         states.depths[:, columns[value]] = np.maximum(depths, harmless)
         if value in candidates:
             deepest = levels - candidates[value]
-            states.branch(value, cost(value), columns[value], harmless, deepest)
+            states.branch(value, costs[value], columns[value], harmless, deepest)
     return states.cheapest()
 
 
-def _candidates(graph: Graph, cost: Cost) -> dict[Value, int]:
+def _candidates(graph: Graph, costs: Mapping[Value, float]) -> dict[Value, int]:
     """The values that may be worth a bootstrap, each with the most that one of its users spends.
 
     One is not if all that it feeds passes first, at no level, through another that costs no more.
@@ -58,7 +58,7 @@ def _candidates(graph: Graph, cost: Cost) -> dict[Value, int]:
     found = {}
     for value in reversed(graph.values):
         later = feeds.pop(value)
-        if spends[value] or len(later) > 1 or any(cost(each) > cost(value) for each in later):
+        if spends[value] or len(later) > 1 or any(costs[each] > costs[value] for each in later):
             found[value], later = spends[value], {value}
         if value.kind is not Kind.BOOTSTRAP:
             for source in value.src:
@@ -127,8 +127,13 @@ class _States:
         self._keep(order[~is_worse.any(1)])
 
 
-def with_bootstraps(graph: Graph, places: Collection[Value], levels: int) -> Graph:
-    """A bootstrap adds noise, so it serves only the users that need its levels."""
+def with_bootstraps(
+    graph: Graph, places: Collection[Value], levels: int, bound: Callable[[Value], float]
+) -> Graph:
+    """A bootstrap adds noise, so it serves only the users that need its levels.
+
+    Those that the graph has already get their operand's `bound` too, unless they have one.
+    """
     depths: dict[Value, int] = {}
     for value in graph.values:
         below = [depths[source] for source in value.src if source not in places]
@@ -143,9 +148,12 @@ def with_bootstraps(graph: Graph, places: Collection[Value], levels: int) -> Gra
                 needs[source] = max(needs[source], need)
     new: dict[Value, Value] = {}
     for value in graph.values:
-        operands = (
-            new[source].apply(Kind.BOOTSTRAP) if (value, source) in served else new[source]
-            for source in value.src
-        )
-        new[value] = value.with_src(*operands)
+        operands = [
+            new[x].apply(Kind.BOOTSTRAP, bound(x)) if (value, x) in served else new[x]
+            for x in value.src
+        ]
+        if value.kind is Kind.BOOTSTRAP and value.arg is None:
+            new[value] = operands[0].apply(Kind.BOOTSTRAP, bound(value.src[0]))
+        else:
+            new[value] = value.with_src(*operands)
     return graph.mapped(new.__getitem__)
