@@ -28,7 +28,7 @@ from ren.circuits.constants import Array
 from ren.circuits.types import MAX_LENGTH, Vector
 from ren.dialects.resources import bytes_of, elements_attr
 from ren.ring import MAX_LIMBS
-from ren.scheme.params import Params
+from ren.scheme.params import BOOTSTRAP_FIELDS, Params
 
 _DTYPES: dict[Attribute, str] = {
     f64: "<f8",
@@ -86,7 +86,8 @@ class CiphertextType(Data[Vector], TypeAttribute):
 
 @irdl_attr_definition
 class ParamsAttr(Data[Params]):
-    """`#ckks.params<n = 16, moduli = [...], ..., security = none>`, with every field in order."""
+    """`#ckks.params<n = 16, moduli = [...], ..., security = none>`, with every field in order.
+    Those that can bootstrap go on with `bootstrap_slots`, `upper` and `upper_special`."""
 
     name = "ckks.params"
 
@@ -98,7 +99,10 @@ class ParamsAttr(Data[Params]):
         start, found = parser.pos, dict[str, object]()
         with parser.in_angle_brackets():
             for field in fields(Params):
-                if found:
+                if field.name == BOOTSTRAP_FIELDS[0]:
+                    if not parser.parse_optional_punctuation(","):
+                        break
+                elif found:
                     parser.parse_punctuation(",")
                 parser.parse_keyword(field.name)
                 parser.parse_punctuation("=")

@@ -24,12 +24,13 @@ from ren.ckks.secret import SecretKey
 from ren.errors import RenError
 from ren.poly import Poly, realize
 from ren.ring import Domain, RingSpec
-from ren.scheme.params import Params
+from ren.scheme.params import BOOTSTRAP_FIELDS, Params
 from ren.scheme.randomness import SEED_BYTES
 from ren.support.files import MAX_INPUT_BYTES
 
 VERSION = 1
 SECRET_KEY = "secret key"
+_PARAMS_FIELDS = ({*Params.__match_args__}, {*Params.__match_args__} - {*BOOTSTRAP_FIELDS})
 Description = dict[str, Any]
 Arrays = Mapping[str, NDArray[Any]]
 Shapes = dict[str, tuple[str, list[int]]]
@@ -187,7 +188,7 @@ def to_record(saved: Any) -> Record:
 def from_record(description: Description, fetch: Fetch) -> Any:
     """Raises `ValueError` if the record is not one that `to_record` could give."""
     kind = _KINDS[_field(description, "kind", str, _KINDS.__contains__)]
-    fields = _field(description, "params", dict, lambda it: it.keys() == {*Params.__match_args__})
+    fields = _field(description, "params", dict, lambda it: {*it} in _PARAMS_FIELDS)
     try:
         params = Params.from_fields(**fields)
     except TypeError as error:

@@ -19,6 +19,8 @@ _QUIET_BITS = 5
 """By how much the special modulus passes a digit, for a key switch to add only its rounding."""
 _LOUDNESS = 0.02
 """What the square of the bits by which it falls short adds to the cost."""
+_PRODUCT = 0.08
+"""A limb times a factor, over a transform."""
 
 
 class Chain(NamedTuple):
@@ -74,3 +76,24 @@ def cheapest_chain(
             ]
     # Of equals, the one with the fewest digits has the smallest keys.
     return min(chains, key=lambda chain: (chain.cost, -chain.digit), default=None)
+
+
+def quiet_digit(widths: Sequence[int], special: Sequence[int]) -> int:
+    """The most limbs for which a key switch adds only its rounding, or 0."""
+    fitting = range(1, len(widths) + 1)
+    most = sum(special) - _QUIET_BITS
+    return max((digit for digit in fitting if widest_digit(widths, digit) <= most), default=0)
+
+
+def cheapest_special(widths: Sequence[int], offered: Sequence[int]) -> Chain | None:
+    """For these moduli, with as many of the first special primes as are best."""
+    specials = (list(offered[:count]) for count in range(1, len(offered) + 1))
+    chains = (Chain(list(widths), [], each, quiet_digit(widths, each)) for each in specials)
+
+    def cost(chain: Chain) -> float:
+        """With so many limbs, the changes of base count too."""
+        limbs, special = len(widths), len(chain.special)
+        products = limbs * (limbs + special - chain.digit / 2) + special * (2 * limbs + special)
+        return (limbs + special) * (-(-limbs // chain.digit) + 2) + _PRODUCT * products
+
+    return min((chain for chain in chains if chain.digit), key=cost, default=None)
