@@ -64,7 +64,7 @@ def _under_secret(secret: Poly, a: Poly, error: Poly, message: Poly) -> Poly:
 
 
 @jit
-def _under_public(
+def under_public(
     key: tuple[Poly, Poly], mask: Poly, e0: Poly, e1: Poly, message: Poly, ring: RingSpec
 ) -> tuple[Poly, Poly]:
     """Dividing by the key's one more prime leaves only the noise of rounding."""
@@ -87,5 +87,5 @@ def with_public_key(
     message = Message.of(values, params, device)
     mask = sampling.small(randomness.ternary(stream, ring.n), 1, ring, device)
     e0, e1 = (sampling.error(stream, ring, device) for _ in range(2))
-    parts = _under_public(key, mask, e0, e1, message.poly, ring)
+    parts = under_public(key, mask, e0, e1, message.poly, ring)
     return message.encrypted_as(parts, fingerprint, noise.public_key_variance(params))

@@ -49,9 +49,15 @@ def save(obj: object, path: Path) -> None:
         write_output("./-" if path == "-" else path, data)
 
 
+def kind_of(path: Path) -> object:
+    """What a saved file says that it holds. Only its header is read."""
+    with _opened(path) as (_, description):
+        return description.get("kind")
+
+
 def _holds_a_secret(path: Path) -> bool:
-    with suppress(RenError), _opened(path) as (_, description):
-        return description.get("kind") == records.SECRET_KEY
+    with suppress(RenError):
+        return kind_of(path) == records.SECRET_KEY
     return False
 
 

@@ -42,7 +42,7 @@ def as_vector(values: ArrayLike, slots: int) -> Vector:
 
 
 @lru_cache(maxsize=32)
-def _tables(period: int) -> tuple[NDArray[np.intp], Vector]:
+def transform_tables(period: int) -> tuple[NDArray[np.intp], Vector]:
     """Where the transform has each slot, and the powers of `zeta`.
 
     With `w[k] = c[k] + 1j*c[k + p]`, the value at `zeta^(4t + 1)` is entry `t` of the inverse
@@ -55,7 +55,7 @@ def _tables(period: int) -> tuple[NDArray[np.intp], Vector]:
 def to_coefficients(vector: Vector, scale: float) -> Floats:
     """The `2p` coefficients, rounded."""
     period = period_of(len(vector))
-    places, twist = _tables(period)
+    places, twist = transform_tables(period)
     spectrum = np.zeros(period, dtype=complex)
     spectrum[places[: len(vector)]] = vector
     folded = np.fft.fft(spectrum, out=spectrum)
@@ -68,7 +68,7 @@ def to_coefficients(vector: Vector, scale: float) -> Floats:
 def to_slots(coefficients: Floats, scale: float) -> Vector:
     """The `p` complex values that `2p` coefficients stand for."""
     period = len(coefficients) // 2
-    places, twist = _tables(period)
+    places, twist = transform_tables(period)
     folded = np.empty(period, dtype=complex)
     folded.real, folded.imag = coefficients[:period], coefficients[period:]
     folded *= twist

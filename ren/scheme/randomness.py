@@ -91,7 +91,7 @@ def sparse_ternary(stream: Stream, count: int, weight: int) -> Integers:
 
 
 @lru_cache(maxsize=8)
-def _gaussian_tables(deviation: float) -> tuple[NDArray[np.uint64], NDArray[np.int32]]:
+def gaussian_tables(deviation: float) -> tuple[NDArray[np.uint64], NDArray[np.int32]]:
     """The 64-bit words at which a draw's value steps up, and the value for each word's top bits.
 
     Where those do not settle it, the table holds a value just past the largest.
@@ -114,7 +114,7 @@ def gaussian(stream: Stream, count: int, deviation: float) -> Integers:
         raise ValueError(
             f"the deviation must be above 0 and at most {MAX_DEVIATION:.0f}, not {deviation}"
         )
-    steps, cells = _gaussian_tables(deviation)
+    steps, cells = gaussian_tables(deviation)
     tops = stream.words(count, "<u2")
     values = cells.take(tops)
     unsettled = np.flatnonzero(values > len(steps))
