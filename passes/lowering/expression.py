@@ -13,6 +13,7 @@ from ren.passes.lowering.columns import WordTerm
 from ren.passes.lowering.doubles import Doubles
 from ren.passes.lowering.emitter import FIRST_FREE_STREAM, INPUTS, Emitter, Index, Lanes
 from ren.passes.lowering.field import Factor, Field, Lazy
+from ren.passes.lowering.ifma import Fused, WideFused
 from ren.passes.lowering.integers import Narrow, Wide, WideInPieces
 from ren.passes.lowering.record import Entry, RecordLayout
 from ren.passes.lowering.shape import Shape, Sum
@@ -21,9 +22,9 @@ from ren.runtime.widths import Width
 
 
 def field_for(emitter: Emitter, width: Width, lanes: int, word: str, record: SSAValue) -> Field:
-    kinds: dict[str, type[Field]] = {"i32": Narrow, "f64": Doubles}
-    kind = kinds.get(width.element, WideInPieces if width.in_pieces else Wide)
-    return kind(emitter, width, lanes, word, record)
+    wide = WideFused if width.ifma else WideInPieces if width.in_pieces else Wide
+    kinds: dict[str, type[Field]] = {"i32": Narrow, "i52": Fused, "i64": wide, "f64": Doubles}
+    return kinds[width.element](emitter, width, lanes, word, record)
 
 
 class Expressions:

@@ -34,7 +34,7 @@ class Field(ABC):
     ) -> None:
         """`record` points to the launch's words, which start with its `PrimeWords`."""
         self.width = width
-        self.lanes = Lanes(emitter, width.element, lanes)
+        self.lanes = Lanes(emitter, width.lane, lanes)
         self.words = self.lanes.of(word)
         self._record = record
 

@@ -11,7 +11,7 @@ from xdsl.ir import SSAValue
 from ren.dialects.low.sets.portable import portable_type
 from ren.passes.lowering.emitter import Emitter, Lanes
 from ren.runtime.tables import ENCODINGS, GATHERS
-from ren.runtime.widths import PIECE
+from ren.runtime.widths import DIGIT, PIECE
 
 _POINTER, _WORD = portable_type("ptr"), portable_type("i64")
 
@@ -48,6 +48,8 @@ def filler_module() -> ModuleOp:
 
 
 def _store(ints: Lanes, element: str, value: SSAValue, out: SSAValue, index: SSAValue) -> None:
+    if element == "i52":
+        element, value = "i64", ints("and", value, (1 << DIGIT) - 1)
     word = ints.of("i32").cast(value, ints) if element == "i32" else value
     ints.emitter.perform(f"store.{element}", word, out, index)
 

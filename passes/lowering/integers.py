@@ -20,9 +20,9 @@ class Integers(Field):
         """The largest bound that a lane holds."""
         return 1 << (self.width.lane_bits - self.width.bits)
 
-    @abstractmethod
     def _unless_below(self, value: SSAValue, difference: SSAValue) -> SSAValue:
         """`difference`, which is `value - m`, or `value` if that wrapped. `value < 2m`."""
+        return self.lanes("min_u", value, difference)
 
     @abstractmethod
     def _wide_dot(self, pairs: Sequence[tuple[SSAValue, SSAValue]]) -> Lazy:
@@ -117,9 +117,6 @@ def _sum_of_products(wide: Lanes, pairs: Sequence[tuple[SSAValue, SSAValue]]) ->
 class Narrow(Integers):
     """32-bit lanes, for primes below 2^31."""
 
-    def _unless_below(self, value: SSAValue, difference: SSAValue) -> SSAValue:
-        return self.lanes("min_u", value, difference)
-
     @property
     def _terms(self) -> int:
         return self.room**2
@@ -153,7 +150,7 @@ class Wide(Integers):
 
     def _wide_dot(self, pairs: Sequence[tuple[SSAValue, SSAValue]]) -> Lazy:
         """Operands are cut in half, and the three columns of their products summed apart."""
-        lanes, half = self.lanes, self.width.bits // 2
+        lanes, half = self.lanes, self.width.radix_bits // 2
         mask = (1 << half) - 1
         cuts = [[(lanes("and", v, mask), lanes.shr(v, half)) for v in pair] for pair in pairs]
         low = _sum_of_products(lanes, [(a[0], b[0]) for a, b in cuts])

@@ -16,7 +16,7 @@ from ren.dialects.low.descriptors import layout_of
 from ren.driver.symbols import dependencies, symbols_beside
 from ren.passes.gpu.dispatch import Dispatch
 from ren.runtime.manifest import HEADER_WORDS, VERSION, Manifest
-from ren.runtime.widths import WIDTHS, Width
+from ren.runtime.widths import IFMA_WIDTHS, WIDTHS, Width
 
 _MAX_SIZE = 1 << 40
 _MAX_CUT = 32
@@ -91,15 +91,15 @@ def _check(manifest: Manifest, on_gpu: bool) -> None:
     for number, operand in manifest.exponents:
         require("a table that awaits its exponent", number, len(manifest.tables))
         require("an operand", operand, _MAX_OPERANDS)
-    for word, operand, prime, element, bits, in_pieces, cut in manifest.patches:
+    for word, operand, prime, element, bits, in_pieces, ifma, cut in manifest.patches:
         if (
-            Width(element, bits) not in WIDTHS
+            Width(element, bits, False, ifma) not in (*WIDTHS, *IFMA_WIDTHS)
             or not isinstance(prime, int)
             or prime >> bits
             or prime < 2
         ):
             raise ValueError("a factor is for a prime that fits no width class")
         require("a factor's cut", cut, _MAX_CUT + 1)
-        length = len(Width(element, bits, in_pieces).factor(1, prime, cut))
+        length = len(Width(element, bits, in_pieces, ifma).factor(1, prime, cut))
         require("a factor's place", word, len(manifest.launches) - length + 1)
         require("an operand", operand, _MAX_OPERANDS)

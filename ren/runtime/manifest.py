@@ -42,6 +42,7 @@ class Patch(NamedTuple):
     element: str
     bits: int
     in_pieces: bool
+    ifma: bool = False
     cut: int = 0
 
 
@@ -92,8 +93,8 @@ class Manifest(NamedTuple):
             tables[number] = tables[number]._replace(exponent=exponent)
         if self.patches:
             launches = words = array("Q", launches)
-            for start, operand, prime, element, bits, in_pieces, cut in self.patches:
-                width = Width(element, bits, in_pieces)
+            for start, operand, prime, element, bits, in_pieces, ifma, cut in self.patches:
+                width = Width(element, bits, in_pieces, ifma)
                 factor = width.factor(operands[operand] % prime, prime, cut)
                 words[start : start + len(factor)] = array("Q", factor)
         return self._replace(tables=tuple(tables), launches=launches, patches=(), exponents=())

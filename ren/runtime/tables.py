@@ -5,18 +5,18 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ren.ring import RingSpec, check_degree
-from ren.runtime.widths import WIDTHS, Width
+from ren.runtime.widths import IFMA_WIDTHS, WIDTHS, Width
 from ren.support.dtype import DType
 
 TWIDDLES = ("ntt", "intt")
 GATHERS = ("permute", "evaluate", "interpolate", "substitute")
 ENCODINGS = (
     *("residue_i32", "residue_i64", "quotient_i32", "quotient_i64"),
-    *("pieces_i64", "balanced_f64"),
+    *("quotient_i52", "pieces_i64", "balanced_f64"),
 )
 """The ways in which a word of a table stands for a residue."""
 _ELEMENTS = {
-    **dict.fromkeys(TWIDDLES, ("i32", "i64", "f64")),
+    **dict.fromkeys(TWIDDLES, ("i32", "i52", "i64", "f64")),
     **dict.fromkeys(GATHERS, ("i32",)),
     **dict.fromkeys(("monomial", "dense"), ("i32", "i64")),
 }
@@ -71,6 +71,6 @@ class Table(NamedTuple):
                 raise ValueError(f"the exponent of a table of the kind '{self.kind}' must be odd")
         else:
             RingSpec(self.n, [self.prime])
-            bits = max(width.bits for width in WIDTHS if width.element == self.element)
+            bits = max(it.bits for it in (*WIDTHS, *IFMA_WIDTHS) if it.element == self.element)
             if self.prime >> bits:
                 raise ValueError(f"a table of {self.element} needs a prime below 2^{bits}")

@@ -11,6 +11,8 @@ from typing import NamedTuple
 from ren.support.modular import balanced
 
 PIECE = 31
+DIGIT = 52
+"""The bits of a factor that IFMA reads."""
 DOUBLE_BITS = 50
 """Of the widest primes whose residues are doubles."""
 
@@ -24,19 +26,31 @@ class Vectors(NamedTuple):
 
 
 class Width(NamedTuple):
-    """Lanes of type `element`, for every prime below `2^bits`."""
+    """Numbers of type `element`, for every prime below `2^bits`."""
 
     element: str
     bits: int
     in_pieces: bool = False
     """Products are made of 32-bit ones, as vector units need."""
+    ifma: bool = False
+    """Products are made of 52-bit ones."""
 
     def __str__(self) -> str:
         return f"{self.element}q{self.bits}"
 
     @property
+    def lane(self) -> str:
+        """The type that holds one."""
+        return "i64" if self.element == "i52" else self.element
+
+    @property
     def lane_bits(self) -> int:
-        return int(self.element[1:])
+        return int(self.lane[1:])
+
+    @property
+    def radix_bits(self) -> int:
+        """Of the lower digit of an integer that is too wide to be multiplied at once."""
+        return self.bits + self.bits % 2 if self.element == "i64" else int(self.element[1:])
 
     @property
     def factor_words(self) -> int:
@@ -72,6 +86,8 @@ class Width(NamedTuple):
             return lower & mask, lower >> bits, upper & mask, upper >> bits
         if self.element == "f64":
             return (self.residue(value, prime),)
+        if self.element == "i52":
+            return divmod((value % prime << 2 * DIGIT) // prime, 1 << DIGIT)
         if self.in_pieces:
             return _pieces((value << PIECE) % prime), _pieces((value << PIECE + 32) % prime)
         return value % prime, (value % prime << self.lane_bits) // prime
@@ -86,10 +102,16 @@ WIDTHS = (
     Width("i64", 60),
     Width("i64", 62),
 )
+IFMA_WIDTHS = (
+    *(Width("i52", bits, ifma=True) for bits in (47, 49, 50, 51)),
+    *(Width("i64", bits, ifma=True) for bits in (60, 61, 62)),
+)
 
 
 @lru_cache(maxsize=1024)
 def width_for(prime: int, vectors: Vectors) -> Width:
+    if vectors.has_ifma and prime >> 31:
+        return next(width for width in IFMA_WIDTHS if prime < 1 << width.bits)
     usable = (width for width in WIDTHS if vectors.has_fma or width.element != "f64")
     width = next(width for width in usable if prime < 1 << width.bits)
     return width._replace(in_pieces=width.element == "i64" and width.lanes(vectors) > 1)
@@ -115,7 +137,7 @@ class PrimeWords(NamedTuple):
 
     prime: int
     reciprocal: int
-    """`1/q` for doubles; `-1/q` modulo `2^PIECE` for products in pieces."""
+    """`1/q` for doubles; else `-1/q` modulo `2^PIECE`, or modulo `2^DIGIT` with IFMA."""
     one: int
     one_second: int
     radix: int
@@ -127,8 +149,8 @@ class PrimeWords(NamedTuple):
 def prime_words(width: Width, prime: int) -> PrimeWords:
     if width.element == "f64":
         return PrimeWords(_bits(prime), _bits(_reciprocal(prime)), 0, 0, 0, 0)
-    radix = 1 << (32 if width.element == "i32" else width.bits)
-    reciprocal = pow(-prime, -1, 1 << PIECE)
+    radix = 1 << width.radix_bits
+    reciprocal = pow(-prime, -1, 1 << (DIGIT if width.ifma else PIECE))
     return PrimeWords(prime, reciprocal, *width.factor(1, prime), *width.factor(radix, prime))
 
 
@@ -150,4 +172,4 @@ def reach(width: Width, source: int, prime: int) -> Reach:
         return Reach.LANE if source < 1 << DOUBLE_BITS else Reach.WIDE
     if source <= 2 * prime:
         return Reach.NEAR
-    return Reach.LANE if source < 1 << width.lane_bits else Reach.WIDE
+    return Reach.LANE if source < 1 << int(width.element[1:]) else Reach.WIDE

@@ -101,7 +101,7 @@ def test_short_loops_on_doubles_are_pipelined_and_still_right():
     x, y = ([rng.randrange(ring.q) for _ in range(ring.n)] for _ in "xy")
     polys = [Poly.from_residues([words], ring, Domain.NTT) for words in (x, y)]
     module = ren.parse(ren.export(lambda x, y: (x * y + x).ntt(), *polys))
-    ren.run_pipeline(module, "ren-optimize,ring-to-low{vector-bits=256 fma=true}")
+    ren.run_pipeline(module, "ren-optimize,ring-to-low{vector-bits=256 fma=true machine=zen3}")
     assert any(op.name == "low.scf.for" and op.results for op in module.walk())
     (found,) = ren.compile(module, device="cpu")(*polys)
     expected = [(a * b + a) % ring.q for a, b in zip(x, y, strict=True)]

@@ -47,10 +47,12 @@ def _copy_rate(footprint: int) -> float:
 def _product_rate(element: str, target: Target) -> float:
     """Modular products in a second, if the multipliers did nothing else and never waited."""
     lanes = Width(element, 0).lanes(Vectors(target.vector_bits, target.has_fma))
+    wide = ("mul_lo32", lanes, 9) if lanes > 1 else ("mul", 1, 3)
     opcode, count, per_product = {
         "f64": ("fmul", lanes, 4),
         "i32": ("mul_lo32", max(1, lanes // 2), 3),
-        "i64": ("mul_lo32", lanes, 9) if lanes > 1 else ("mul", 1, 3),
+        "i52": ("madd52lo", lanes, 3),
+        "i64": ("madd52lo", lanes, 5) if target.has_ifma else wide,
     }[element]
     emitter = Emitter()
     vectors = Lanes(emitter, "f64" if element == "f64" else "i64", count)
@@ -58,7 +60,8 @@ def _product_rate(element: str, target: Target) -> float:
         factor, *chains = (vectors.load(data, 0, i * count, 0) for i in range(_CHAINS + 1))
         bounds = emitter.index(0), emitter.index(_ROUNDS), emitter.index(1)
         with emitter.for_(*bounds, chains) as (_, *values):
-            emitter.yield_(*[vectors(opcode, value, factor) for value in values])
+            factors = [factor] * (2 if opcode == "madd52lo" else 1)
+            emitter.yield_(*[vectors(opcode, value, *factors) for value in values])
         for i, value in enumerate(emitter.results):
             vectors.store(value, data, 0, i * count, 0)
     code = LoadedCode(

@@ -17,7 +17,7 @@ from ren.runtime import cache as disk
 from ren.runtime.memory import HostMemory
 from ren.runtime.tables import ENCODINGS, GATHERS, TWIDDLES, Table
 from ren.runtime.target import Target
-from ren.runtime.widths import PIECE
+from ren.runtime.widths import DIGIT, PIECE
 from ren.support.dtype import DType
 from ren.support.forks import fork_safe
 from ren.support.modular import any_root
@@ -130,6 +130,8 @@ def _factor_words(table: Table) -> list[tuple[str, int]]:
     """The words of `Width.factor`, each as an encoding of some multiple of the value."""
     if table.element == "f64":
         return [("balanced_f64", 1)]
+    if table.element == "i52":
+        return [("quotient_i52", 1 << DIGIT), ("quotient_i52", 1 << 2 * DIGIT)]
     if table.in_pieces:
         return [("pieces_i64", 1 << PIECE), ("pieces_i64", 1 << PIECE + 32)]
     return [(f"residue_{table.element}", 1), (f"quotient_{table.element}", 1 << table.dtype.bits)]

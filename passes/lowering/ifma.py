@@ -1,0 +1,103 @@
+"""Unsigned residues in 64-bit lanes, for vector units that multiply 52 bits by 52."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+from xdsl.ir import SSAValue
+
+from ren.passes.lowering.field import Factor, Lazy
+from ren.passes.lowering.integers import Integers, Wide
+from ren.runtime.widths import DIGIT, Reach
+
+_MOST_HALVINGS = 2
+"""Three cost more than a product with 1."""
+
+
+class Fused(Integers):
+    """For primes below 2^51. Every value stays below 2^52, where the multiplier can read it."""
+
+    @property
+    def room(self) -> int:
+        return 1 << DIGIT - self.width.bits
+
+    def _below(self, bound: int, value: Lazy) -> Lazy:
+        if value.bound > bound << _MOST_HALVINGS:
+            return self._reduced(value.lanes)
+        return super()._below(bound, value)
+
+    def _by_fractions(self, terms: Sequence[tuple[SSAValue, Factor]]) -> Lazy:
+        """Plantard's product, of the low 52 bits of each value.
+
+        A factor is `w / q` to 104 bits. The fractional part of a value times that is its residue
+        over `q`, and a term's two truncations take less than 2 from the top 52 bits of it. Those
+        are added back. Times `q`, what is then too much stays below 1, and is cut off.
+        """
+        lanes = self.lanes
+        fraction = lanes.const(2 * len(terms))
+        for value, (upper, lower) in terms:
+            fraction = lanes.add_low(lanes.add_high(fraction, value, lower), value, upper)
+        return self.claim(lanes.add_high(0, fraction, self._multiple(1)), 1)
+
+    def _sum(self, terms: Sequence[tuple[SSAValue, Factor]]) -> Lazy:
+        most = self.room // 2
+        runs = (terms[start : start + most] for start in range(0, len(terms), most))
+        return reduce(self.add, map(self._by_fractions, runs))
+
+    def _times(self, value: SSAValue, factor: Factor) -> Lazy:
+        return self._by_fractions([(value, factor)])
+
+    def _reduced(self, value: SSAValue) -> Lazy:
+        return self._times(value, self._prime_factor("one"))
+
+    def _two_digits(self, high: SSAValue, low: SSAValue) -> Lazy:
+        return self._sum([(high, self._prime_factor("radix")), (low, self._prime_factor("one"))])
+
+    def lift(self, words: SSAValue, reach: Reach) -> Lazy:
+        if reach is Reach.WIDE:
+            return self._two_digits(self.lanes.shr(words, DIGIT), words)
+        return super().lift(words, reach)
+
+    def combine(self, terms: Sequence[tuple[Lazy, Factor]]) -> Lazy:
+        return self._sum([(value.lanes, factor) for value, factor in terms])
+
+    @property
+    def _terms(self) -> int:
+        return min(self.room**2, 1 << 64 - DIGIT)
+
+    def _wide_dot(self, pairs: Sequence[tuple[SSAValue, SSAValue]]) -> Lazy:
+        lanes = self.lanes
+        low = high = lanes.const(0)
+        for a, b in pairs:
+            low, high = lanes.add_low(low, a, b), lanes.add_high(high, a, b)
+        if len(pairs) > 1:
+            high = lanes("add", high, lanes.shr(low, DIGIT))
+        return self._two_digits(high, low)
+
+
+class WideFused(Wide):
+    """For primes from 2^51 to 2^62. The low half of a 64-bit product is one instruction here."""
+
+    def _unless_below(self, value: SSAValue, difference: SSAValue) -> SSAValue:
+        return self.lanes("min_u", value, difference)
+
+    def _times(self, value: SSAValue, factor: Factor) -> Lazy:
+        """Shoup's product, with both the value and the factor's second word as a pair of digits.
+
+        The product of their low digits is left out of the quotient, and two others are cut off.
+        So it is at most 3 too small.
+        """
+        lanes, rest = self.lanes, 64 - DIGIT
+        top, upper = lanes.shr(value, DIGIT), lanes.shr(factor[1], rest)
+        quotient = lanes.add_high(lanes("mul", top, upper), value, upper)
+        quotient = lanes.add_high(quotient, top, lanes.shl(factor[1], DIGIT - rest))
+        return self.claim(self._less_multiple(lanes("mul", value, factor[0]), quotient), 4)
+
+    def _reduced(self, value: SSAValue) -> Lazy:
+        lanes = self.lanes
+        quotient = lanes.add_high(0, lanes.shr(value, 64 - DIGIT), self.prime_word("one_second"))
+        return self.claim(self._less_multiple(value, quotient), 3)
+
+    def _less_multiple(self, value: SSAValue, quotient: SSAValue) -> SSAValue:
+        return self.lanes("sub", value, self.lanes("mul", quotient, self._multiple(1)))
