@@ -18,7 +18,7 @@ from ren.passes.forms import Form
 from ren.passes.ring.step import Step
 from ren.runtime.widths import word_bits
 
-MAX_TOGETHER = 6
+MAX_TOGETHER = 12
 """More gain little, and need more memory and leave other threads waiting."""
 
 
@@ -48,7 +48,8 @@ def _lifts_together(order: list[Launch]) -> list[Launch]:
         if not group:
             groups.append(group)
         group.append(launch)
-    return [launch for group in groups for launch in group]
+    # Primes of one length are in one width class on any processor.
+    return [it for group in groups for it in sorted(group, key=lambda it: it.ring.q.bit_length())]
 
 
 STEP = Step.on(Form.PLAN, order_limbs, needs="split-limbs")

@@ -20,6 +20,9 @@ from ren.passes.lowering.shape import Shape, Sum
 from ren.runtime.tables import Table
 from ren.runtime.widths import Width
 
+_PERMUTED_AHEAD = 256
+"""Entries. No prefetcher of the processor's can follow a permutation."""
+
 
 def field_for(emitter: Emitter, width: Width, lanes: int, word: str, record: SSAValue) -> Field:
     wide = WideFused if width.ifma else WideInPieces if width.in_pieces else Wide
@@ -28,7 +31,11 @@ def field_for(emitter: Emitter, width: Width, lanes: int, word: str, record: SSA
 
 
 class Expressions:
-    """One function's view of a launch. `record` and `bases` are that function's parameters."""
+    """One function's view of a launch. `record` and `bases` are that function's parameters.
+
+    A launch in a batch finds its inputs through the record of the batch's `leader`. So their
+    loads, and all that needs no prime, are made once, outside the loop over the launches.
+    """
 
     def __init__(
         self,
@@ -38,16 +45,18 @@ class Expressions:
         lanes: int,
         record: SSAValue,
         bases: SSAValue,
+        leader: SSAValue | None = None,
     ) -> None:
         self.emitter, self.shape, self._layout = emitter, shape, layout
         self.field = field_for(emitter, shape.width, lanes, shape.word, record)
-        self._record, self._bases = record, bases
+        self._record, self._bases, self._leader = record, bases, leader
         self._sums = shape.sums()
 
     def pointer(self, entry: Entry) -> SSAValue:
         position, scalars = self._layout.reserve(entry, 2), Lanes(self.emitter, "i64", 1)
-        base = scalars.of("ptr").table(self._bases, scalars.table(self._record, position))
-        return self.emitter.pure("ptr_add", base, scalars.table(self._record, position + 1))
+        record = self._leader if self._leader and entry.kind == "input" else self._record
+        base = scalars.of("ptr").table(self._bases, scalars.table(record, position))
+        return self.emitter.pure("ptr_add", base, scalars.table(record, position + 1))
 
     def input(self, place: int) -> SSAValue:
         return self.pointer(Entry("input", place))
@@ -85,7 +94,10 @@ class Expressions:
         return self._doubles.from_raw(words) if is_raw else self.field.from_words(words)
 
     def _words(self, place: int, index: Index, offset: int) -> SSAValue:
-        return self.field.words.load(self.input(place), index, offset, INPUTS)
+        words, limb = self.field.words, self.input(place)
+        if self._leader:
+            return words("load", limb, self.emitter.index(index), offset=offset, stream=INPUTS)
+        return words.load(limb, index, offset, INPUTS)
 
     def _cuts(self, total: Sum) -> dict[int, int]:
         """For each scaled term whose words are summed as they are."""
@@ -170,6 +182,8 @@ class Expressions:
         field, op, n = self.field, self.shape.code[place].op, self.shape.n
         indices, words = field.lanes.of("i32"), field.words
         table = self.pointer(Entry("indices", place, Table(op.value, n, "i32")))
+        if op is LimbOp.PERMUTE and words.count > 1:
+            return self._read(place, self._permuted(place, table, index, offset))
         sources = indices.table(table, index, offset)
         value = self._read(
             place,
@@ -179,3 +193,30 @@ class Expressions:
             return value
         kept = indices("cmp.eq", indices.table(table, index, offset + n), 0)
         return field.select(kept, value, field.neg(value))
+
+    def _permuted(self, place: int, table: SSAValue, index: Index, offset: int) -> SSAValue:
+        """In bit-reversed order, each bit of a slot's source depends only on the slot's bits from
+        there up. So a vector comes from one vector, by swaps of halves, then quarters, and so on.
+        """
+        emitter, words, ints = self.emitter, self.field.words, self.field.words.of("i64", 1)
+
+        def vector_at(index: Index, offset: int) -> SSAValue:
+            source = ints.cast(ints.of("i32").table(table, index, offset), ints.of("i32"))
+            return ints("and", source, self.shape.n - words.count)
+
+        later = ints("add", emitter.index(index), offset + _PERMUTED_AHEAD)
+        at = emitter.times(
+            vector_at(ints("and", later, self.shape.n - 1), 0), self.shape.word_bytes
+        )
+        emitter.perform("prefetch", self.input(place), emitter.index(at))
+        value = words.load(self.input(place), vector_at(index, offset), 0, INPUTS)
+        indices = words.of("i32")
+        sources = words.cast(indices.table(table, index, offset), indices)
+        span = words.count // 2
+        while span:
+            upper = [lane | span for lane in range(words.count)]
+            lower = [lane & ~span for lane in range(words.count)]
+            from_lower = words("cmp.eq", words("and", sources, span), 0)
+            halves = (words.shuffle(value, value, lanes) for lanes in (lower, upper))
+            value, span = words("select", from_lower, *halves), span // 2
+        return value

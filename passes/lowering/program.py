@@ -34,7 +34,7 @@ class _Batch(NamedTuple):
     def takes(self, shape: Shape, launch: Launch) -> bool:
         first = self.launches[0]
         is_alike = shape.batched and shape == self.shape and launch.once == first.once
-        return is_alike and launch.reads == first.reads
+        return is_alike and [it.limb for it in launch.code] == [it.limb for it in first.code]
 
 
 def _batches(plan: Plan, vectors: Vectors) -> list[_Batch]:

@@ -13,7 +13,7 @@ from ren.driver import print_ir
 from ren.driver.entry import read_entry
 from ren.passes.limb.plan_arena import BATCH_REST
 from ren.passes.lowering.addresses import dependencies
-from ren.passes.lowering.elementwise import BLOCK
+from ren.passes.lowering.elementwise import LONG_LIMB
 from ren.passes.manager import plan_for
 from ren.runtime.manifest import HEADER_WORDS
 from ren.support.modular import balanced, is_prime
@@ -79,7 +79,7 @@ def test_checked_code_keeps_its_ranges(device):
 
 @pytest.mark.parametrize("vector_bits", [128, 256, 512])
 def test_blocks_and_several_vectors_at_a_time(vector_bits):
-    n = 2 * BLOCK
+    n = 2 * LONG_LIMB
     primes = ntt_primes(n, [60, 60, 60, 50, 50] + [50] * 3 + [60] * 2)
     source, target = RingSpec(n, primes[:5]), RingSpec(n, primes[5:])
     options = f"vector-bits={vector_bits} fma=true"
