@@ -48,7 +48,7 @@ def _lower_roll(value: Value, x: Value) -> Value:
     if not (step := value.arg % length):
         return x
     stays = np.arange(length) < length - step
-    return _by_diagonals(x, np.array([stays, ~stays]), [step, step + period - length])
+    return by_diagonals(x, np.array([stays, ~stays]), [step, step + period - length])
 
 
 def diagonal_offsets(matrix: Array) -> list[int]:
@@ -67,11 +67,11 @@ def _lower_matvec(value: Value, x: Value) -> Value:
     whole[: matrix.shape[0], : matrix.shape[1]] = matrix
     slots = np.arange(width if width > height else value.type.length)
     rows = whole[slots % height, (slots + np.array(offsets)[:, None]) % width]
-    product = _by_diagonals(x, rows, offsets)
+    product = by_diagonals(x, rows, offsets)
     return _folded(product, height) if width > height else product
 
 
-def _by_diagonals(x: Value, rows: Array, offsets: list[int]) -> Value:
+def by_diagonals(x: Value, rows: Array, offsets: list[int]) -> Value:
     if offsets == [0]:
         return x.cast(rows.shape[1], x.type.is_complex).times(rows[0])
     constant = Constant(rows)

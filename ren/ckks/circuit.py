@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from operator import call
+from threading import RLock
 from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
@@ -17,6 +20,7 @@ from ren.circuits.noise import fresh_variance, worst_error
 from ren.circuits.picture import picture
 from ren.circuits.report import report
 from ren.circuits.types import Kind, Vector
+from ren.ckks.batches import mapped
 from ren.ckks.ciphertext import Ciphertext
 from ren.ckks.evaluation import EvaluationKeys
 from ren.ckks.operands import encoded, key_poly, stand_ins
@@ -26,6 +30,8 @@ from ren.poly import Poly
 from ren.scheme.encoding import as_vector
 from ren.scheme.noise import value_deviation
 from ren.scheme.security import describe_security
+from ren.support.forks import fork_safe
+from ren.support.progress import showing_progress
 from ren.support.recent import Recent
 
 _PICKLE_VERSION = 1
@@ -46,6 +52,7 @@ class Circuit:
         assert graph.params is not None
         self._graph, self._keys = graph, keys_of(graph)
         self._programs: Recent[object, _Linked] = Recent(_PROGRAMS_KEPT)
+        self._linking = fork_safe(RLock())
         self.name, self.params, self.precision = graph.name, graph.params, graph.precision
         self.inputs = tuple(arg.type for arg in graph.args)
         self.outputs = tuple(result.type for result in graph.results)
@@ -101,14 +108,18 @@ class Circuit:
         results = evaluate(self._graph, vectors)
         return results[0] if len(results) == 1 else tuple(results)
 
-    def __call__(self, keys: EvaluationKeys, *arguments: Ciphertext) -> Any:
-        """A ciphertext, or a tuple if there are several results."""
+    def _check_keys(self, keys: EvaluationKeys) -> dict[Key, Key]:
+        """Gives the keys that stand in for others."""
         if not isinstance(keys, EvaluationKeys):
             raise TypeError(f"a circuit takes public keys first, not {type(keys).__name__}")
         if keys.params != self.params:
             raise ValueError(
                 f"the keys have other parameters: {keys.params}, and not {self.params}"
             )
+        return stand_ins(keys, self._keys, "circuit")
+
+    def _check_ciphertexts(self, keys: EvaluationKeys, arguments: tuple[Ciphertext, ...]) -> int:
+        """Gives their `_drop`."""
         for position, argument in enumerate(arguments):
             if not isinstance(argument, Ciphertext):
                 kind = type(argument).__name__
@@ -117,16 +128,43 @@ class Circuit:
                 )
             argument.check_belongs_to(keys.params, keys.fingerprint)
         self._check_arguments([Vector(each.length, each.is_complex) for each in arguments])
-        others = stand_ins(keys, self._keys, "circuit")
-        drop = self._drop(arguments)
+        return self._drop(arguments)
+
+    def map(
+        self,
+        keys: EvaluationKeys,
+        ciphertexts: Iterable[Ciphertext | tuple[Ciphertext, ...]],
+        executor: object = None,
+    ) -> list[Any]:
+        """The result for each ciphertext, or each tuple of them, in order.
+
+        `executor` is any of `concurrent.futures`, or a Dask client. Each of its workers gets the
+        circuit and the keys once, and keeps them for later batches. With none, it all runs here.
+        """
+        self._check_keys(keys)
+        if isinstance(ciphertexts, Ciphertext):
+            raise TypeError("map takes a list of ciphertexts; for one, call the circuit")
+        items = [each if isinstance(each, tuple) else (each,) for each in ciphertexts]
+        for place, item in enumerate(items):
+            try:
+                self._check_ciphertexts(keys, item)
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"item {place} of the batch: {error}") from None
+        with showing_progress(f"mapping @{self.name}"):
+            return mapped(executor, call, (self, keys), items)
+
+    def __call__(self, keys: EvaluationKeys, *arguments: Ciphertext) -> Any:
+        """A ciphertext, or a tuple if there are several results."""
+        others, drop = self._check_keys(keys), self._check_ciphertexts(keys, arguments)
         levels = [arg.level - drop for arg in self._graph.args]
         parts = [
             p for ct, at in zip(arguments, levels, strict=True) for p in ct._at_level(at).parts
         ]
         device = parts[0].device
-        program, constants = self._programs.get(
-            (device, drop, *others.items()), lambda: self._linked(device, drop, others)
-        )
+        with self._linking:  # Threads that start together would each encode every matrix.
+            program, constants = self._programs.get(
+                (device, drop, *others.items()), lambda: self._linked(device, drop, others)
+            )
         given = (each if isinstance(each, Poly) else key_poly(keys, each) for each in constants)
         polys = program(*parts, *given)
         worn = max(1, *map(self._wear, arguments))

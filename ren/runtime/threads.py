@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,17 @@ if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
 MAX_THREADS = 256
+_most_by_default = ContextVar("threads", default=MAX_THREADS)
+
+
+@contextmanager
+def one_thread_by_default() -> Iterator[None]:
+    """For a task of an executor, whose other tasks have the other cores."""
+    token = _most_by_default.set(1)
+    try:
+        yield
+    finally:
+        _most_by_default.reset(token)
 
 
 def thread_count() -> int:
@@ -22,7 +34,7 @@ def thread_count() -> int:
     setting = os.environ.get("REN_THREADS", "").strip()
     if not setting:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return min(cores or 1, core_limit() or MAX_THREADS, MAX_THREADS)
+        return min(cores or 1, core_limit() or MAX_THREADS, _most_by_default.get())
     if not (setting.isdecimal() and 1 <= int(setting) <= MAX_THREADS):
         raise RenError(f"REN_THREADS must be a number from 1 to {MAX_THREADS}, not '{setting}'")
     return int(setting)
