@@ -31,6 +31,7 @@ _RING_USES = [
 ]
 _CKKS_USES = [
     "ckks-simplify,ckks-lower-polynomials,ckks-lower-linear,ckks-manage-levels,ckks-select-params",
+    "ckks-lower-polynomials,ckks-lower-linear,ckks-place-bootstraps",
     "ckks-lower-linear,ckks-lower-polynomials,ckks-simplify,ckks-manage-levels",
     "ckks-pipeline",
 ]

@@ -30,6 +30,7 @@ CKKS_STEPS = (
     "ckks-simplify",
     "ckks-lower-polynomials",
     "ckks-lower-linear",
+    "ckks-place-bootstraps",
     "ckks-manage-levels",
     "ckks-select-params",
 )

@@ -26,8 +26,15 @@ def ckks_manage_levels(graph: Graph) -> Graph:
         return graph
     top = _top(graph)
     if top < graph.depth:
-        raise ValueError(f"@{graph.name} needs {graph.depth} levels, but the parameters have {top}")
-    return with_levels(graph, [top] * len(graph.args))
+        raise ValueError(
+            f"@{graph.name} needs {graph.depth} levels, but the parameters have {top}; "
+            "make them deeper or with bootstrap=True, or let ckks.compile choose them"
+        )
+    if not graph.bootstraps:
+        return with_levels(graph, [top] * len(graph.args))
+    # It then asks no more of its arguments than it needs, so it can take what circuits give.
+    lowest = _lowest_levels(graph, dict.fromkeys((*graph.args, *graph.bootstraps), top))
+    return with_levels(graph, [lowest[arg] for arg in graph.args])
 
 
 def _top(graph: Graph) -> int:

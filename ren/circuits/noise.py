@@ -20,9 +20,11 @@ from ren.circuits.constants import Array, padded, repeated
 from ren.circuits.evaluation import diagonal_sum, flow, slots_of
 from ren.circuits.graph import Graph, Value
 from ren.circuits.types import Kind, Vector
+from ren.scheme.bootstrapping import MIN_BOUND, checked_bound
 from ren.scheme.noise import (
     HIDING,
     SECRET_KEY_VARIANCE,
+    bootstrap_noise,
     public_key_variance,
     rounding_variance,
     value_deviation,
@@ -87,8 +89,23 @@ def simulated_variances(
     trials: int = TRIALS,
 ) -> list[Array]:
     """Of each result's errors, by case and value. `variances` are like `fresh_variance`."""
-    simulation, wanted = _Simulation(graph, params, arguments, variances, trials), {*graph.results}
-    found = {}
+    return _variances(graph, _Simulation(graph, params, arguments, variances, trials))
+
+
+def bootstraps_deviation(graph: Graph, params: Params, arguments: Sequence[Array]) -> float:
+    """Of the worst result, if only its bootstraps erred. A larger scale does not lower that."""
+    variances = _variances(graph, _BootstrapsAlone(graph, params, arguments, (), TRIALS))
+    return sqrt(np.max([each.max() for each in variances]))
+
+
+def bootstrap_error(params: Params, bound: float) -> float:
+    """The most that one bootstrap changes a slot by."""
+    spread, bias = bootstrap_noise(params, bound)
+    return _TAIL * sqrt(2 * params.bootstrap_slots * spread + bias)
+
+
+def _variances(graph: Graph, simulation: _Simulation) -> list[Array]:
+    found, wanted = {}, set(graph.results)
     with np.errstate(all="ignore"):
         for value, (_, errors) in flow(graph, simulation.step):
             if value in wanted:
@@ -174,6 +191,8 @@ class _Simulation:
                 return np.asarray(linear + self._drawn(squares, reach))
             case Kind.ADD_PLAIN | Kind.CAST:
                 return errors
+            case Kind.BOOTSTRAP:
+                return self._bootstrapped(value, operands[0])
             case Kind.DIAGONALS:
                 rows = padded(value.arg.rows.array, value.type.length)
                 rotated = np.array(value.arg.offsets) % value.arg.baby > 0
@@ -184,11 +203,20 @@ class _Simulation:
                 return np.asarray(diagonal_sum(rows, value.arg.offsets, errors) + own)
         return slots_of(value, [each.errors for each in operands])
 
+    def _bootstrapped(self, value: Value, operand: _Noisy) -> Array:
+        """Noise can take a value out of range, even in the padding. That is the end of it."""
+        noisy = repeated(operand.slots, self._reach[value]) + operand.errors
+        is_lost = np.maximum(abs(noisy.real), abs(noisy.imag)) > checked_bound(value.arg)
+        kept = operand.errors if value.type.is_complex else operand.errors.real + 0j
+        return np.where(is_lost, np.inf, kept)
+
     def _spread(self, value: Value) -> float:
         """The variance that the op adds to every coefficient, over the square of the scale."""
         params = self._params
         if value.kind is Kind.ARG:
             return float(self._variances[value.arg[0]])
+        if value.kind is Kind.BOOTSTRAP:
+            return bootstrap_noise(params, value.arg)[0]
         variance = rounding_variance(params.n)
         if value.kind in (Kind.ROTATE, Kind.CONJUGATE, Kind.RELINEARIZE):
             variance += _key_variance(params, value.level)
@@ -199,6 +227,8 @@ class _Simulation:
     def _encoded(self, value: Value, operands: list[_Noisy], slots: Array) -> Array | None:
         """The variance in each slot that comes of rounding the op's constant."""
         kind, period = value.kind, value.type.period
+        if kind is Kind.BOOTSTRAP:
+            return np.asarray(bootstrap_noise(self._params, value.arg)[1])
         is_product = kind in (Kind.ADJUST, Kind.DIAGONALS) or (
             kind is Kind.MUL_PLAIN and not value.arg.is_integer
         )
@@ -213,3 +243,13 @@ class _Simulation:
         if kind is Kind.DIAGONALS:
             power = diagonal_sum(np.ones((len(value.arg.offsets), 1)), value.arg.offsets, power)
         return rounding * power
+
+
+class _BootstrapsAlone(_Simulation):
+    def _spread(self, value: Value) -> float:
+        if value.kind is not Kind.BOOTSTRAP:
+            return 0.0
+        return max(super()._spread(value) - bootstrap_noise(self._params, MIN_BOUND)[0], 0.0)
+
+    def _encoded(self, value: Value, operands: list[_Noisy], slots: Array) -> Array | None:
+        return super()._encoded(value, operands, slots) if value.kind is Kind.BOOTSTRAP else None

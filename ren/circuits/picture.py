@@ -12,13 +12,14 @@ from ren.scheme.params import Params
 from ren.scheme.security import describe_security
 
 _MARGIN, _TOP, _BAND, _PITCH, _LANES = 120, 56, 54, 26, 3
-_LEAST_WIDTH, _MOST_WIDTH = 520, 1400
+_LEAST_WIDTH, _MOST_WIDTH = 600, 1400
 _COLOURS = {
     "argument": "#222222",
     "product": "#d55e00",
     "matrix": "#0072b2",
     "key switch": "#009e73",
     "rescale": "#cc79a7",
+    "bootstrap": "#e69f00",
     "other": "#999999",
 }
 _GROUPS = {
@@ -26,6 +27,7 @@ _GROUPS = {
     Kind.MUL: "product",
     Kind.DIAGONALS: "matrix",
     Kind.RESCALE: "rescale",
+    Kind.BOOTSTRAP: "bootstrap",
     **dict.fromkeys((Kind.ROTATE, Kind.CONJUGATE, Kind.RELINEARIZE), "key switch"),
 }
 
@@ -70,7 +72,7 @@ def picture(graph: Graph, params: Params) -> str:
             parts.append(f'<path d="M{start[0]} {start[1]}L{x} {y}" stroke="#b0b6bc"/>')
     for value, (x, y) in places.items():
         group, work = _GROUPS.get(value.kind, "other"), described(work_of(value))
-        radius = {"matrix": 8, "other": 3}.get(group, 5)
+        radius = {"matrix": 8, "bootstrap": 8, "other": 3}.get(group, 5)
         parts.append(
             f'<circle cx="{x}" cy="{y}" r="{radius}" fill="{_COLOURS[group]}">'
             f"<title>{value.kind.value}{f': {work}' if work else ''}</title></circle>"

@@ -9,6 +9,7 @@ from ren.circuits.graph import Graph, Value
 from ren.circuits.keys import keys_of, switches
 from ren.circuits.noise import worst_error
 from ren.circuits.types import Kind, Vector
+from ren.scheme.bootstrapping import checked_bound
 from ren.scheme.params import Params
 from ren.scheme.security import describe_security, most_modulus_bits
 
@@ -52,15 +53,26 @@ def _keys(graph: Graph, params: Params) -> str:
     return f"{', '.join(names)}: {_size(size)} in memory, half that in a file"
 
 
+def _bootstraps(graph: Graph, params: Params) -> dict[str, str]:
+    if not graph.bootstraps:
+        return {}
+    bounds = [checked_bound(each.arg) for each in graph.bootstraps]
+    ends = " to ".join(f"2^{log2(each):.3g}" for each in sorted({min(bounds), max(bounds)}))
+    slots = _counted(params.bootstrap_slots, "slot")
+    return {"bootstraps": f"{len(bounds)}, of {slots}, for values up to {ends}"}
+
+
 def report(graph: Graph, params: Params) -> str:
     most = most_modulus_bits(params.n, params.security)
     bits = f"{params.modulus_bits:.0f}{f' of {most} allowed' if params.security else ''} bits"
     sides = [", ".join(_vector(v.type) for v in side) for side in (graph.args, graph.results)]
     expected = floor(-log2(worst_error(max(graph.noise))))
+    primes = len(params.key_ring.moduli + params.upper + params.upper_special)
     rows = {
-        "ring": f"n = {params.n}, {len(params.key_ring.moduli)} primes, {bits}",
+        "ring": f"n = {params.n}, {primes} primes, {bits}",
         "security": describe_security(params.security).replace("-bit security", " bits"),
         "depth": f"{graph.depth} of {params.depth}, at a scale of 2^{params.scale_bits}",
+        **_bootstraps(graph, params),
         "precision": f"{expected} bits expected, {graph.precision} asked for, "
         f"on values up to {2**params.value_bits}",
         "keys": _keys(graph, params),

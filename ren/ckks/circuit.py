@@ -46,8 +46,6 @@ class _Linked(NamedTuple):
 class Circuit:
     """Call it with public keys and ciphertexts. `ckks.compile` makes one."""
 
-    bootstraps = 0
-
     def __init__(self, graph: Graph) -> None:
         assert graph.params is not None
         self._graph, self._keys = graph, keys_of(graph)
@@ -57,6 +55,7 @@ class Circuit:
         self.inputs = tuple(arg.type for arg in graph.args)
         self.outputs = tuple(result.type for result in graph.results)
         self.rotations = tuple(sorted({key.step for key in self._keys if key.step}))
+        self.bootstraps = len(graph.bootstraps)
         self.conjugation = CONJUGATION in self._keys
         self.relinearization = RELINEARIZATION in self._keys
         self.error = worst_error(max(graph.noise))

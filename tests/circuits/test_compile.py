@@ -169,7 +169,7 @@ def aliased(x):
         (np.square, [(X,), (SMALL,)], {}, ValueError, "differ in length"),
         (np.square, [([np.inf],)], {}, ValueError, "not finite"),
         (lambda x: 1.0, SAMPLES, {}, TypeError, "not float"),
-        (too_deep, SAMPLES, {}, ValueError, "too deep.* 200 levels"),
+        (too_deep, SAMPLES, {"security": 192}, ValueError, "too deep.* 200 levels.*128-bit"),
         (lambda x: x * x + 1e13 - 1e13, SAMPLES, {}, ValueError, "even in floats"),
         (aliased, SAMPLES, {}, ValueError, "in place"),
         (lambda x: x * RNG.random(), SAMPLES, {}, ValueError, "random numbers"),

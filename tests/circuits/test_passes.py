@@ -103,7 +103,7 @@ def test_a_sum_of_products_is_relinearized_and_rescaled_once():
         y = np.roll(x, 1)
         return 2 * (x * x + 1) - y * y + x * y + 0.5 * x - X * y + x
 
-    graph = after(CKKS_STEPS[:4], function)
+    graph = after(CKKS_STEPS[:-1], function)
     assert (count(graph, Kind.RELINEARIZE), count(graph, Kind.RESCALE)) == (1, 1)
 
 

@@ -1,0 +1,42 @@
+"""Roughly how long a circuit takes, so that ways to compile one function can be compared."""
+
+from __future__ import annotations
+
+from ren.circuits.graph import Graph, Value
+from ren.circuits.keys import switches
+from ren.circuits.types import Kind, Vector
+from ren.scheme.bootstrapping import has_room_for_both
+from ren.scheme.params import Params
+
+_RESCALE = 0.25
+"""In key switches."""
+_SECOND_SINE = 0.5
+"""In bootstraps of real values."""
+
+
+def bootstrap_weight(vector: Vector, n: int, slots: int) -> float:
+    return 1 + _SECOND_SINE * (vector.is_complex and not has_room_for_both(n, slots))
+
+
+def cost_of(graph: Graph, params: Params) -> float:
+    """Of a graph without levels, in the units of `Params.switch_cost`."""
+    needs = graph.needs(0)
+    work = sum(
+        _switches(value) * _transforms(params, needs[value] + value.spent)
+        for value in graph.values
+        if value.kind is not Kind.BOOTSTRAP
+    )
+    cost = work * params.switch_cost / _transforms(params, params.depth)
+    slots = params.bootstrap_slots
+    weight = sum(bootstrap_weight(each.type, params.n, slots) for each in graph.bootstraps)
+    return cost + weight * params.bootstrap_cost if weight else cost
+
+
+def _switches(value: Value) -> float:
+    return len(switches(value)) + (value.kind is Kind.MUL) + _RESCALE * value.spent
+
+
+def _transforms(params: Params, level: int) -> int:
+    """Of a key switch: each digit, and then both results, on every limb."""
+    limbs = len(params.moduli) - params.depth + level
+    return (-(-limbs // params.digit) + 2) * (limbs + len(params.special))
