@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ren.errors import RenError, did_you_mean
-from ren.support.files import termination_deferred, write_output
+from ren.support.files import display_name, protect, termination_deferred, write_output
 from ren.tools import common
 from ren.translate import EXPORTERS, IMPORTERS, Translation, WithHeader
+
+if TYPE_CHECKING:
+    from xdsl.dialects.builtin import ModuleOp
 
 _code_option = partial(click.option, cls=common.Option, group="Compiled code")
 
@@ -44,6 +47,26 @@ def _check_options(source: str | None, target: str | None, options: dict[str, An
             takers = ", ".join([*exporters, *(f"--from {name}" for name in importers)])
             flag = f"--no-{option}" if value is False else f"--{option}"
             raise RenError(f"{subject} takes no {flag}: it is for --to {takers}")
+
+
+def _is_saved(path: str) -> bool:
+    """A safetensors file starts with a small 64-bit size and a brace, which no text does."""
+    if path == "-" or not os.path.isfile(path):
+        return False
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read(9)[4:] == b"\0\0\0\0{"
+    return False
+
+
+def _saved_circuit(path: str) -> ModuleOp:
+    from ren.ckks.files import kind_of, load
+    from ren.driver import parse
+
+    name = display_name(path)
+    if (kind := kind_of(path)) != "circuit":
+        raise RenError(f"'{name}' holds no circuit: its kind is {kind!r:.40}")
+    protect(path)
+    return parse(load(path).ir, name)
 
 
 def _write(path: str, content: str | bytes) -> None:
@@ -90,6 +113,7 @@ def _write_both(output: str, code: str | bytes, header: str, text: str) -> None:
 @_code_option("--triple", metavar="TRIPLE", help="Compile for this system: aarch64-linux-gnu.")
 @_code_option("--optimize/--no-optimize", default=None, help="Without, run the twelve steps alone.")
 @_code_option("--check/--no-check", default=None, help="Without, trust inputs to be residues.")
+@_code_option("--client", is_flag=True, default=None, help="Of a circuit: encrypt its arguments.")
 def main(file: str, source: str | None, target: str | None, output: str, **given: Any) -> None:
     """Translate FILE, or standard input, from another format to IR or from IR to another."""
     importer, exporter = _look_up("--from", source, IMPORTERS), _look_up("--to", target, EXPORTERS)
@@ -103,7 +127,7 @@ def main(file: str, source: str | None, target: str | None, output: str, **given
     from ren.driver import print_ir, verify
 
     if importer is None:
-        module = common.load_module(file)
+        module = _saved_circuit(file) if _is_saved(file) else common.load_module(file)
     else:
         verify(module := importer(*common.read_input(file), **options))
     result = print_ir(module) if exporter is None else exporter(module, **options)

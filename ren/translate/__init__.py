@@ -31,7 +31,7 @@ IMPORTERS: dict[str, Translation] = {
 }
 """Each takes a text and its file's name, and gives a module."""
 
-_NATIVE = ("entry", "cpu", "triple", "prefix", "optimize", "check", "header")
+_NATIVE = ("entry", "cpu", "triple", "prefix", "optimize", "check", "client", "header")
 
 EXPORTERS: dict[str, Translation] = {
     "object": Translation("ren.translate.native:to_object", "An object file.", _NATIVE),

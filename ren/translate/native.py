@@ -1,4 +1,4 @@
-"""Ring IR at any stage, standard MLIR or `low`, as an object file with a C header."""
+"""Circuits, ring IR at any stage, standard MLIR or `low`, as an object file with a C header."""
 
 from __future__ import annotations
 
@@ -10,12 +10,13 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ren.backends.aot.abi import Export, LowExport, c_spelling
-from ren.backends.aot.code import object_ir
+from ren.backends.aot.code import object_code, object_ir
 from ren.backends.aot.exports import RingExporter, check_names, object_target
 from ren.backends.aot.header import header_text
-from ren.backends.llvm.codegen import compile_assembly, compile_object
+from ren.backends.llvm.codegen import compile_assembly
 from ren.backends.llvm.emit import external_name
 from ren.backends.low_program import check_executable, functions_of
+from ren.dialects.ckks.reader import is_circuit
 from ren.dialects.locations import diagnostic_at, error_at
 from ren.dialects.low import ops
 from ren.dialects.ring.reader import integer_arguments
@@ -59,29 +60,51 @@ class ObjectFile:
         prefix: str | None = None,
         optimize: bool = True,
         check: bool = True,
+        client: bool = False,
     ) -> None:
         if prefix and not re.fullmatch(r"[A-Za-z]\w*", prefix, re.ASCII):
             raise RenError(f"a prefix is the start of a C name, such as my_, unlike '{prefix}'")
         self._target, self._check = object_target(cpu, triple), check
         verify(module)
-        machine = model_for(self._target) if optimize else None
-        module, entry = converted(module.clone(), entry, machine)
-        self._exports: list[Export] = []
-        rings = RingExporter(self._target, optimize)
+        self._prefix, self._rings = prefix, RingExporter(self._target, optimize)
+        module, self._exports = module.clone(), list[Export]()
+        circuits = _exported_circuits(module, entry)
+        if client and not circuits:
+            raise RenError("--client encrypts the arguments of a circuit, and the input has none")
         with collector_paused():
-            for function in _exported(module) if entry is None else [find_entry(module, entry)]:
-                if isinstance(function, ops.FunctionLike):
-                    check_executable(function)
-                    if not is_generated_entry(function):
-                        symbol = (prefix or "") + external_name(function)
-                        self._exports.append(LowExport(function, symbol))
-                        continue
-                _check_no_host(function, module)
-                name = symbol_name(function) or ""
-                symbol = ("ren_" if prefix is None else prefix) + c_spelling(name)
-                # `read_entry` takes one `@` off a name.
-                self._exports.append(rings.export(function, symbol, read_entry(module, f"@{name}")))
+            for circuit in circuits:
+                self._add_circuit(circuit, client)
+            for circuit in filter(is_circuit, [*module.ops] if circuits else ()):
+                module.body.block.detach_op(circuit)
+            if not circuits or (entry is None and not client and any(map(_is_offered, module.ops))):
+                self._add_functions(module, entry, model_for(self._target) if optimize else None)
         check_names(self._exports)
+
+    def _symbol(self, function: Operation) -> str:
+        prefix = "ren_" if self._prefix is None else self._prefix
+        return prefix + c_spelling(symbol_name(function) or "")
+
+    def _add_circuit(self, function: FuncOp, client: bool) -> None:
+        from ren.translate.circuits import client_exports, server_export  # It imports `ren.ckks`.
+
+        if client:
+            self._exports += client_exports(function, self._symbol(function), self._rings)
+        else:
+            self._exports.append(server_export(function, self._symbol(function), self._rings))
+
+    def _add_functions(self, module: ModuleOp, entry: str | None, machine: str | None) -> None:
+        module, entry = converted(module, entry, machine)
+        for function in _exported(module) if entry is None else [find_entry(module, entry)]:
+            if isinstance(function, ops.FunctionLike):
+                check_executable(function)
+                if not is_generated_entry(function):
+                    symbol = (self._prefix or "") + external_name(function)
+                    self._exports.append(LowExport(function, symbol))
+                    continue
+            _check_no_host(function, module)
+            # `read_entry` takes one `@` off a name.
+            source = read_entry(module, f"@{symbol_name(function) or ''}")
+            self._exports.append(self._rings.export(function, self._symbol(function), source))
 
     def header(self) -> str:
         return header_text(self._exports, self._target, self._check)
@@ -97,7 +120,21 @@ class ObjectFile:
 
     @rounding_to_nearest
     def code(self) -> bytes:
-        return compile_object(self.llvm(), self._target)
+        with collector_paused():
+            return object_code(self._exports, self._target, self._check)
+
+
+def _exported_circuits(module: ModuleOp, entry: str | None) -> list[FuncOp]:
+    """As `_exported` chooses among other functions."""
+    circuits = [op for op in module.ops if is_circuit(op)]
+    if entry is not None:
+        return [each for each in circuits if each is find_entry(module, entry)]
+    return list(filter(_is_public, circuits)) if any(map(_is_offered, module.ops)) else circuits
+
+
+def _is_offered(op: Operation) -> bool:
+    has_body = any(region.blocks for region in op.regions)
+    return isinstance(op, FuncOp | ops.FunctionLike) and has_body and _is_public(op)
 
 
 def _exported(module: ModuleOp) -> list[Operation]:

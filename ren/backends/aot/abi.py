@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -17,6 +18,8 @@ from ren.dialects.low.semantics import Layout
 from ren.ir.op import Label
 from ren.runtime.linker import Linked
 from ren.runtime.walk import WalkSizes, aligned
+from ren.scheme import messages
+from ren.scheme.params import Params
 
 ALIGNMENT = 64
 MAX_THREADS = 256
@@ -34,6 +37,26 @@ class Status(IntEnum):
     NOT_A_RESIDUE = 6
 
 
+class MessageStatus(IntEnum):
+    """What the functions of a circuit add to `Status`."""
+
+    WRONG_SIZE = 7
+    WRONG_KIND = 8
+    OTHER_PARAMETERS = 9
+    OTHER_CIRCUIT = 10
+    OTHER_KEY = 11
+    DAMAGED = 12
+    OUT_OF_RANGE = 13
+    NO_RANDOMNESS = 14
+
+
+class Data(NamedTuple):
+    """Constant data that may be large, and is so made only when it is written."""
+
+    size: int
+    content: Callable[[], bytes]
+
+
 def c_spelling(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]", "_", name)
 
@@ -44,6 +67,11 @@ class Workspace(NamedTuple):
     shared: int
     workers: int
     per_thread: int
+
+    @property
+    def size(self) -> int:
+        """For one thread."""
+        return self.workers + self.per_thread
 
 
 @dataclass(frozen=True)
@@ -106,6 +134,59 @@ class LowExport:
         """A lone scalar result is returned. Otherwise each result is stored through a pointer."""
         results = self.results
         return results[0] if len(results) == 1 and is_passed_by_value(results[0]) else None
+
+
+@dataclass(frozen=True)
+class ServerExport(RingExport):
+    """A circuit. Its program takes the polys of `arguments`, those of `keys`, and `plaintexts`."""
+
+    params: Params
+    keys: messages.Layout
+    key_names: Sequence[str]
+    arguments: Sequence[messages.Layout]
+    results: Sequence[messages.Layout]
+    plaintexts: Sequence[Data]
+
+    @property
+    def check_symbol(self) -> str:
+        return f"{self.symbol}_check_keys"
+
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        return self.symbol, self.parallel_symbol, self.check_symbol
+
+
+@dataclass(frozen=True)
+class ClientExport(RingExport):
+    """Encrypts one argument of a circuit.
+
+    Its program takes the polys of `key`, and then small ones under a single prime: the mask, two
+    errors, and the digits of the message to the base `2^digit_bits`, lowest first.
+    """
+
+    params: Params
+    key: messages.Layout
+    ciphertext: messages.Layout
+    digit_bits: int
+
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        return (self.symbol,)
+
+    @property
+    def shape(self) -> messages.Shape:
+        return messages.Shape.of(self.ciphertext.header.shape)
+
+    @property
+    def count(self) -> int:
+        """Of the doubles that it takes."""
+        return self.shape.length * (1 + self.shape.is_complex)
+
+    @property
+    def workspace_size(self) -> int:
+        """The program's, the small polys, and room for as many doubles as one has coefficients."""
+        polys = len(self.program.inputs) - len(self.key.rings) + 1
+        return self.workspace.size + 8 * self.params.n * polys
 
 
 Export = RingExport | LowExport

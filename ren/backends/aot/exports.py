@@ -13,7 +13,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ren.backends.aot.abi import Export, LowExport, RingExport
-from ren.backends.aot.code import needed_functions
+from ren.backends.aot.writer import needed_functions
 from ren.backends.compiler import Kernels
 from ren.backends.cpu.backend import check_for_cpu, link_routine, vectors_of, walker
 from ren.backends.cpu.objects import object_of

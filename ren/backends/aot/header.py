@@ -5,15 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
-from textwrap import wrap
 
-from ren.backends.aot import memrefs
+from ren.backends.aot import c_text, circuit_header, memrefs
 from ren.backends.aot.abi import (
     ALIGNMENT,
     MAX_THREADS,
+    ClientExport,
     Export,
     LowExport,
     RingExport,
+    ServerExport,
     Status,
     c_spelling,
     is_passed_by_value,
@@ -26,7 +27,6 @@ from ren.dialects.low.semantics import Layout
 from ren.dialects.low.signature import Array, Kind, Signature
 from ren.ring import Domain
 
-_WIDTH = 100
 _KEYWORDS = """
 alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await co_return
 co_yield compl concept const const_cast consteval constexpr constinit continue decltype default
@@ -78,13 +78,17 @@ _C_TYPES = {"i1": "bool", "f16": "uint16_t", "f32": "float", "f64": "double", "p
 
 def header_text(exports: Sequence[Export], target: Target, check: bool) -> str:
     parts = [_common()] if any(isinstance(each, RingExport) for each in exports) else []
+    if has_circuits := any(isinstance(each, ServerExport | ClientExport) for each in exports):
+        parts.append(circuit_header.common(_MEANINGS))
     if parts and not check:
         parts.append(_UNCHECKED)
     if any(isinstance(each, LowExport) and Signature.of(each.origin) for each in exports):
         parts.append(memrefs.RULES)
     for export in exports:
         for symbol in export.symbols:
-            if not re.fullmatch(r"[A-Za-z_]\w*", symbol, re.ASCII) or _RESERVED.fullmatch(symbol):
+            is_ours = has_circuits and symbol == circuit_header.STATUS_TEXT
+            is_name = re.fullmatch(r"[A-Za-z_]\w*", symbol, re.ASCII)
+            if not is_name or is_ours or _RESERVED.fullmatch(symbol):
                 way_out = 'give it another with --prefix or export("name")'
                 raise error_at(export.origin, f"'{symbol}' cannot be a name in C; {way_out}")
         names = linked_names(export, check)
@@ -118,59 +122,41 @@ extern "C" {{
 
 
 def _parts(export: Export) -> list[str]:
+    if isinstance(export, ServerExport):
+        return list(circuit_header.server_parts(export))
+    if isinstance(export, ClientExport):
+        return list(circuit_header.client_parts(export))
     return list(_ring_parts(export)) if isinstance(export, RingExport) else [_low_part(export)]
 
 
 def linked_names(export: Export, check: bool) -> list[tuple[str, str]]:
     """Each symbol, and another for it that changes with what the header says of it."""
     # The names of a ring function's arguments are only comments.
-    said = (export.arrays, export.workspace) if isinstance(export, RingExport) else _parts(export)
+    said = (export.arrays, export.workspace) if type(export) is RingExport else _parts(export)
     mark = sha256(repr((said, check)).encode()).hexdigest()[:16]
     return [(symbol, f"{symbol}_{mark}") for symbol in export.symbols]
 
 
 def _common() -> str:
-    statuses = [f"  /* {_MEANINGS[each]} */\n  REN_{each.name} = {each.value}" for each in Status]
-    enum = "enum {\n" + ",\n".join(statuses) + "\n};"
+    enum = c_text.statuses(_MEANINGS)
     return f"{_RULES}\n\n#ifndef REN_ALIGNMENT\n#define REN_ALIGNMENT {ALIGNMENT}\n{enum}\n#endif"
 
 
-def _declaration(result: str, symbol: str, parameters: Sequence[str]) -> str:
-    # While wrapping, the spaces inside a parameter are hidden.
-    listed = ", ".join(each.replace("* ", "*").replace(" ", "~") for each in parameters) or "void"
-    text = f"{result}~{symbol}({listed});".replace("*~", "*")
-    lines = wrap(text, _WIDTH, subsequent_indent="    ", break_long_words=False)
-    return "\n".join(lines).replace("~", " ")
-
-
 def _ring_parts(export: RingExport) -> Iterator[str]:
-    macro, layout = export.symbol.upper(), export.workspace
-    parameters = []
+    macro, parameters = export.symbol.upper(), []
     for position, (name, (ring, domain)) in enumerate(export.arrays.items()):
         is_input = position < len(export.input_names)
         written = export.input_names[position] if is_input else None
         form = "its NTT" if domain is Domain.NTT else "coefficients"
-        moduli = ", ".join(f"{prime}u" for prime in ring.moduli)
         yield (
             f"/* {name}{f' (%{c_spelling(written)})' if written else ''}: a poly, as {form}. */\n"
             f"#define {macro}_{name.upper()}_LIMBS {len(ring.moduli)}\n"
             f"#define {macro}_{name.upper()}_DEGREE {ring.n}\n"
-            f"#define {macro}_{name.upper()}_MODULI {{{moduli}}}\n"
+            f"#define {macro}_{name.upper()}_MODULI {c_text.primes(ring.moduli)}\n"
             f"#define {macro}_{name.upper()}_IS_NTT {int(domain is Domain.NTT)}"
         )
         parameters.append(f"{'const ' * is_input}uint{ring.dtype.bits}_t *{name}")
-    parameters += ["void *workspace", "size_t workspace_size"]
-    yield (
-        "/* In bytes, and a multiple of REN_ALIGNMENT. */\n"
-        f"#define {macro}_WORKSPACE_SIZE ((size_t){layout.workers + layout.per_thread})\n"
-        f"#define {macro}_PARALLEL_WORKSPACE_SIZE(threads) "
-        f"({layout.workers} + {layout.per_thread} * (size_t)(threads))"
-    )
-    yield (
-        "/* Both give the same words, and return one of the statuses above. */\n"
-        f"{_declaration('int', export.symbol, parameters)}\n"
-        f"{_declaration('int', export.parallel_symbol, [*parameters, 'unsigned threads'])}"
-    )
+    yield from c_text.both_declarations(export, parameters)
 
 
 def _c_type(layout: Layout) -> str:
@@ -206,9 +192,9 @@ def _low_part(export: LowExport) -> str:
         for layout, type_, name in zip(export.inputs, takes, inputs, strict=True)
     ]
     if export.returned:
-        return comment + _declaration(gives[0], export.symbol, parameters)
+        return comment + c_text.declaration(gives[0], export.symbol, parameters)
     parameters += map(_in_memory, export.results, gives, outputs)
-    return comment + _declaration("void", export.symbol, parameters)
+    return comment + c_text.declaration("void", export.symbol, parameters)
 
 
 def _c_types(kind: Kind, qualifier: str = "") -> list[str]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from textwrap import wrap
 
+from ren.backends.aot import c_text
 from ren.dialects.low.signature import Array, Kind, Signature, grouped
 
 RULES = """\
@@ -32,12 +32,7 @@ def comment(signature: Signature, inputs: Sequence[str], outputs: Sequence[str])
     ):
         notes = [*_notes(kind, names), *["free() it"] * (at in signature.owned)]
         lines.append(f"{names[0]}: {'; '.join([str(type_), *notes])}.")
-    wrapped = (
-        part
-        for line in lines
-        for part in wrap(line.replace("*/", "* /"), 94, subsequent_indent="  ")
-    )
-    return "/* " + "\n * ".join(wrapped) + " */\n" if lines else ""
+    return f"{c_text.comment(lines)}\n" if lines else ""
 
 
 def _notes(kind: Kind, names: Sequence[str]) -> Iterator[str]:

@@ -4,6 +4,7 @@
 ; words; where the steps end; and the size of its own words, which follow at byte 64.
 %ren.worker = type { ptr, ptr, ptr, ptr, i64, i64 }
 
+declare ptr @memset(ptr, i32, i64)
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
 declare i32 @pthread_join(ptr, ptr)
 

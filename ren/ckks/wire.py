@@ -1,0 +1,137 @@
+"""Keys and ciphertexts as bytes, for and from the C functions of a circuit's object."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from math import isfinite, sqrt
+
+import numpy as np
+
+from ren.circuits.types import Vector
+from ren.ckks.ciphertext import Ciphertext
+from ren.ckks.circuit import Circuit
+from ren.ckks.interface import Interface, encryption_key_layout
+from ren.ckks.operands import key_poly, stand_ins
+from ren.ckks.public import PublicKeys
+from ren.errors import RenError
+from ren.poly import Poly
+from ren.ring import Domain
+from ren.runtime.memory import require_memory
+from ren.scheme import messages
+from ren.scheme.messages import Header, Layout, Shape
+from ren.scheme.params import Params
+
+__all__ = ["pack_arguments", "pack_encryption_key", "pack_keys", "unpack"]
+
+
+def _packed(layout: Layout, key: str, polys: Iterable[Poly]) -> bytearray:
+    require_memory(layout.size)
+    data = bytearray(layout.size)
+    data[: messages.HEADER_BYTES] = bytes(layout.header._replace(key=bytes.fromhex(key)))
+    words = np.frombuffer(data, "<u8")
+    for poly, ring, start in zip(polys, layout.rings, layout.offsets, strict=True):
+        residues = poly.to_quotient_ring(ring).residues(Domain.NTT)
+        words[start // 8 :][: residues.size] = residues.reshape(-1)
+    words[messages.CHECKSUM // 8] = messages.checksum(words)
+    return data
+
+
+def _check_public(keys: object) -> None:
+    if not isinstance(keys, PublicKeys):
+        raise TypeError(f"only public keys can be packed, not {type(keys).__name__}")
+
+
+def pack_keys(circuit: Circuit, keys: PublicKeys) -> bytearray:
+    """What the circuit's object needs of `keys`."""
+    interface = Interface(circuit)
+    _check_public(keys)
+    if keys.params != circuit.params:
+        raise ValueError(f"the keys have other parameters: {keys.params}, and not {circuit.params}")
+    for key in stand_ins(keys, interface.needed_keys, "circuit"):
+        raise ValueError(
+            f"an object needs the very key for {key}; make it with secret.public_keys(circuit)"
+        )
+    polys = (key_poly(keys, which) for which in interface.key_polys)
+    return _packed(interface.keys, keys.fingerprint, polys)
+
+
+def pack_encryption_key(keys: PublicKeys) -> bytearray:
+    """For an object that `ren-translate --client` made."""
+    _check_public(keys)
+    return _packed(encryption_key_layout(keys.params), keys.fingerprint, keys.encryption)
+
+
+def pack_arguments(circuit: Circuit, *arguments: Ciphertext) -> bytearray:
+    """One after the other, each at the level where the circuit takes it."""
+    layouts, data = Interface(circuit).arguments, bytearray()
+    for position, ct in enumerate(arguments):
+        if not isinstance(ct, Ciphertext):
+            kind = type(ct).__name__
+            raise TypeError(f"argument {position} is {kind}, not a Ciphertext; use keys.encrypt")
+        ct.check_belongs_to(circuit.params, arguments[0].fingerprint)
+    circuit._check_arguments([Vector(ct.length, ct.is_complex) for ct in arguments])
+    for position, (ct, wanted) in enumerate(zip(arguments, layouts, strict=True)):
+        shape = Shape.of(wanted.header.shape)
+        if ct.level < shape.level:
+            raise ValueError(
+                f"the object of @{circuit.name} takes argument {position} at level {shape.level}, "
+                f"and this has only {ct.level} left"
+            )
+        # The imaginary parts of real values are as noisy as those are.
+        noise = ct.noise * sqrt(1 + (shape.is_complex and not ct.is_complex))
+        layout = Layout.of_ciphertext(ct.params, shape, noise)
+        data += _packed(layout, ct.fingerprint, ct._at_level(shape.level).parts)
+    return data
+
+
+def unpack(data: bytes | bytearray | memoryview, params: Params) -> list[Ciphertext]:
+    """The ciphertexts that follow each other in `data`. Anything else is a `RenError`."""
+    if not isinstance(params, Params):
+        raise TypeError(f"unpack needs Params, such as secret.params, not {type(params).__name__}")
+    rest, found = memoryview(data).cast("B"), list[Ciphertext]()
+    while rest or not found:
+        try:
+            header, layout = _read_header(rest, params)
+            found.append(_read_ciphertext(rest[: layout.size], header, layout, params))
+        except ValueError as error:
+            raise RenError(f"cannot unpack ciphertext {len(found)}: {error}") from None
+        rest = rest[layout.size :]
+    return found
+
+
+def _read_header(data: memoryview, params: Params) -> tuple[Header, Layout]:
+    if len(data) < messages.HEADER_BYTES:
+        raise ValueError(f"it is cut short, at {len(data)} bytes")
+    header = Header.of(data)
+    if header.magic != messages.CIPHERTEXT:
+        raise ValueError(f"it is {messages.KINDS.get(header.magic, 'no message of layout 1')}")
+    if header.params.hex() != params.fingerprint:
+        raise ValueError(
+            f"its parameters have the fingerprint {header.params.hex()}, "
+            f"and {params} have {params.fingerprint}"
+        )
+    length, level, is_complex = shape = Shape.of(header.shape)
+    are_sizes = all(isfinite(it) and it >= 0 for it in (header.noise, header.tolerance))
+    if not (1 <= length <= params.slots and level <= params.depth and is_complex < 2 and are_sizes):
+        raise ValueError("its header is damaged")
+    return header, Layout.of_ciphertext(params, shape, header.noise)
+
+
+def _read_ciphertext(
+    data: memoryview, header: Header, layout: Layout, params: Params
+) -> Ciphertext:
+    if len(data) < layout.size:
+        raise ValueError(f"it is cut short, at {len(data)} of {layout.size} bytes")
+    words, ring, shape = np.frombuffer(data, "<u8"), layout.rings[0], Shape.of(header.shape)
+    if messages.checksum(words) != header.checksum:
+        raise ValueError("it is damaged: its checksum does not match")
+    parts = words[messages.HEADER_BYTES // 8 :].reshape(2, -1, ring.n)
+    return Ciphertext(
+        params=params,
+        fingerprint=header.key.hex(),
+        parts=tuple(Poly.from_residues(part, ring, Domain.NTT) for part in parts),
+        length=shape.length,
+        is_complex=bool(shape.is_complex),
+        noise=header.noise,
+        tolerance=header.tolerance or None,
+    )
