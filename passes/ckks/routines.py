@@ -32,16 +32,17 @@ class Layout:
     rows: tuple[tuple[int, ...], ...]
 
 
-_Passed = tuple[int, ...] | Params | Layout | None
+_Static = Params | Layout | RingSpec
+_Passed = tuple[int, ...] | _Static | None
 """How a routine gets an argument: as some of its polys, as it is, or as its next operand."""
 
 
-def call(formula: Callable[..., Parts], *arguments: Parts | Params | Layout | int) -> Parts:
+def call(formula: Callable[..., Parts], *arguments: Parts | _Static | int) -> Parts:
     """`formula`, as a call of its routine for these types. Integers become operands."""
     places: dict[Node, int] = {}
 
-    def passed(given: Parts | Params | Layout | int) -> _Passed:
-        if isinstance(given, int | Params | Layout):
+    def passed(given: Parts | _Static | int) -> _Passed:
+        if isinstance(given, int | _Static):
             return None if isinstance(given, int) else given
         return tuple([places.setdefault(poly, len(places)) for poly in given])
 
@@ -142,7 +143,8 @@ def baby_steps(
     As one routine it works prime by prime, so the rotations need never leave the cache.
     """
     babies, digits = [_extended(x, params)], _in_ntt(_lifted(x[1], params))
-    size, weights = 2 * len(digits), iter(plaintexts)
+    size, ring = 2 * len(digits), digits[0].known_ring
+    weights = iter(_in_ntt([plaintext.to_ring(ring) for plaintext in plaintexts]))
     for place, element in enumerate(elements):
         first, *turned = _permuted([babies[0][0], *digits], element)
         babies.append(_switched(first, turned, keys[size * place : size * (place + 1)]))
@@ -165,6 +167,17 @@ def giant_step(total: Parts, x: Parts, key: Parts, params: Params, element: Scal
 
 def divide(x: Parts, params: Params) -> Parts:
     return [part.apply(Op.RESCALE, arg=part.known_ring[: -len(params.special)]) for part in x]
+
+
+def raise_modulus(
+    x: Parts, to_sparse: Parts, from_sparse: Parts, raised: Params, ring: RingSpec
+) -> Parts:
+    """The same integers under more primes. They decrypt to the message plus multiples of the old
+    modulus, which are few because the secret is sparse meanwhile (ePrint 2022/024)."""
+    first, second = add(formulas.key_switch(x[1:], to_sparse, _digits(raised)), x[:1])
+    lifted = second.to_ring(extended_ring(ring, raised))
+    switched = divide([formulas.inner_product([lifted], [half]) for half in from_sparse], raised)
+    return add(switched, [first.to_ring(ring)])
 
 
 def divide_rescale(x: Parts, params: Params) -> Parts:

@@ -2,17 +2,19 @@
 
 Needs: ckks-select-params.
 Leaves: a function of polys. It takes the two parts of each argument, and then the keys' polys.
+After the results' parts it gives those of each bootstrap's residual.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from ren.circuits.constants import Array, Constant, padded
 from ren.circuits.graph import Graph, Value
-from ren.circuits.keys import Key, key_of, rotation_key
+from ren.circuits.keys import FROM_SPARSE, TO_SPARSE, Key, giant_links, key_of, rotation_key
 from ren.circuits.lowered import KeyPoly, Plaintext, Routines
 from ren.circuits.noise import constant_scale
 from ren.circuits.types import Kind
@@ -20,13 +22,21 @@ from ren.ir import Node, formulas
 from ren.ir.formulas import Parts
 from ren.ir.function import Function
 from ren.ir.op import Label
+from ren.ir.routine import Routine, label_of
 from ren.ir.storage import argument
-from ren.passes.ckks import routines
+from ren.passes.ckks import bootstrap, routines
 from ren.passes.ckks.routines import call
 from ren.passes.forms import Form
 from ren.passes.ring.step import Step
 from ren.ring import Domain, RingSpec
-from ren.scheme.params import Params
+from ren.scheme.bootstrapping import checked_bound
+from ren.scheme.encoding import period_of
+from ren.scheme.params import Params, Tier
+
+WHOLE_BYTES = 768 << 20
+"""Of a function's diagonals. Past this they are kept as coefficients, in a limb or two, and each
+use pays a transform for every limb."""
+_Constants = list[KeyPoly | Plaintext]
 
 
 def ckks_to_ring(graph: Graph, stand_ins: Mapping[Key, Key] | None = None) -> Routines:
@@ -34,17 +44,87 @@ def ckks_to_ring(graph: Graph, stand_ins: Mapping[Key, Key] | None = None) -> Ro
     if graph.params is None or not graph.has_levels:
         raise ValueError("'ckks-to-ring' needs 'ckks-select-params' to run first")
     graph.check_fits(graph.params)
-    return _Lowering(graph, graph.params, stand_ins or {}).routines
+    signature = _Signature(graph.params, stand_ins or {})
+    arguments = [signature.ciphertext(arg.level) for arg in graph.args]
+    return signature.routines(graph.name, _Lowering(graph, signature, arguments).results)
+
+
+@lru_cache(maxsize=32)
+def _bootstrap(params: Params, is_complex: bool, bound: float) -> tuple[Routine, _Constants]:
+    """It gives the result and the residual. After the operand, it takes these constants."""
+    signature = _Signature(params, {})
+    x = signature.ciphertext(0)
+    low = _Lowering(bootstrap.to_coefficients(params, bound), signature, [x], Tier.LOW).results
+    to_values, tier = bootstrap.to_values(params, is_complex, bound), params.tiers[Tier.RAISED]
+    keys = [signature.key(key, 0)[0] for key in (TO_SPARSE, FROM_SPARSE)]
+    raised = call(routines.raise_modulus, low, *keys, tier, tier.rings[to_values.args[0].level])
+    y = _Lowering(to_values, signature, [raised], Tier.HIGH).results
+    residual = _Lowering(bootstrap.residual(params), signature, [y, x]).results
+    function, constants = signature.routines("bootstrap", [*y, *residual])
+    return Routine.of(function), constants
+
+
+class _Signature:
+    """The arguments of the function that is being made: ciphertexts first, then constants."""
+
+    def __init__(self, params: Params, stand_ins: Mapping[Key, Key]) -> None:
+        self.params, self._stand_ins = params, stand_ins
+        self._args: list[Node] = []
+        self._constants: dict[KeyPoly | Plaintext, Node] = {}
+        self._whole: dict[tuple[Constant, RingSpec], bool] = {}
+        self._room = WHOLE_BYTES
+
+    def routines(self, name: str, results: Parts) -> Routines:
+        return Routines(Function(name, tuple(self._args), Node.sink(*results)), [*self._constants])
+
+    def _argument(self, label: Label, is_constant: bool) -> Node:
+        self._args.append(argument(len(self._args), label, None, is_constant))
+        return self._args[-1]
+
+    def ciphertext(self, level: int) -> Parts:
+        label = Label(self.params.rings[level], Domain.NTT)
+        return [self._argument(label, False) for _ in range(2)]
+
+    def constant(self, what: KeyPoly | Plaintext) -> Node:
+        if what not in self._constants:
+            if isinstance(what, Plaintext):
+                self._constants[what] = self._argument(Label(what.ring, what.domain), True)
+            else:  # The next call may bring other keys, so no work on them can be kept.
+                ring = self.params.tiers[what.key.tier].key_ring
+                self._constants[what] = self._argument(Label(ring, Domain.NTT), False)
+        return self._constants[what]
+
+    def key(self, key: Key, level: int) -> tuple[Parts, int]:
+        """The polys of the digits that this level has, and the Galois element."""
+        params, key = self.params.tiers[key.tier], self._stand_ins.get(key, key)
+        digits = range(-(-len(params.rings[level].moduli) // params.digit))
+        polys = (KeyPoly(key.whole, digit, half) for digit in digits for half in (0, 1))
+        return [self.constant(poly) for poly in polys], key.element(params)
+
+    def storage(self, rows: Constant, scale: float, ring: RingSpec) -> Label:
+        """How to keep these diagonals. No coefficient is larger than the mean of a row's sizes."""
+        if (rows, ring) not in self._whole:
+            size = len(rows.array) * ring.nbytes
+            self._whole[rows, ring] = size <= self._room
+            self._room -= size * self._whole[rows, ring]
+        if self._whole[rows, ring]:
+            return Label(ring, Domain.NTT)
+        largest = float(np.abs(rows.array).mean(1).max()) * scale + 1
+        tails = (ring[-limbs:] for limbs in range(1, len(ring.moduli)))
+        return Label(next((each for each in tails if each.q > 2 * largest), ring), Domain.COEFF)
 
 
 class _Lowering:
-    def __init__(self, graph: Graph, params: Params, stand_ins: Mapping[Key, Key]) -> None:
-        self._params, self._stand_ins = params, stand_ins
-        self._constants: dict[KeyPoly | Plaintext, Node] = {}
-        self._parts: dict[Value, Parts] = {}
-        self._args: list[Node] = []
-        for arg in graph.args:
-            self._parts[arg] = [self._argument(params.rings[arg.level], False) for _ in range(2)]
+    def __init__(
+        self,
+        graph: Graph,
+        signature: _Signature,
+        arguments: Sequence[Parts],
+        tier: Tier = Tier.USER,
+    ) -> None:
+        self._signature, self._tier, self._params = signature, tier, signature.params.tiers[tier]
+        self._parts = dict(zip(graph.args, arguments, strict=True))
+        self._residuals: list[Node] = []
         rescaled = {value.src[0] for value in graph.values if value.kind is Kind.RESCALE}
         self._fused = {
             value
@@ -55,36 +135,21 @@ class _Lowering:
         for value in graph.values:
             if value.src:
                 self._parts[value] = self._lowered(value, self._operand(value))
-        root = Node.sink(*(part for result in graph.results for part in self._parts[result]))
-        function = Function(graph.name, tuple(self._args), root)
-        self.routines = Routines(function, list(self._constants))
+        self.results = [part for result in graph.results for part in self._parts[result]]
+        self.results += self._residuals
 
-    def _argument(self, ring: RingSpec, is_constant: bool) -> Node:
-        self._args.append(argument(len(self._args), Label(ring, Domain.NTT), None, is_constant))
-        return self._args[-1]
-
-    def _constant(self, what: KeyPoly | Plaintext, ring: RingSpec) -> Node:
-        if what not in self._constants:
-            # The next call may bring other keys, so no work on them can be kept.
-            self._constants[what] = self._argument(ring, isinstance(what, Plaintext))
-        return self._constants[what]
-
-    def _plaintext(self, values: Array, value: Value, ring: RingSpec) -> Node:
+    def _plaintext(self, values: Array, value: Value, label: Label) -> Node:
         scale = constant_scale(value, self._params)
-        return self._constant(Plaintext(Constant(values), scale, ring), ring)
+        return self._signature.constant(Plaintext(Constant(_one_period(values)), scale, *label))
 
     def _key(self, key: Key, level: int) -> tuple[Parts, int]:
-        """The polys of the digits that this level has, and the Galois element."""
-        params, key = self._params, self._stand_ins.get(key, key)
-        digits = range(-(-len(params.rings[level].moduli) // params.digit))
-        polys = (KeyPoly(key.whole, digit, half) for digit in digits for half in (0, 1))
-        return [self._constant(poly, params.key_ring) for poly in polys], key.element(params)
+        return self._signature.key(key._replace(tier=self._tier), level)
 
     def _operand(self, value: Value) -> Parts:
         """The first, without the limbs that the op drops."""
         level = value.level + (value.kind is Kind.RESCALE)
         parts = self._parts[value.src[0]]
-        is_done = value.src[0] in self._fused
+        is_done = value.src[0] in self._fused or value.kind is Kind.BOOTSTRAP
         return parts if is_done else [part.to_ring(self._params.rings[level]) for part in parts]
 
     def _lowered(self, value: Value, x: Parts) -> Parts:
@@ -103,6 +168,8 @@ class _Lowering:
             case Kind.DIAGONALS:
                 divide = routines.divide_rescale if value in self._fused else routines.divide
                 return call(divide, self._extended_diagonals(value, x), params)
+            case Kind.BOOTSTRAP:
+                return self._bootstrapped(value, x)
             case Kind.RESCALE if value.src[0] not in self._fused:
                 return call(formulas.rescale, x)
         if not (key := key_of(value)):
@@ -113,19 +180,26 @@ class _Lowering:
         formula = routines.relinearize_rescale if value in self._fused else routines.relinearize
         return call(formula, x, polys, params)
 
+    def _bootstrapped(self, value: Value, x: Parts) -> Parts:
+        bound = checked_bound(value.arg)
+        routine, constants = _bootstrap(self._params, value.type.is_complex, bound)
+        results = routine([*x, *map(self._signature.constant, constants)])
+        self._residuals += results[2:]
+        return results[:2]
+
     def _add_plain(self, value: Value, x: Parts) -> Parts:
         constant, length = value.arg, value.type.length
         if constant.is_number and not constant.is_complex and length == value.type.period:
             number = _rounded(float(constant.array), constant_scale(value, self._params))
             return call(routines.add_number, x, number)
         values = np.broadcast_to(constant.array, length)
-        return call(routines.add, x, [self._plaintext(values, value, x[0].known_ring)])
+        return call(routines.add, x, [self._plaintext(values, value, label_of(x[0]))])
 
     def _multiply_plain(self, value: Value, x: Parts) -> Parts:
         if value.arg and not value.arg.is_number:
             values = np.broadcast_to(value.arg.array, value.type.length)
             return call(
-                routines.multiply_plain, x, [self._plaintext(values, value, x[0].known_ring)]
+                routines.multiply_plain, x, [self._plaintext(values, value, label_of(x[0]))]
             )
         number = complex(value.arg.array if value.arg else 1)
         scale = constant_scale(value, self._params)
@@ -137,13 +211,14 @@ class _Lowering:
     def _extended_diagonals(self, value: Value, x: Parts) -> Parts:
         params, split = self._params, value.arg
         ring = routines.extended_ring(x[0].known_ring, params)
+        label = self._signature.storage(split.rows, constant_scale(value, params), ring)
         # A giant step rotates a sum of products, so their plaintexts are first turned back.
         rows: dict[int, dict[int, Node]] = {}
         babies = sorted({0, *split.baby_steps})
         diagonals = zip(split.offsets, padded(split.rows.array, value.type.length), strict=True)
         for offset, row in sorted(diagonals, key=lambda each: each[0]):
             giant, baby = offset - offset % split.baby, babies.index(offset % split.baby)
-            rows.setdefault(giant, {})[baby] = self._plaintext(np.roll(row, giant), value, ring)
+            rows.setdefault(giant, {})[baby] = self._plaintext(np.roll(row, giant), value, label)
         keys = [self._key(rotation_key(at, value.src[0].type), value.level) for at in babies[1:]]
         sums = call(
             routines.baby_steps,
@@ -154,14 +229,19 @@ class _Lowering:
             routines.Layout(tuple(map(tuple, rows.values()))),
             *(element for _, element in keys),
         )
-        total: Parts = ()
-        for giant, inner in zip(rows, zip(sums[::2], sums[1::2], strict=True), strict=True):
-            if giant:
-                key, element = self._key(rotation_key(giant, value.type), value.level)
-                total = call(routines.giant_step, total, inner, key, params, element)
-            else:
-                total = inner
-        return total
+        totals = {giant: sums[2 * place : 2 * place + 2] for place, giant in enumerate(rows)}
+        for giant, onto in reversed(giant_links(value).items()):
+            key, element = self._key(rotation_key(giant - onto, value.type), value.level)
+            total = totals.get(onto, ())
+            totals[onto] = call(routines.giant_step, total, totals[giant], key, params, element)
+        return totals[0]
+
+
+def _one_period(values: Array) -> Array:
+    """The shortest vector that fills the slots alike. It is cheaper to encode and to keep."""
+    while len(values) == period_of(len(values)) > 1 and np.array_equal(*np.split(values, 2)):
+        values = values[: len(values) // 2]
+    return values
 
 
 def _rounded(number: float, scale: float) -> int:

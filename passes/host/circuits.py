@@ -67,7 +67,8 @@ def _inherit(new: FuncOp, old: FuncOp, parts: int) -> None:
 def _table(plaintext: Plaintext) -> Node:
     ring = plaintext.ring
     dense = Dense(ring, plaintext.residues().astype("<u8").tobytes())
-    return Node(Op.TABLE, ring.dtype, (), dense).as_ring(ring, Domain.COEFF).to_domain(Domain.NTT)
+    table = Node(Op.TABLE, ring.dtype, (), dense).as_ring(ring, Domain.COEFF)
+    return table if plaintext.domain is Domain.COEFF else table.to_domain(plaintext.domain)
 
 
 def _ring_ops(graph: Graph, routines: Routines, module: ModuleOp) -> list[FuncOp]:

@@ -173,7 +173,7 @@ class Graph:
                 f"@{self.name} needs {top} levels, but the parameters have {params.depth}"
             )
         if self.bootstraps:
-            raise ValueError(f"@{self.name} bootstraps, but {params} cannot")
+            params.check_bootstraps(max(each.type.length for each in self.bootstraps))
         if others := {each.level for each in self.bootstraps} - {params.depth}:
             raise ValueError(
                 f"a bootstrap gives level {params.depth} with these parameters, not {min(others)}"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ren.circuits.graph import Graph, Value
 from ren.circuits.types import Kind, Vector
-from ren.scheme.params import Params
+from ren.scheme.params import Params, Tier
 
 
 class Key(NamedTuple):
@@ -14,20 +14,23 @@ class Key(NamedTuple):
     step: int = 0
     period: int = 0
     """Of what is rotated. Any step that is congruent by this would do as well."""
+    tier: Tier = Tier.USER
 
     @property
     def whole(self) -> Key:
         """The same for all periods."""
-        return Key(self.name, self.step)
+        return self._replace(period=0)
 
     def element(self, params: Params) -> int:
-        return 2 * params.n - 1 if self == CONJUGATION else params.galois_element(self.step)
+        is_conjugation = self.name == CONJUGATION.name
+        return 2 * params.n - 1 if is_conjugation else params.galois_element(self.step)
 
     def __str__(self) -> str:
-        return f"{self.name} {self.step}" if self.step else self.name
+        return " ".join(str(word) for word in (self.tier, self.name, self.step) if word)
 
 
 RELINEARIZATION, CONJUGATION = Key("relinearization"), Key("conjugation")
+TO_SPARSE, FROM_SPARSE = Key("switch", tier=Tier.SPARSE), Key("switch", tier=Tier.RAISED)
 
 
 def rotation_key(step: int, rotated: Vector) -> Key:
@@ -41,12 +44,27 @@ def key_of(value: Value) -> Key | None:
     return {Kind.RELINEARIZE: RELINEARIZATION, Kind.CONJUGATE: CONJUGATION}.get(value.kind)
 
 
+def giant_links(value: Value) -> dict[int, int]:
+    """For each giant step of a matrix, the one whose sum its own joins, and which comes earlier.
+
+    By Horner's rule, a run of steps needs only the key of the first. No other key is brought in.
+    """
+    steps, period = [step for step in value.arg.giant_steps if step], value.type.period
+    links: dict[int, int] = {}
+    for order in (steps, steps[::-1]):
+        for step in order:
+            if step not in links and (onto := (step - order[0]) % period) in (0, *links):
+                links[step] = onto
+    return links | {step: 0 for step in steps if step not in links}
+
+
 def switches(value: Value) -> list[Key]:
     """A key for each of the op's key switches."""
     if value.kind is not Kind.DIAGONALS:
         return [key] if (key := key_of(value)) else []
     babies = [rotation_key(step, value.src[0].type) for step in value.arg.baby_steps if step]
-    return babies + [rotation_key(step, value.type) for step in value.arg.giant_steps if step]
+    links = giant_links(value).items()
+    return babies + [rotation_key(step - onto, value.type) for step, onto in links]
 
 
 def keys_of(graph: Graph) -> list[Key]:

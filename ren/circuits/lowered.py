@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ren.circuits.constants import Array, Constant
 from ren.circuits.keys import Key
 from ren.ir.function import Function
-from ren.ring import RingSpec
+from ren.ring import Domain, RingSpec
 from ren.scheme.encoding import encode
 
 
@@ -15,6 +15,8 @@ class Plaintext(NamedTuple):
     values: Constant
     scale: float
     ring: RingSpec
+    domain: Domain = Domain.NTT
+    """Coefficients are the compact form, in just the limbs that their size needs."""
 
     def residues(self) -> Array:
         return encode(self.values.array, self.scale, self.ring)
@@ -27,7 +29,7 @@ class KeyPoly(NamedTuple):
 
 
 class Routines(NamedTuple):
-    """A circuit as calls. All of its arguments are in the NTT domain."""
+    """A circuit as calls. It gives the parts of each result, then of each bootstrap's residual."""
 
     function: Function
     constants: list[KeyPoly | Plaintext]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import hypot, sqrt
 from typing import Self
 
 from ren.circuits.graph import Graph, Value
@@ -13,8 +14,10 @@ from ren.circuits.noise import blind_noise
 from ren.circuits.types import Kind, Vector
 from ren.ckks.encrypted import Encrypted
 from ren.ckks.evaluation import current_keys
+from ren.ckks.linked import Linked
 from ren.ckks.operands import encoded, key_poly, stand_ins
 from ren.ckks.operators import Operators
+from ren.ckks.residuals import merged
 from ren.ir.routine import instantiated
 from ren.passes.ckks.lower_linear import ckks_lower_linear
 from ren.passes.ckks.lower_polynomials import ckks_lower_polynomials
@@ -23,6 +26,8 @@ from ren.passes.ckks.simplify import ckks_simplify
 from ren.passes.ckks.to_ring import ckks_to_ring
 from ren.poly import Poly, realize
 from ren.ring import Domain
+from ren.scheme.bootstrapping import checked_bound
+from ren.scheme.noise import bootstrap_deviation
 
 
 class Ciphertext(Operators, Encrypted):
@@ -63,7 +68,36 @@ class Ciphertext(Operators, Encrypted):
         noise = blind_noise(graph, self.params, [each.noise for each in operands])
         length, is_complex = result.type[:2]
         return replace(
-            self, parts=parts, length=length, is_complex=is_complex, noise=noise, tolerance=None
+            self,
+            parts=parts,
+            length=length,
+            is_complex=is_complex,
+            noise=noise,
+            tolerance=None,
+            residuals=merged(residual for each in operands for residual in each.residuals),
+        )
+
+    def bootstrap(self, bound: float | None = None) -> Self:
+        """The same values at the top level. Their real and imaginary parts may be up to `bound` in
+        size, which is 1 by default. If any was much larger, `decrypt` refuses what comes of it."""
+        bound, params, keys = checked_bound(bound), self.params, current_keys()
+        params.check_bootstraps(self.length)
+        if not keys:
+            raise ValueError("this needs the keys for bootstrapping; do it inside `with keys:`")
+        self.check_belongs_to(keys.params, keys.fingerprint)
+        arg = Value.argument(0, Vector(params.bootstrap_slots, self.is_complex, 0))
+        result = Value(Kind.BOOTSTRAP, [arg], bound, params.depth)
+        graph, operand = Graph("main", (arg,), (result,), params=params), self._at_level(0)
+        device = operand.parts[0].device
+        linked = keys.programs.get((result, device), lambda: Linked(graph, device, {}))
+        (parts,), residuals = linked(keys, operand.parts)
+        added = bootstrap_deviation(params, bound, self.length) * sqrt(1 + self.is_complex)
+        return replace(
+            self,
+            parts=parts,
+            noise=hypot(operand.noise, added),
+            tolerance=None,
+            residuals=merged([*self.residuals, *residuals]),
         )
 
     def _at_level(self, level: int) -> Self:

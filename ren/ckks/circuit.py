@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from operator import call
 from threading import RLock
-from typing import Any, NamedTuple
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -15,7 +15,6 @@ from ren.circuits.constants import Array
 from ren.circuits.evaluation import evaluate
 from ren.circuits.graph import Graph, Value
 from ren.circuits.keys import CONJUGATION, RELINEARIZATION, Key, keys_of
-from ren.circuits.lowered import KeyPoly, Plaintext
 from ren.circuits.noise import fresh_variance, worst_error
 from ren.circuits.picture import picture
 from ren.circuits.report import report
@@ -23,10 +22,9 @@ from ren.circuits.types import Kind, Vector
 from ren.ckks.batches import mapped
 from ren.ckks.ciphertext import Ciphertext
 from ren.ckks.evaluation import EvaluationKeys
-from ren.ckks.operands import encoded, key_poly, stand_ins
-from ren.frontend.program import Program
-from ren.passes.ckks.to_ring import ckks_to_ring
-from ren.poly import Poly
+from ren.ckks.linked import Linked
+from ren.ckks.operands import stand_ins
+from ren.ckks.residuals import merged
 from ren.scheme.encoding import as_vector
 from ren.scheme.noise import value_deviation
 from ren.scheme.security import describe_security
@@ -38,18 +36,13 @@ _PICKLE_VERSION = 1
 _PROGRAMS_KEPT = 4
 
 
-class _Linked(NamedTuple):
-    program: Program
-    constants: list[Poly | KeyPoly]
-
-
 class Circuit:
     """Call it with public keys and ciphertexts. `ckks.compile` makes one."""
 
     def __init__(self, graph: Graph) -> None:
         assert graph.params is not None
         self._graph, self._keys = graph, keys_of(graph)
-        self._programs: Recent[object, _Linked] = Recent(_PROGRAMS_KEPT)
+        self._programs: Recent[object, Linked] = Recent(_PROGRAMS_KEPT)
         self._linking = fork_safe(RLock())
         self.name, self.params, self.precision = graph.name, graph.params, graph.precision
         self.inputs = tuple(arg.type for arg in graph.args)
@@ -161,20 +154,22 @@ class Circuit:
         ]
         device = parts[0].device
         with self._linking:  # Threads that start together would each encode every matrix.
-            program, constants = self._programs.get(
-                (device, drop, *others.items()), lambda: self._linked(device, drop, others)
+            linked = self._programs.get(
+                (device, drop, *others.items()),
+                lambda: Linked(_lowered_by(self._graph, drop), device, others),
             )
-        given = (each if isinstance(each, Poly) else key_poly(keys, each) for each in constants)
-        polys = program(*parts, *given)
+        polys, own = linked(keys, parts)
+        residuals = merged([*own, *(residual for ct in arguments for residual in ct.residuals)])
         worn = max(1, *map(self._wear, arguments))
         results = [
             replace(
                 arguments[0],
-                parts=polys[2 * place : 2 * place + 2],
+                parts=polys[place],
                 length=vector.length,
                 is_complex=vector.is_complex,
                 noise=worn * self._graph.noise[place],
                 tolerance=worn * 2.0**-self.precision,
+                residuals=residuals,
             )
             for place, vector in enumerate(self.outputs)
         ]
@@ -196,13 +191,6 @@ class Circuit:
                 f"{arg.arg[0]} has {given.level}; compile it with params of a greater depth"
             )
         return drop
-
-    def _linked(self, device: str | None, drop: int, others: dict[Key, Key]) -> _Linked:
-        function, constants = ckks_to_ring(_lowered_by(self._graph, drop), others)
-        polys = [
-            encoded(each, device) if isinstance(each, Plaintext) else each for each in constants
-        ]
-        return _Linked(Program(function, device), polys)
 
 
 def _lowered_by(graph: Graph, drop: int) -> Graph:

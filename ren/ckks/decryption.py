@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from math import sqrt
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ren.ckks.encrypted import Encrypted
+from ren.ckks.residuals import Residual
 from ren.frontend.program import Program
 from ren.ir import Node, Op
 from ren.ir.function import Function
@@ -97,8 +99,22 @@ def _likely_error(ct: Encrypted, slots: Vector, measured: float) -> float:
     return max(worst, _LIKELY_DEVIATIONS * sqrt(1 + noise.HIDING**2) * measured)
 
 
+def _check_bootstraps(secret: Poly, ct: Encrypted, residual: Residual) -> None:
+    error = replace(ct, parts=residual.parts)
+    spaced = _coefficients(secret, error)[:: ct.params.slots // ct.params.bootstrap_slots]
+    slots = encoding.to_slots(spaced, error.scale)
+    largest = np.abs(slots.view(float) if residual.is_complex else slots.real).max()
+    if not largest <= noise.BOOTSTRAP_TAIL * residual.deviation:
+        raise ValueError(
+            "a value was out of range at a bootstrap, so the result is wrong; "
+            "give bootstrap() a larger bound, or compile with samples like the data"
+        )
+
+
 def decrypt(secret: Poly, ct: Encrypted, exact: bool) -> Vector:
     """No message names a size: whoever sent the ciphertext may get to read it."""
+    for residual in ct.residuals:
+        _check_bootstraps(secret, ct, residual)
     coefficients, bits = _coefficients(secret, ct), ct.params.value_bits
     spaced = coefficients[:: ct.params.slots // encoding.period_of(ct.length)]
     slots = encoding.to_slots(spaced, ct.scale)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ren.ckks.residuals import Residual
 from ren.poly import Poly
 from ren.scheme.params import Params
 from ren.scheme.security import describe_security
@@ -22,6 +23,8 @@ class Encrypted:
     """The estimated deviation of the error of a decrypted value."""
     tolerance: float | None = None
     """The largest error that a circuit promised, if this is its result."""
+    residuals: tuple[Residual, ...] = ()
+    """Of the bootstraps that it depends on."""
 
     def __len__(self) -> int:
         return self.length

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from ren.circuits.keys import CONJUGATION, RELINEARIZATION, Key
 from ren.ckks import sampling
 from ren.ckks.public import PublicKeys
 from ren.poly import Poly
@@ -13,58 +14,61 @@ from ren.runtime.memory import require_memory
 from ren.scheme.params import Params
 from ren.scheme.randomness import Stream
 
-ENCRYPTION, RELINEARIZATION, CONJUGATION = "encryption", "relinearization", "conjugation"
-_ROTATION = "rotation_"
+ENCRYPTION = Key("encryption")
 Pairs = Sequence[Sequence[Poly]]
 
 
-def rotation(step: int) -> str:
-    return f"{_ROTATION}{step}"
+def rotation(step: int) -> Key:
+    return Key("rotation", step)
 
 
-def step_of(name: str) -> int | None:
-    return int(name.removeprefix(_ROTATION)) if name.startswith(_ROTATION) else None
+def name_of(key: Key) -> str:
+    """In a file."""
+    return str(key).replace(" ", "_")
 
 
-def rings_of(name: str, params: Params) -> list[RingSpec]:
+def rings_of(key: Key, params: Params) -> list[RingSpec]:
     """One for each pair."""
-    if name == ENCRYPTION:
+    if key == ENCRYPTION:
         return [params.key_ring[: len(params.moduli) + 1]]
-    return [params.key_ring] * params.digits
+    return [params.tiers[key.tier].key_ring] * params.tiers[key.tier].digits
 
 
-def require_room(names: Iterable[str], params: Params) -> None:
-    require_memory(sum(2 * ring.nbytes for name in names for ring in rings_of(name, params)))
+def require_room(keys: Iterable[Key], params: Params) -> None:
+    size = sum(2 * ring.nbytes for key in keys for ring in rings_of(key, params))
+    require_memory(size, "making these keys")
 
 
-def uniform_halves(name: str, seed: bytes, params: Params, device: str | None) -> list[Poly]:
-    rings = enumerate(rings_of(name, params))
+def uniform_halves(key: Key, seed: bytes, params: Params, device: str | None) -> list[Poly]:
+    rings = enumerate(rings_of(key, params))
     return [sampling.uniform(Stream(seed, number), ring, device) for number, ring in rings]
 
 
 def assemble(
-    params: Params, fingerprint: str, pairs: Mapping[str, Pairs], seeds: Mapping[str, bytes]
+    params: Params, fingerprint: str, pairs: Mapping[Key, Pairs], seeds: Mapping[Key, bytes]
 ) -> PublicKeys:
-    switching = {
-        name: KeySwitchKey(each, len(params.special), params.digit, Residue.BALANCED)
-        for name, each in pairs.items()
-        if name != ENCRYPTION
-    }
+    def switching(key: Key) -> KeySwitchKey:
+        tier = params.tiers[key.tier]
+        return KeySwitchKey(pairs[key], len(tier.special), tier.digit, Residue.BALANCED)
+
+    made = {key: switching(key) for key in pairs if key != ENCRYPTION}
     ((b, a),) = pairs[ENCRYPTION]
     return PublicKeys(
         params=params,
         fingerprint=fingerprint,
         encryption=(b, a),
-        relinearization=switching.get(RELINEARIZATION),
-        conjugation=switching.get(CONJUGATION),
-        rotations={step: key for name, key in switching.items() if (step := step_of(name))},
+        relinearization=made.get(RELINEARIZATION),
+        conjugation=made.get(CONJUGATION),
+        rotations={key.step: each for key, each in made.items() if key.step and not key.tier},
+        bootstrapping={key: each for key, each in made.items() if key.tier},
         seeds=seeds,
     )
 
 
-def take_apart(keys: PublicKeys) -> dict[str, Pairs]:
+def take_apart(keys: PublicKeys) -> dict[Key, Pairs]:
     switching = {RELINEARIZATION: keys.relinearization, CONJUGATION: keys.conjugation}
-    switching |= {rotation(step): key for step, key in keys.rotations.items()}
+    switching |= {rotation(step): each for step, each in keys.rotations.items()}
+    switching |= keys.bootstrapping
     return {ENCRYPTION: [keys.encryption]} | {
-        name: key.pairs for name, key in switching.items() if key
+        key: each.pairs for key, each in switching.items() if each
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from weakref import WeakValueDictionary
 
 from ren.circuits.keys import CONJUGATION, RELINEARIZATION, Key
 from ren.circuits.lowered import KeyPoly, Plaintext
@@ -10,8 +11,12 @@ from ren.ckks.evaluation import EvaluationKeys
 from ren.poly import Poly
 from ren.rlwe import KeySwitchKey
 
+_encoded: WeakValueDictionary[tuple[Plaintext, str | None], Poly] = WeakValueDictionary()
+
 
 def _held(keys: EvaluationKeys, key: Key) -> KeySwitchKey | None:
+    if key.tier:
+        return keys.bootstrapping.get(key)
     if key.step:
         return keys.rotations.get(key.step)
     return keys.relinearization if key == RELINEARIZATION else keys.conjugation
@@ -49,4 +54,8 @@ def key_poly(keys: EvaluationKeys, which: KeyPoly) -> Poly:
 
 
 def encoded(plaintext: Plaintext, device: str | None) -> Poly:
-    return Poly.from_residues(plaintext.residues(), plaintext.ring, device=device).ntt().realize()
+    """Programs that are alive at the same time share it."""
+    if (poly := _encoded.get((plaintext, device))) is None:
+        poly = Poly.from_residues(plaintext.residues(), plaintext.ring, device=device)
+        poly = _encoded[plaintext, device] = poly._held_in(plaintext.domain).realize()
+    return poly

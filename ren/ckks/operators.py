@@ -115,6 +115,10 @@ class Operators:
         """`np.roll(self, -step)`."""
         return self._apply(lambda x: expressions.rotate(x, step))
 
+    def bootstrap(self, bound: float | None = None) -> Self:
+        """The same values at the top level. With no `bound` on them, the samples give one."""
+        return self._apply(lambda x: x.apply(Kind.BOOTSTRAP, bound and float(bound)))
+
     def sum(self, axis: int | None = None, *, keepdims: bool = False) -> Self:
         """As a vector of length 1."""
         _check_axis(axis)

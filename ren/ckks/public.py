@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
+from ren.circuits.keys import Key
 from ren.ckks import encryption
 from ren.ckks.ciphertext import Ciphertext
 from ren.ckks.evaluation import EvaluationKeys
@@ -19,8 +20,8 @@ class PublicKeys(EvaluationKeys):
     """The keys that encrypt and compute. Inside `with keys:` ciphertexts can be used directly."""
 
     encryption: tuple[Poly, Poly]
-    seeds: Mapping[str, bytes]
-    """Of the uniform half of each key, by the key's name."""
+    seeds: Mapping[Key, bytes]
+    """Of the uniform half of each key."""
 
     def encrypt(self, values: ArrayLike) -> Ciphertext:
         """A number or a vector, at the top level."""

@@ -14,14 +14,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ren.circuits.keys import CONJUGATION, RELINEARIZATION
 from ren.ckks import key_parts
 from ren.ckks.ciphertext import Ciphertext
 from ren.ckks.circuit import Circuit
 from ren.ckks.compiling import compile as compile_circuit
-from ren.ckks.key_parts import CONJUGATION, ENCRYPTION, RELINEARIZATION
+from ren.ckks.key_parts import ENCRYPTION, name_of
 from ren.ckks.public import PublicKeys
+from ren.ckks.residuals import NAME_BITS, Residual
 from ren.ckks.secret import SecretKey
 from ren.errors import RenError
+from ren.passes.ckks.bootstrap import bootstrap_keys
 from ren.poly import Poly, realize
 from ren.ring import Domain, RingSpec
 from ren.scheme.params import BOOTSTRAP_FIELDS, Params
@@ -64,6 +67,10 @@ def _words(polys: list[Poly]) -> NDArray[Any]:
     return np.array([poly.residues(Domain.NTT) for poly in polys])
 
 
+def _polys(words: NDArray[Any], ring: RingSpec) -> tuple[Poly, ...]:
+    return tuple(Poly.from_residues(each, ring, Domain.NTT) for each in words)
+
+
 def _shape(count: int, ring: RingSpec) -> tuple[str, list[int]]:
     return "U64", [count, len(ring.moduli), ring.n]
 
@@ -94,48 +101,78 @@ def _read_secret(description: Description, params: Params, fetch: Fetch) -> Secr
 def _public_record(keys: PublicKeys) -> Record:
     pairs = key_parts.take_apart(keys)
     return Record(
-        {"key": keys.fingerprint, "seeds": {name: keys.seeds[name].hex() for name in pairs}},
-        {name: _words([b for b, _ in each]) for name, each in pairs.items()},
+        {"key": keys.fingerprint, "seeds": {name_of(key): keys.seeds[key].hex() for key in pairs}},
+        {name_of(key): _words([b for b, _ in each]) for key, each in pairs.items()},
     )
 
 
 def _read_public(description: Description, params: Params, fetch: Fetch) -> PublicKeys:
     fingerprint = _fingerprint(description)
-    written = _field(description, "seeds", dict, lambda seeds: ENCRYPTION in seeds)
-    known = {ENCRYPTION, RELINEARIZATION, CONJUGATION}
-    if not written.keys() <= known.union(map(key_parts.rotation, range(1, params.slots))):
+    needed = [ENCRYPTION, *bootstrap_keys(params)]
+    written = _field(description, "seeds", dict, lambda seeds: {*map(name_of, needed)} <= {*seeds})
+    rotations = map(key_parts.rotation, range(1, params.slots))
+    known = {name_of(key): key for key in (*needed, RELINEARIZATION, CONJUGATION, *rotations)}
+    if not written.keys() <= known.keys():
         raise ValueError("it has a key of no known kind")
     is_seed = re.compile(f"[0-9a-f]{{{2 * SEED_BYTES}}}").fullmatch
-    seeds = {name: bytes.fromhex(_field(written, name, str, is_seed)) for name in written}
-    rings = {name: key_parts.rings_of(name, params) for name in seeds}
-    arrays = fetch({name: _shape(len(each), each[0]) for name, each in rings.items()})
+    seeds = {known[name]: bytes.fromhex(_field(written, name, str, is_seed)) for name in written}
+    rings = {key: key_parts.rings_of(key, params) for key in seeds}
+    arrays = fetch({name_of(key): _shape(len(each), each[0]) for key, each in rings.items()})
     pairs = {}
-    for name, seed in seeds.items():
-        halves = [Poly.from_residues(words, rings[name][0], Domain.NTT) for words in arrays[name]]
-        uniforms = key_parts.uniform_halves(name, seed, params, None)
-        pairs[name] = list(zip(halves, uniforms, strict=True))
+    for key, seed in seeds.items():
+        uniforms = key_parts.uniform_halves(key, seed, params, None)
+        pairs[key] = list(zip(_polys(arrays[name_of(key)], rings[key][0]), uniforms, strict=True))
     return key_parts.assemble(params, fingerprint, pairs, seeds)
 
 
 def _ciphertext_record(ct: Ciphertext) -> Record:
     description = {"key": ct.fingerprint, "level": ct.level, "length": int(ct.length)}
     description |= {"complex": bool(ct.is_complex), "noise": min(float(ct.noise), 1e300)}
+    arrays = {"parts": _words([*ct.parts])}
     if ct.tolerance is not None:
         description["tolerance"] = min(ct.tolerance, 1e300)
-    return Record(description, {"parts": _words([*ct.parts])})
+    if ct.residuals:
+        description["residuals"] = [
+            {"complex": bool(it.is_complex), "noise": it.deviation, "names": sorted(it.names)}
+            for it in ct.residuals
+        ]
+        arrays["residuals"] = _words([part for each in ct.residuals for part in each.parts])
+    return Record(description, arrays)
 
 
 def _read_ciphertext(description: Description, params: Params, fetch: Fetch) -> Ciphertext:
     ring = params.rings[_field(description, "level", int, range(params.depth + 1).__contains__)]
-    parts = fetch({"parts": _shape(2, ring)})["parts"]
+    shapes, residuals = {"parts": _shape(2, ring)}, []
+    if "residuals" in description:
+        residuals = _field(description, "residuals", list, lambda it: it and params.bootstrap)
+        shapes["residuals"] = _shape(2 * len(residuals), params.rings[0])
+    arrays = fetch(shapes)
     return Ciphertext(
         params=params,
         fingerprint=_fingerprint(description),
-        parts=tuple(Poly.from_residues(words, ring, Domain.NTT) for words in parts),
+        parts=_polys(arrays["parts"], ring),
         length=_field(description, "length", int, lambda length: 1 <= length <= params.slots),
         is_complex=_field(description, "complex", bool, lambda _: True),
         noise=_error_size(description, "noise"),
         tolerance=_error_size(description, "tolerance") if "tolerance" in description else None,
+        residuals=tuple(
+            _read_residual(each, _polys(arrays["residuals"][2 * at : 2 * at + 2], params.rings[0]))
+            for at, each in enumerate(residuals)
+        ),
+    )
+
+
+def _read_residual(description: object, parts: tuple[Poly, ...]) -> Residual:
+    def are_names(names: list[Any]) -> bool:
+        return bool(names) and all(type(it) is int and not it >> NAME_BITS for it in names)
+
+    if not isinstance(description, dict):
+        raise ValueError("its 'residuals' are not valid")
+    return Residual(
+        parts,
+        _field(description, "complex", bool, lambda _: True),
+        _field(description, "noise", float, lambda size: 2.0**-200 < size < 2.0**200),
+        frozenset(_field(description, "names", list, are_names)),
     )
 
 

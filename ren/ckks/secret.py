@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from hashlib import sha256
 from math import prod
 from operator import index
@@ -11,14 +12,17 @@ from typing import NoReturn, Protocol, Self, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ren.circuits.keys import CONJUGATION, FROM_SPARSE, RELINEARIZATION, TO_SPARSE, Key
 from ren.ckks import decryption, encryption, key_parts, sampling
 from ren.ckks.ciphertext import Ciphertext
-from ren.ckks.key_parts import CONJUGATION, ENCRYPTION, RELINEARIZATION, Pairs
+from ren.ckks.key_parts import ENCRYPTION, Pairs
 from ren.ckks.public import PublicKeys
 from ren.frontend.jitting import jit
+from ren.passes.ckks.bootstrap import bootstrap_keys
 from ren.poly import Poly, fresh_stream
 from ren.ring import RingSpec
 from ren.scheme import encoding, randomness
+from ren.scheme.bootstrapping import SPARSE_WEIGHT
 from ren.scheme.params import Params
 from ren.scheme.security import describe_security
 from ren.support.progress import progress, showing_progress
@@ -41,6 +45,10 @@ class KeyNeeds(Protocol):
 @jit
 def _transformed(poly: Poly, ring: RingSpec) -> Poly:
     return poly.lift_to_ring(ring).ntt()
+
+
+def _secret_in(ring: RingSpec, coefficients: NDArray[np.int8], device: str | None) -> Poly:
+    return _transformed(sampling.small(coefficients, 1, ring, device), ring)
 
 
 _encryption_half = jit(encryption.masked)
@@ -72,8 +80,7 @@ class SecretKey:
 
     def _become(self, params: Params, coefficients: NDArray[np.int8]) -> Self:
         self.params, self._coefficients = params, coefficients
-        ring = params.key_ring
-        self.poly = _transformed(sampling.small(coefficients, 1, ring, None), ring)
+        self.poly = _secret_in(params.key_ring, coefficients, None)
         named = b"ren.ckks key " + params.fingerprint.encode() + coefficients.tobytes()
         self.fingerprint = sha256(named).hexdigest()[:32]
         return self
@@ -103,19 +110,20 @@ class SecretKey:
         rotations: Iterable[int] = (),
         conjugation: bool = False,
     ) -> PublicKeys:
-        """Those that `circuit` needs, or with none those for products; and any that are named."""
-        names = self._key_names(circuit, rotations, conjugation)
-        key_parts.require_room(names, self.params)
-        pairs, seeds = {}, {name: randomness.fresh_seed() for name in names}
+        """Those that `circuit` needs, or with none those for products; any that are named; and
+        those for bootstrapping, if the parameters have it."""
+        keys = [*self._wanted(circuit, rotations, conjugation), *bootstrap_keys(self.params)]
+        key_parts.require_room(keys, self.params)
+        maker, pairs, seeds = _KeyMaker(self), {}, {key: randomness.fresh_seed() for key in keys}
         with showing_progress("making keys"):
-            for done, name in enumerate(names):
-                progress(f"{done} of {len(names)}")
-                pairs[name] = self._pairs(name, seeds[name])
+            for done, key in enumerate(keys):
+                progress(f"{done} of {len(keys)}")
+                pairs[key] = maker.pairs(key, seeds[key])
         return key_parts.assemble(self.params, self.fingerprint, pairs, seeds)
 
-    def _key_names(
+    def _wanted(
         self, circuit: KeyNeeds | None, rotations: Iterable[int], conjugation: bool
-    ) -> list[str]:
+    ) -> list[Key]:
         steps, multiplies = {index(step) % self.params.slots for step in rotations}, True
         if circuit is not None:
             if not isinstance(circuit, KeyNeeds):
@@ -129,27 +137,50 @@ class SecretKey:
             steps.update(circuit.rotations)
             conjugation, multiplies = conjugation or circuit.conjugation, circuit.relinearization
         wanted = {ENCRYPTION: True, RELINEARIZATION: multiplies, CONJUGATION: conjugation}
-        names = [name for name, is_wanted in wanted.items() if is_wanted]
-        return names + [key_parts.rotation(step) for step in sorted(steps - {0})]
+        keys = [key for key, is_wanted in wanted.items() if is_wanted]
+        return keys + [key_parts.rotation(step) for step in sorted(steps - {0})]
 
-    def _pairs(self, name: str, seed: bytes) -> Pairs:
-        params, device, stream = self.params, self.poly.device, fresh_stream()
-        uniforms = key_parts.uniform_halves(name, seed, params, device)
+
+class _KeyMaker:
+    """For one set of keys. The sparse secret that two of them share goes with it."""
+
+    def __init__(self, secret: SecretKey) -> None:
+        self._params, self._device = secret.params, secret.poly.device
+        self._secret = secret._coefficients
+        self._polys = {secret.poly.ring: secret.poly}
+
+    @cached_property
+    def _sparse(self) -> NDArray[np.int8]:
+        n = self._params.n
+        return randomness.sparse_ternary(fresh_stream(), n, min(SPARSE_WEIGHT, n)).astype(np.int8)
+
+    def pairs(self, key: Key, seed: bytes) -> Pairs:
+        tier, device, stream = self._params.tiers[key.tier], self._device, fresh_stream()
+        uniforms = key_parts.uniform_halves(key, seed, self._params, device)
         errors = [sampling.error(stream, a.ring, device) for a in uniforms]
-        if name == ENCRYPTION:
-            halves = [_encryption_half(self.poly, *uniforms, *errors)]
+        secret = self._under(key, tier.key_ring)
+        if key == ENCRYPTION:
+            halves = [_encryption_half(secret, *uniforms, *errors)]
         else:
-            target = sampling.small(self._target(name), params.n, params.key_ring, device)
-            halves = _switching_halves(self.poly, uniforms, errors, target, params)
+            target = sampling.small(self._target(key), tier.n, tier.key_ring, device)
+            halves = _switching_halves(secret, uniforms, errors, target, tier)
         return list(zip(halves, uniforms, strict=True))
 
-    def _target(self, name: str) -> NDArray[np.generic]:
+    def _under(self, key: Key, ring: RingSpec) -> Poly:
+        """The secret that the key switches to."""
+        if key == TO_SPARSE:
+            return _secret_in(ring, self._sparse, self._device)
+        if ring not in self._polys:
+            self._polys[ring] = _secret_in(ring, self._secret, self._device)
+        return self._polys[ring]
+
+    def _target(self, key: Key) -> NDArray[np.generic]:
         """What that key switches from. As data, it lets one compiled program make every key."""
-        n, secret = self.params.n, self._coefficients
-        if name == RELINEARIZATION:  # The square is so small that floats give it exactly.
+        n, secret = self._params.n, self._secret
+        if key == FROM_SPARSE:
+            return self._sparse
+        if key.name == RELINEARIZATION.name:  # The square is so small that floats give it exactly.
             return encoding.to_coefficients(encoding.to_slots(secret.astype(float), 1) ** 2, 1)
-        step = key_parts.step_of(name)
-        element = -1 if step is None else self.params.galois_element(step)
         unfolded = np.zeros(2 * n, np.int8)
-        unfolded[np.arange(n) * element & (2 * n - 1)] = secret
+        unfolded[np.arange(n) * key.element(self._params) & (2 * n - 1)] = secret
         return unfolded[:n] - unfolded[n:]

@@ -31,11 +31,11 @@ def _amount(size: int) -> str:
     return f"{size / 2**30:.1f} GiB" if size >> 30 else f"{size >> 20} MiB"
 
 
-def require_memory(size: int) -> None:
+def require_memory(size: int, subject: str = "a call") -> None:
     """The system may grant more than it has, and then kill the process that uses it."""
     most, reason = _usable_memory()
     if size > most:
-        raise RenError(f"a call needs {_amount(size)} of memory, but {reason} {_amount(most)}")
+        raise RenError(f"{subject} needs {_amount(size)} of memory, but {reason} {_amount(most)}")
 
 
 class _Pool:

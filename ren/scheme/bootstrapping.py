@@ -23,7 +23,7 @@ RATIO = 128
 DEGREE, SQUARINGS = 31, 3
 SINE_LEVELS = DEGREE.bit_length() + SQUARINGS + 1
 LOW_LEVELS = 3
-MIN_BOUND, MAX_BOUND = 2.0**-40, 2.0**16
+MIN_BOUND, MAX_BOUND = 2.0**-36, 2.0**16
 LAST_BITS, UPPER_BITS = 42, 50
 """Of the modulus that is raised, and of the primes above the top level and the special ones."""
 _MOST_HIGH_LEVELS = 4
@@ -59,6 +59,6 @@ def upper_levels(n: int, slots: int) -> int:
 def checked_bound(bound: float | None) -> float:
     if bound is None:
         return 1.0
-    if not MIN_BOUND <= bound <= MAX_BOUND:
-        raise ValueError(f"a bootstrap needs a bound from 2^-40 to 2^16, not {bound:g}")
-    return float(bound)
+    if not 0 < bound <= MAX_BOUND:
+        raise ValueError(f"a bootstrap needs a bound above 0 and at most 2^16, not {bound:g}")
+    return max(float(bound), MIN_BOUND)

@@ -13,6 +13,9 @@ HIDING = 2
 """The deviation of the fresh noise that `decrypt` adds, over that of the noise that it hides."""
 SECRET_KEY_VARIANCE = ERROR_DEVIATION**2 + 1 / 12
 """Of an encryption with the secret key: its error, and the rounding of the message."""
+BOOTSTRAP_TAIL = 32
+"""Deviations, past which `decrypt` takes a bootstrap's error for a value out of range. That error
+is a product of two Gaussians, so its tail is long."""
 _SINE_GAIN = 400
 """The error of a bootstrap's angle, over that of one rescale. Its argument alone is multiplied by
 100, and has the rounding of two ciphertexts."""
@@ -38,6 +41,12 @@ def bootstrap_noise(params: Params, bound: float | None) -> tuple[float, float]:
     sine = _SINE_GAIN * bootstrapping.RATIO / (2 * pi) * size / 2.0**bootstrapping.UPPER_BITS
     spread = rounding_variance(params.n) * (sine**2 + _LAST_ROUNDINGS / params.scales[-1] ** 2)
     return spread, (_BIAS * size) ** 2
+
+
+def bootstrap_deviation(params: Params, bound: float | None, length: int) -> float:
+    """Of what a bootstrap adds to a real part of a decrypted value."""
+    spread, bias = bootstrap_noise(params, bound)
+    return sqrt(spread * period_of(length) + bias)
 
 
 def value_deviation(variance: float, scale: float, length: int, is_complex: bool) -> float:

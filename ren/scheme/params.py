@@ -224,6 +224,15 @@ class Params:
     def bootstrap(self) -> bool:
         return self.bootstrap_slots > 0
 
+    def check_bootstraps(self, length: int) -> None:
+        if not self.bootstrap:
+            raise ValueError(f"{self} cannot bootstrap; make them with bootstrap=True")
+        if length > self.bootstrap_slots:
+            raise ValueError(
+                f"these parameters bootstrap up to {self.bootstrap_slots} values, not {length}; "
+                f"make them with slots={length}"
+            )
+
     @cached_property
     def tiers(self) -> dict[Tier, Params]:
         """Each as parameters of its own. Their security is that of these."""

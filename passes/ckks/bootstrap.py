@@ -1,0 +1,143 @@
+"""A bootstrap, as two functions of ordinary ops. The modulus is raised between them.
+
+The first puts each value into a coefficient, as a fraction of the last prime. Raising adds whole
+multiples of that prime. The second brings the coefficients back to the slots, and there a function
+with period 1 removes those multiples.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from math import floor, pi, prod, sqrt
+
+import numpy as np
+
+from ren.circuits import expressions
+from ren.circuits.constants import Array, repeated
+from ren.circuits.graph import Graph, Value
+from ren.circuits.keys import FROM_SPARSE, TO_SPARSE, Key, keys_of
+from ren.circuits.types import Kind, Vector
+from ren.passes.ckks.lower_linear import by_diagonals
+from ren.passes.ckks.lower_polynomials import ckks_lower_polynomials
+from ren.passes.ckks.manage_levels import with_levels
+from ren.scheme import bootstrapping, fourier
+from ren.scheme.approximation import interpolate
+from ren.scheme.bootstrapping import DEGREE, LOW_LEVELS, MAX_BOUND, RATIO, REACH, SQUARINGS
+from ren.scheme.params import Params, Tier
+
+
+def _multiplier(bound: float) -> int:
+    """The matrices divide by the largest bound, so that all bounds share their plaintexts."""
+    return floor(MAX_BOUND / bound)
+
+
+def to_coefficients(params: Params, bound: float) -> Graph:
+    """From level 0 down to its last prime, in the levels of `Tier.LOW`."""
+    low, slots = params.tiers[Tier.LOW], params.bootstrap_slots
+    layers = bootstrapping.split(slots, LOW_LEVELS)
+    wanted = low.moduli[0] / RATIO / MAX_BOUND * sqrt(slots) / low.scales[0]
+    factor = wanted * low.scales[-1] / params.scales[0]
+    x = Value.argument(0, Vector(slots, True))
+    y = x.times(_multiplier(bound))
+    for matrix in _scaled(fourier.factors(layers), factor, low.scales[:0:-1]):
+        y = _times(y, matrix, slots)
+    return with_levels(Graph("to_coefficients", (x,), (y,), params=low), [LOW_LEVELS])
+
+
+def to_values(params: Params, is_complex: bool, bound: float) -> Graph:
+    """From the raised modulus down to the top level, in the levels of `Tier.HIGH`."""
+    high, slots = params.tiers[Tier.HIGH], params.bootstrap_slots
+    has_room = bootstrapping.has_room_for_both(params.n, slots)
+    top = high.depth - (has_room and not is_complex)
+    x = Value.argument(0, Vector(params.slots, True))
+    halves = _to_slots(x, params, top, is_complex and has_room)
+    size = MAX_BOUND / _multiplier(bound)
+    first = _fraction(halves + _conjugate(halves), size)
+    if not is_complex:
+        y = (first - _conjugate(first)).times(1j)
+    elif has_room:
+        rows = np.repeat([[1j, -1], [-1, 1j]], slots, axis=1)
+        y = by_diagonals(first - _conjugate(first), rows, [0, slots])
+    else:
+        second = _fraction((_conjugate(halves) - halves).times(1j), size)
+        y = first.times(1j) - second + _conjugate(first.times(1j) + second)
+    return with_levels(ckks_lower_polynomials(Graph("to_values", (x,), (y,), params=high)), [top])
+
+
+def residual(params: Params) -> Graph:
+    """A bootstrap's result less its operand. It is the very error, so `decrypt` can check that."""
+    vector = Vector(params.bootstrap_slots, True)
+    result, operand = (
+        Value.argument(place, vector._replace(level=level))
+        for place, level in enumerate((params.depth, 0))
+    )
+    lowered = Value(Kind.ADJUST, [result], level=1).apply(Kind.RESCALE)
+    return Graph("residual", (result, operand), (lowered - operand,), params=params)
+
+
+@lru_cache(maxsize=8)
+def bootstrap_keys(params: Params) -> tuple[Key, ...]:
+    """For real values and complex ones."""
+    if not params.bootstrap:
+        return ()
+    graphs = [(Tier.LOW, to_coefficients(params, 1))]
+    graphs += [(Tier.HIGH, to_values(params, is_complex, 1)) for is_complex in (False, True)]
+    found = {key.whole._replace(tier=tier) for tier, graph in graphs for key in keys_of(graph)}
+    return TO_SPARSE, FROM_SPARSE, *sorted(found)
+
+
+def _conjugate(x: Value) -> Value:
+    return x.apply(Kind.CONJUGATE)
+
+
+def _to_slots(x: Value, params: Params, top: int, spreads: bool) -> Value:
+    """Each coefficient over twice the reach, in a real or an imaginary part. With `spreads`, the
+    imaginary parts are also the real parts of a second period."""
+    slots, scales = params.bootstrap_slots, params.tiers[Tier.HIGH].scales[top::-1]
+    # This sum leaves only the coefficients that hold values.
+    while (period := x.type.length // 2) >= slots:
+        x = (x + x.apply(Kind.ROTATE, period)).cast(period, True)
+    layers = bootstrapping.split(slots, bootstrapping.high_levels(params.n, slots))
+    found = params.moduli[0] * params.slots / sqrt(slots) / scales[0]
+    inverses = [fourier.inverse(each) for each in reversed(fourier.factors(layers))]
+    *first, last = _scaled(inverses, 1 / (2 * REACH * found), scales[: len(layers)])
+    for matrix in first:
+        x = _times(x, matrix, slots)
+    if spreads:
+        last = {at: np.kron([1, -1j], repeated(row, slots)) for at, row in last.items()}
+    return _times(x, last, slots * (1 + spreads))
+
+
+def _scaled(
+    matrices: Sequence[fourier.Matrix], factor: float, scales: Sequence[float]
+) -> list[fourier.Matrix]:
+    """With their product times `factor`. One with a longer period has more coefficients to be
+    rounded, so it is encoded larger."""
+    shares = [len(each[0]) ** 0.25 / scale for each, scale in zip(matrices, scales, strict=True)]
+    common = (factor / prod(shares)) ** (1 / len(shares))
+    return [
+        {offset: row * (share * common) for offset, row in matrix.items()}
+        for matrix, share in zip(matrices, shares, strict=True)
+    ]
+
+
+def _times(x: Value, matrix: fourier.Matrix, length: int) -> Value:
+    rows: dict[int, Array] = {}
+    for offset, row in matrix.items():
+        rows[offset % x.type.length] = rows.get(offset % x.type.length, 0) + row
+    return by_diagonals(x, repeated(np.array([*rows.values()]), length), [*rows])
+
+
+def _fraction(x: Value, size: float) -> Value:
+    """For `x = (whole + value / RATIO) / REACH`, a number with `-size * value / 2` as its imaginary
+    part. With `z = exp(1j*t)`, that of `(z - shift)^2` is `sin(2t) - 2*shift*sin(t)`, and the right
+    shift makes this a multiple of `t` up to the fifth order."""
+    nodes = 2 * pi / RATIO * np.cos(np.array([1, 3]) * pi / 10)
+    once, twice = np.linalg.solve(np.sin(np.outer(nodes, [1, 2])), nodes)
+    radius = sqrt(-twice * size * RATIO / (4 * pi))
+    speed = 2 * pi * REACH / 2**SQUARINGS
+    cosine, sine = (interpolate(f, (-speed, speed), DEGREE) for f in (np.cos, np.sin))
+    z = expressions.chebyshev(x, (cosine + 1j * sine) * radius**2**-SQUARINGS)
+    shifted = expressions.power(z, 2**SQUARINGS).plus(radius * once / (2 * twice))
+    return shifted * shifted
