@@ -26,7 +26,13 @@ def _lanes(shape: Shape, vectors: Vectors) -> int:
     takes several vectors at a time, which overlap and share each factor's load."""
     lanes, ops = shape.width.lanes(vectors), Counter(step.op for step in shape.code)
     if ops[LimbOp.SCALE] >= _LONG_SUM and not ops[LimbOp.MUL] and shape.n >= LONG_LIMB:
-        lanes *= 4 if shape.width.element == "f64" else 2 if shape.width.in_pieces else 1
+        lanes *= (
+            4
+            if shape.width.element == "f64"
+            else 2
+            if shape.width.element != "i32" and lanes > 1
+            else 1
+        )
     return min(lanes, shape.n)
 
 

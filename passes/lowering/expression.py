@@ -106,7 +106,8 @@ class Expressions:
             source = code[code[place].args[0]]
             if cut := width.cut(width.bits) if source.op is LimbOp.READ else source.cut:
                 cuts[place] = cut
-        return cuts if len(cuts) > 1 else {}
+        # Below 2^51 two products with fractions of the prime cost less than the columns' reduction.
+        return cuts if len(cuts) > (2 if width.element == "i52" else 1) else {}
 
     def _operands(self, place: int) -> Sequence[int]:
         code = self.shape.code

@@ -8,7 +8,7 @@ from functools import reduce
 
 from xdsl.ir import SSAValue
 
-from ren.passes.lowering.columns import WordTerm, columns
+from ren.passes.lowering.columns import WordTerm, columns, digit_sum
 from ren.passes.lowering.emitter import Lanes
 from ren.passes.lowering.field import Factor, Field, Lazy
 from ren.runtime.widths import PIECE, Reach
@@ -103,6 +103,31 @@ class Integers(Field):
         starts = range(0, len(lanes), self._terms)
         return reduce(self.add, (self._wide_dot(lanes[i : i + self._terms]) for i in starts))
 
+    def _column_sum(self, terms: Sequence[WordTerm]) -> SSAValue:
+        """Their sum over `2^column_bits` modulo `q`, and less than `q` above that."""
+        reciprocal = self.prime_word("reciprocal")
+        return digit_sum(self.lanes, terms, self.width.bits, self._multiple(1), reciprocal)
+
+    def sum_of_words(self, terms: Sequence[WordTerm]) -> Lazy:
+        """In runs, each as long as a lane holds its sum."""
+        width = self.width
+
+        def bound(run: Sequence[WordTerm]) -> int:
+            return 1 - (-sum(term.weight for term in run) >> width.column_bits)
+
+        runs: list[list[WordTerm]] = [[]]
+        for term in terms:
+            if bound([*runs[-1], term]) << width.bits > 1 << width.lane_bits:
+                runs.append([])
+            runs[-1].append(term)
+        sums = []
+        for run in runs:
+            total = self.claim(self._column_sum(run), bound(run))
+            while total.bound > self.room:
+                total = self._halve(total)
+            sums.append(total)
+        return reduce(self.add, sums)
+
     def settle(self, value: Lazy) -> Lazy:
         return self._below(max(self.room // 2, 2), value)
 
@@ -188,24 +213,9 @@ class WideInPieces(Wide):
         high = lanes("add", high, lanes("mul_lo32", multiple, lanes.shr(prime, bits)))
         return lanes("add", high, lanes.shr(low, bits))
 
-    def sum_of_words(self, terms: Sequence[WordTerm]) -> Lazy:
-        """The factors are `2^column_bits` times too large, for one Montgomery step to undo.
-        The low column fits its lanes just as long as the result does."""
-        bits = self.width.column_bits
-
-        def bound(run: Sequence[WordTerm]) -> int:
-            return 1 - (-sum(2 << term.cut for term in run) >> bits)
-
-        runs: list[list[WordTerm]] = [[]]
-        for term in terms:
-            if bound([*runs[-1], term]) > self.room:
-                runs.append([])
-            runs[-1].append(term)
-        sums = (
-            self.claim(self._shifted_down(*columns(self.lanes, run), bits), bound(run))
-            for run in runs
-        )
-        return reduce(self.add, sums)
+    def _column_sum(self, terms: Sequence[WordTerm]) -> SSAValue:
+        """The low column fits its lanes just as long as the result does."""
+        return self._shifted_down(*columns(self.lanes, terms), self.width.column_bits)
 
     def _reduced(self, value: SSAValue) -> Lazy:
         return self._times(value, self._prime_factor("one"))

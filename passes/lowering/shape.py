@@ -10,7 +10,7 @@ from operator import add
 from typing import NamedTuple
 
 from ren.ir.plan import LIFTS, TRANSFORMS, Launch, Limb, LimbOp, Plan
-from ren.runtime.widths import Reach, Vectors, Width, reach, width_for, word_bits
+from ren.runtime.widths import Reach, Vectors, Width, reach, width_for
 
 
 def raw_limbs(plan: Plan, vectors: Vectors) -> set[Limb]:
@@ -39,7 +39,7 @@ _step = lru_cache(maxsize=4096)(Step)
 
 @lru_cache(maxsize=8192)
 def _lift(op: LimbOp, width: Width, source: int, prime: int) -> Step:
-    cut = width.cut(word_bits(source)) if op is LimbOp.LIFT else 0
+    cut = width.cut(source.bit_length()) if op is LimbOp.LIFT else 0
     return _step(op, (), reach(width, source, prime), False, cut)
 
 

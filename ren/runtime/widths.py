@@ -13,6 +13,8 @@ from ren.support.modular import balanced
 PIECE = 31
 DIGIT = 52
 """The bits of a factor that IFMA reads."""
+WHOLE = DIGIT - 1
+"""As a cut, it leaves a word whole."""
 DOUBLE_BITS = 50
 """Of the widest primes whose residues are doubles."""
 
@@ -68,22 +70,26 @@ class Width(NamedTuple):
     @property
     def column_bits(self) -> int:
         """Of a factor's low piece, in a sum of whole words."""
-        return max(self.bits, DOUBLE_BITS) // 2
+        return DIGIT if self.ifma else max(self.bits, DOUBLE_BITS) // 2
 
-    def cut(self, word_bits: int) -> int:
+    def cut(self, bits: int) -> int:
         """Where words of so many bits are cut to be summed as they are, or 0 if that is no gain."""
+        if self.ifma:
+            return WHOLE if bits <= WHOLE else PIECE
         if self.element == "f64":
-            return 32 if word_bits > DOUBLE_BITS else 0
-        return word_bits // 2 if self.in_pieces else 0
+            return 32 if bits > DOUBLE_BITS else 0
+        return word_bits((1 << bits) - 1) // 2 if self.in_pieces else 0
 
     def factor(self, value: int, prime: int, cut: int = 0) -> tuple[int, ...]:
         """The lanes by which to multiply with a known `value`. Each field's `scale` says how, or
         with a `cut` its `sum_of_words`."""
         if cut:
             bits = self.column_bits
-            lower = (value << bits * self.in_pieces) % prime
-            upper, mask = (lower << cut) % prime, (1 << bits) - 1
-            return lower & mask, lower >> bits, upper & mask, upper >> bits
+            value <<= bits * (self.element != "f64")  # For Montgomery's step to undo.
+            parts = [(value << cut * part) % prime for part in range(parts_of(cut))]
+            if self.bits <= bits:
+                return tuple(parts)
+            return tuple([piece for part in parts for piece in divmod(part, 1 << bits)[::-1]])
         if self.element == "f64":
             return (self.residue(value, prime),)
         if self.element == "i52":
@@ -115,6 +121,10 @@ def width_for(prime: int, vectors: Vectors) -> Width:
     usable = (width for width in WIDTHS if vectors.has_fma or width.element != "f64")
     width = next(width for width in usable if prime < 1 << width.bits)
     return width._replace(in_pieces=width.element == "i64" and width.lanes(vectors) > 1)
+
+
+def parts_of(cut: int) -> int:
+    return 1 if cut == WHOLE else 2
 
 
 def _pieces(value: int) -> int:

@@ -29,9 +29,9 @@ def least_primes(n, bits, how_many):
 
 def rings(n, source_bits, targets_each=2):
     """The source, and targets at both edges of every class."""
-    tops = [bits for bits in (31, 45, 50, 60, 62) for _ in range(targets_each)]
+    tops = [bits for bits in (31, 45, 50, 51, 60, 62) for _ in range(targets_each)]
     primes = ntt_primes(n, [*source_bits, *tops])
-    bottoms = [p for bits in (31, 45, 50, 60) for p in least_primes(n, bits, targets_each)]
+    bottoms = [p for bits in (31, 45, 50, 51, 60) for p in least_primes(n, bits, targets_each)]
     count = len(source_bits)
     return RingSpec(n, primes[:count]), RingSpec(n, [*primes[count:], *bottoms])
 
@@ -64,6 +64,7 @@ def assert_converts(source, target, residue, device="cpu", options=None):
     [
         ([50] * 9, Residue.NONNEGATIVE),
         ([60] * 9, Residue.BALANCED),
+        ([51] * 9, Residue.NONNEGATIVE),
         ([62, 30, 60, 45, 62, 50], Residue.BALANCED),
     ],
 )
