@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ctypes
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
+from itertools import groupby
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
@@ -32,7 +33,8 @@ from ren.passes.lowering.library import Library
 from ren.passes.lowering.program import lower_plan
 from ren.passes.lowering.tuning import kernel_module
 from ren.passes.ring.form_routines import form_routines
-from ren.runtime.linker import KernelsOf, Linked, Planned, link
+from ren.runtime.linker import STEP_WORDS, KernelsOf, Launches, Linked, Planned, link
+from ren.runtime.manifest import HEADER_WORDS
 
 
 def object_target(cpu: str | None, triple: str | None) -> Target:
@@ -81,19 +83,35 @@ class RingExporter:
         return Planned(manifest, kernels, keeps_setup=not isinstance(routine.body, Lowered))
 
 
+def _setup_kernels(program: Linked) -> Iterator[ops.FunctionLike]:
+    first_constant, at = len(program.inputs) + len(program.outputs) + 2, 0
+    while at < len(program.setup):
+        bases, first, end = program.setup[at : at + STEP_WORDS]
+        at += STEP_WORDS + (2 * bases or 1)
+        if bases:
+            roots = program.setup[at - 4 : at : 2]
+            launches, table = (program.constants[root - first_constant] for root in roots)
+            assert isinstance(launches, Launches) and isinstance(table, KernelsOf)
+            numbers = program.routines[launches.routine].launches[::HEADER_WORDS]
+            yield from (table.kernels[number] for number in numbers[first:end])
+
+
 def _run_setup(program: Linked) -> bytes:
     """The setup reads only constants, and `low` gives the same bits on any machine."""
     if not program.setup:
         return b""
-
-    def loaded(kernels: Sequence[ops.FunctionLike]) -> KernelsOf:
-        host, names = Target.host(), [each.sym_name for each in kernels]
-        module = ModuleOp([each.clone() for each in needed_functions(kernels)])
-        code = LoadedCode(object_of(module, names, host), host, names)
-        return KernelsOf(Kernels(Address(code.address(name), code) for name in names))
-
+    host, addresses = Target.host(), {}
+    for _, group in groupby(dict.fromkeys(_setup_kernels(program)), lambda each: each.parent):
+        names = {each: each.sym_name for each in group}
+        module = ModuleOp([each.clone() for each in needed_functions(names)])
+        code = LoadedCode(object_of(module, names.values(), host), host, [*names.values()])
+        addresses |= {each: Address(code.address(name), code) for each, name in names.items()}
+    unused = Address(0, walker())
     constants = [
-        loaded(it.kernels) if isinstance(it, KernelsOf) else it for it in program.constants
+        KernelsOf(Kernels(addresses.get(each, unused) for each in it.kernels))
+        if isinstance(it, KernelsOf)
+        else it
+        for it in program.constants
     ]
     return NativeProgram(program._replace(constants=constants), walker()).lasting_bytes()
 
