@@ -62,8 +62,9 @@ def _read(function: FuncOp) -> Graph:
         if isinstance(op, CkksOp):
             values[op.result] = Value(op.KIND, operands, op.arg(), op.vector.level)
     stated = _attributes(function.attributes, _OF_FUNCTIONS)
-    if "noise" in stated and (len(stated["noise"]) != len(operands) or "params" not in stated):
-        raise ValueError("'ckks.noise' needs 'ckks.params', and one number for each result")
+    for field in ("noise", "inherited"):
+        if field in stated and (len(stated[field]) != len(operands) or "params" not in stated):
+            raise ValueError(f"'ckks.{field}' needs 'ckks.params', and one number for each result")
     if params := stated.get("params"):
         stated["security"] = params.security
     attributes = [dict(each.data) for each in function.arg_attrs or ()] or [{}] * len(args)
@@ -136,4 +137,5 @@ _OF_FUNCTIONS: _Readers = {
     "security": _security,
     "params": _params,
     "noise": _noise,
+    "inherited": _noise,
 }

@@ -69,4 +69,5 @@ def function_attrs(graph: Graph) -> dict[str, Attribute]:
         security=None if graph.params else security,
         params=ParamsAttr(graph.params) if graph.params else None,
         noise=_numbers(graph.noise) if graph.noise else None,
+        inherited=_numbers(graph.inherited) if graph.inherited else None,
     )

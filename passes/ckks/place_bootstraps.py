@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from ren.circuits import precision
 from ren.circuits.cases import cases_of
-from ren.circuits.costs import bootstrap_weight, cost_of
+from ren.circuits.costs import bootstrap_weight, cost_of, switch_cost, switches_in
 from ren.circuits.graph import Graph, Value
 from ren.circuits.noise import bootstrap_error, bootstraps_deviation, worst_error
 from ren.circuits.placement import cheapest_places, with_bootstraps
@@ -77,6 +77,7 @@ class _Planner:
         self._graph, self._cases = graph, cases_of(graph)
         precision.check_bounds(graph.name, (b for b in graph.bootstraps if b.arg), self._cases)
         self._places, self._params = cache(self._find_places), cache(self._choose_params)
+        self._switches = sum(map(switches_in, graph.values))
         self._efforts: dict[_Shape, _Effort] = {}
 
     def cheapest(self) -> Graph:
@@ -136,8 +137,9 @@ class _Planner:
                     break
 
     def _least_cost(self, params: Params) -> float:
-        """Of the bootstraps that the longest path alone needs."""
-        return (ceil(self._graph.depth / params.depth) - 1) * params.bootstrap_cost
+        """Of the bootstraps that the longest path alone needs, and all other work at level 0."""
+        fewest = ceil(self._graph.depth / params.depth) - 1
+        return fewest * params.bootstrap_cost + self._switches * switch_cost(params, 0)
 
     def _find_places(self, shape: _Shape) -> set[Value]:
         def cost(value: Value) -> float:

@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ren.circuits.cases import cases_of
+from ren.circuits.cases import cases_of, has_sizes
 from ren.circuits.graph import Graph
+from ren.circuits.noise import inherited_noise
 from ren.circuits.precision import at_least_scale, cheapest_params, check_bounds, checked, estimated
 from ren.passes.forms import Form
 from ren.passes.ring.step import Step
@@ -21,20 +22,24 @@ def ckks_select_params(graph: Graph) -> Graph:
         raise ValueError("'ckks-select-params' needs 'ckks-manage-levels' to run first")
     if graph.params:
         graph.check_fits(graph.params)
-        if graph.noise:
-            return replace(checked(graph, "compile its source again"), inputs=())
+    graph = checked(graph, "compile its source again") if graph.noise else _with_noise(graph)
+    if graph.bootstraps and graph.params and has_sizes(graph):
+        inherited = inherited_noise(graph, graph.params, cases_of(graph).arguments)
+        graph = replace(graph, inherited=inherited)
+    return replace(graph, inputs=())
+
+
+def _with_noise(graph: Graph) -> Graph:
     cases = cases_of(graph)
     check_bounds(graph.name, graph.bootstraps, cases)
     if graph.params:
-        found = checked(estimated(graph, graph.params, cases), "raise scale_bits")
-    else:
-        depth = max(value.level for value in graph.values)
-        slots = max((each.type.period for each in graph.bootstraps), default=0)
-        found = at_least_scale(
-            graph,
-            lambda bits: estimated(graph, cheapest_params(graph, cases, bits, depth, slots), cases),
-        )
-    return replace(found, inputs=())
+        return checked(estimated(graph, graph.params, cases), "raise scale_bits")
+    depth = max(value.level for value in graph.values)
+    slots = max((each.type.period for each in graph.bootstraps), default=0)
+    return at_least_scale(
+        graph,
+        lambda bits: estimated(graph, cheapest_params(graph, cases, bits, depth, slots), cases),
+    )
 
 
 STEP = Step.on(Form.CIRCUIT, ckks_select_params)

@@ -28,10 +28,13 @@ class Cases(NamedTuple):
     """That of each value."""
 
 
+def has_sizes(graph: Graph) -> bool:
+    known = [each for each in graph.inputs if each.samples is not None or each.range]
+    return len(known) == len(graph.args)
+
+
 def cases_of(graph: Graph) -> Cases:
-    if len(graph.inputs) < len(graph.args) or any(
-        each.samples is None and each.range is None for each in graph.inputs
-    ):
+    if not has_sizes(graph):
         raise ValueError(
             f"the sizes of the arguments of @{graph.name} are unknown; give samples, "
             "or give each argument a range, as in {ckks.range = [-1.0, 1.0]}"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from ren.circuits.graph import Graph, Value
 from ren.circuits.keys import switches
 from ren.circuits.types import Kind, Vector
@@ -22,18 +24,22 @@ def cost_of(graph: Graph, params: Params) -> float:
     """Of a graph without levels, in the units of `Params.switch_cost`."""
     needs = graph.needs(0)
     work = sum(
-        _switches(value) * _transforms(params, needs[value] + value.spent)
+        switches_in(value) * switch_cost(params, needs[value] + value.spent)
         for value in graph.values
         if value.kind is not Kind.BOOTSTRAP
     )
-    cost = work * params.switch_cost / _transforms(params, params.depth)
     slots = params.bootstrap_slots
     weight = sum(bootstrap_weight(each.type, params.n, slots) for each in graph.bootstraps)
-    return cost + weight * params.bootstrap_cost if weight else cost
+    return work + weight * params.bootstrap_cost if weight else work
 
 
-def _switches(value: Value) -> float:
+def switches_in(value: Value) -> float:
     return len(switches(value)) + (value.kind is Kind.MUL) + _RESCALE * value.spent
+
+
+@lru_cache(maxsize=1024)
+def switch_cost(params: Params, level: int) -> float:
+    return params.switch_cost * _transforms(params, level) / _transforms(params, params.depth)
 
 
 def _transforms(params: Params, level: int) -> int:

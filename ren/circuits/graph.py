@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import hypot, sqrt
 from operator import attrgetter, index
 from threading import RLock
 from typing import Any
@@ -126,6 +127,8 @@ class Graph:
     inputs: Sequence[Inputs] = field(default=(), repr=False)
     noise: tuple[float, ...] = ()
     """For each result, the deviation of its error. `ckks-select-params` estimates it."""
+    inherited: tuple[float, ...] = ()
+    """The part of each that comes from the arguments, if bootstraps add far more than that."""
 
     @cached_property
     def values(self) -> list[Value]:
@@ -161,6 +164,11 @@ class Graph:
                 for source in value.src:
                     needs[source] = max(needs[source], needs[value] + value.spent)
         return needs
+
+    def growth_of_noise(self, wear: float) -> list[float]:
+        """For each result, if the arguments have `wear` times the noise of new ciphertexts."""
+        pairs = zip(self.inherited or self.noise, self.noise, strict=True)
+        return [hypot(1, sqrt(wear * wear - 1) * part / whole) for part, whole in pairs]
 
     def check_fits(self, params: Params) -> None:
         if (longest := max(value.type.length for value in self.values)) > params.slots:

@@ -39,6 +39,8 @@ _BLIND_SLOTS = 256
 _HOPELESS = 2.0**600
 """In the place of a variance that overflowed."""
 _EPSILON = 2.0**-52
+_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1) * 2.0 - 1
+"""Eight for each byte."""
 
 
 def worst_error(deviation: float) -> float:
@@ -96,6 +98,14 @@ def bootstraps_deviation(graph: Graph, params: Params, arguments: Sequence[Array
     """Of the worst result, if only its bootstraps erred. A larger scale does not lower that."""
     variances = _variances(graph, _BootstrapsAlone(graph, params, arguments, (), TRIALS))
     return sqrt(np.max([each.max() for each in variances]))
+
+
+def inherited_noise(graph: Graph, params: Params, arguments: Sequence[Array]) -> tuple[float, ...]:
+    """Of each result, if only its arguments erred, and as new ciphertexts do."""
+    fresh = [fresh_variance(params)] * len(graph.args)
+    variances = _variances(graph, _ArgumentsAlone(graph, params, arguments, fresh, TRIALS))
+    pairs = zip(graph.results, variances, strict=True)
+    return tuple(deviation_of(result, each.max(), params) for result, each in pairs)
 
 
 def bootstrap_error(params: Params, bound: float) -> float:
@@ -159,8 +169,12 @@ class _Simulation:
 
     def _drawn(self, variance: Array | float, period: int) -> Array:
         """Complex errors. Only their variance matters, so they are the cheapest to draw."""
-        signs = self._rng.integers(0, 2, (*self._shape, 2 * period), np.int8) * 2.0 - 1
-        return np.asarray(signs.view(complex) * np.sqrt(variance / 2))
+        size = prod(self._shape) * period
+        octets = np.frombuffer(self._rng.bytes(-(-size // 4)), np.uint8)
+        signs = _SIGNS.take(octets, 0).reshape(-1)[: 2 * size].reshape(*self._shape, -1)
+        errors = signs.view(complex)
+        errors *= np.sqrt(variance / 2)
+        return errors
 
     def step(self, value: Value, operands: list[_Noisy]) -> _Noisy:
         reach = self._reach[value]
@@ -243,6 +257,14 @@ class _Simulation:
         if kind is Kind.DIAGONALS:
             power = diagonal_sum(np.ones((len(value.arg.offsets), 1)), value.arg.offsets, power)
         return rounding * power
+
+
+class _ArgumentsAlone(_Simulation):
+    def _spread(self, value: Value) -> float:
+        return super()._spread(value) if value.kind is Kind.ARG else 0.0
+
+    def _encoded(self, value: Value, operands: list[_Noisy], slots: Array) -> Array | None:
+        return None
 
 
 class _BootstrapsAlone(_Simulation):

@@ -74,7 +74,7 @@ def estimated(graph: Graph, params: Params, cases: Cases) -> Graph:
             f"the arguments or results of @{graph.name} reach {cases.peak:.3g}, but the parameters "
             f"hold sizes up to 2^{params.value_bits}; raise value_bits"
         )
-    graph = replace(graph, params=params, security=params.security)
+    graph = replace(graph, params=params, security=params.security, inherited=())
     # An argument below the top level is rescaled on its way in.
     rounding = rounding_variance(params.n) / params.scales[0] ** 2
     fresh = [fresh_variance(params) + rounding * (a.level < params.depth) for a in graph.args]

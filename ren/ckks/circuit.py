@@ -160,15 +160,15 @@ class Circuit:
             )
         polys, own = linked(keys, parts)
         residuals = merged([*own, *(residual for ct in arguments for residual in ct.residuals)])
-        worn = max(1, *map(self._wear, arguments))
+        worn = self._graph.growth_of_noise(max(1, *map(self._wear, arguments)))
         results = [
             replace(
                 arguments[0],
                 parts=polys[place],
                 length=vector.length,
                 is_complex=vector.is_complex,
-                noise=worn * self._graph.noise[place],
-                tolerance=worn * 2.0**-self.precision,
+                noise=worn[place] * self._graph.noise[place],
+                tolerance=worn[place] * 2.0**-self.precision,
                 residuals=residuals,
             )
             for place, vector in enumerate(self.outputs)

@@ -3,7 +3,6 @@
 from itertools import combinations
 
 import numpy as np
-import pytest
 
 from ren.circuits.evaluation import evaluate
 from ren.circuits.graph import Graph, Value
