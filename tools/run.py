@@ -79,6 +79,7 @@ def main(file: str, **options: Any) -> None:
     from ren.driver import parse
     from ren.driver.standard import standard_entry
     from ren.passes.host.functions import is_generated_entry
+    from ren.translate import is_heir_ckks
 
     request = _Request(**options)
     try:
@@ -86,7 +87,12 @@ def main(file: str, **options: Any) -> None:
     except ValueError as error:
         raise RenError(str(error)) from None
     text, name = read_input(file)
-    module = parse(text, name)
+    if is_heir_ckks(text):
+        from ren.translate.heir_ckks import from_heir_ckks
+
+        module = from_heir_ckks(text, name, entry=request.entry)
+    else:
+        module = parse(text, name)
     if holds_circuit(module):
         _run_ckks(module, request, device)
         return

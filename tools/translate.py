@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
 
 _code_option = partial(click.option, cls=common.Option, group="Compiled code")
+_heir_option = partial(click.option, cls=common.Option, group="HEIR's CKKS programs")
 
 
 class TranslateCommand(common.Command):
@@ -45,8 +46,9 @@ def _check_options(source: str | None, target: str | None, options: dict[str, An
         if source not in importers and target not in exporters:
             subject = f"--to {target}" if target else f"--from {source}"
             takers = ", ".join([*exporters, *(f"--from {name}" for name in importers)])
+            takers = f"--to {takers}" if exporters else takers
             flag = f"--no-{option}" if value is False else f"--{option}"
-            raise RenError(f"{subject} takes no {flag}: it is for --to {takers}")
+            raise RenError(f"{subject} takes no {flag}: it is for {takers}")
 
 
 def _is_saved(path: str) -> bool:
@@ -106,6 +108,10 @@ def _write_both(output: str, code: str | bytes, header: str, text: str) -> None:
 @click.option("--from", "source", metavar="FORMAT", help="Read this format instead of IR.")
 @click.option("--to", "target", metavar="FORMAT", help="Write this format instead of IR.")
 @click.option("-o", "--output", default="-", metavar="FILE", help="Write here, not to stdout.")
+@_heir_option(
+    "--bind", metavar="N=VALUE", multiple=True, help="Fix clear argument N: JSON, a file."
+)
+@_heir_option("--primes", is_flag=True, default=None, help="Keep the parameters that HEIR chose.")
 @_code_option("--entry", metavar="NAME", help="Compile this function alone.")
 @_code_option("--header", metavar="FILE", help="Also write a header for C and C++.")
 @_code_option("--prefix", metavar="TEXT", help="Start C names with this (default for polys: ren_).")
@@ -119,13 +125,17 @@ def main(file: str, source: str | None, target: str | None, output: str, **given
     importer, exporter = _look_up("--from", source, IMPORTERS), _look_up("--to", target, EXPORTERS)
     if importer is None and exporter is None:
         raise RenError("nothing to translate: give --from FORMAT, --to FORMAT or both")
-    options = {name: value for name, value in given.items() if value is not None}
+    options = {name: value for name, value in given.items() if value not in (None, ())}
     _check_options(source, target, options)
     header = options.pop("header", None)
     if header is not None and os.path.realpath(header) == os.path.realpath(output):
         raise RenError(f"'{header}' cannot be both the output and the header")
     from ren.driver import print_ir, verify
 
+    if "bind" in options:
+        from ren.tools.run_ckks import bound_values
+
+        options["bind"] = bound_values(options["bind"])
     if importer is None:
         module = _saved_circuit(file) if _is_saved(file) else common.load_module(file)
     else:

@@ -59,16 +59,21 @@ def diagonal_offsets(matrix: Array) -> list[int]:
 
 
 def _lower_matvec(value: Value, x: Value) -> Value:
+    rows, columns = np.nonzero(matrix := value.arg.array)
+    return sparse_product(x, value.type.length, rows, columns, matrix[rows, columns])
+
+
+def sparse_product(x: Value, length: int, rows: Array, columns: Array, weights: Array) -> Value:
     """A wide matrix is cut into square blocks that lie side by side, and are summed at the end."""
-    matrix, height, width = value.arg.array, value.type.period, x.type.period
-    if not (offsets := diagonal_offsets(matrix)):
-        return x.times(0)
-    whole = np.zeros((height, width), matrix.dtype)
-    whole[: matrix.shape[0], : matrix.shape[1]] = matrix
-    slots = np.arange(width if width > height else value.type.length)
-    rows = whole[slots % height, (slots + np.array(offsets)[:, None]) % width]
-    product = by_diagonals(x, rows, offsets)
-    return _folded(product, height) if width > height else product
+    height, width = period_of(length), x.type.period
+    if not len(weights):
+        return x.times(0).cast(length, x.type.is_complex)
+    offsets, places = np.unique((columns - rows) % min(height, width), return_inverse=True)
+    diagonals = np.zeros((len(offsets), width if width > height else length), weights.dtype)
+    diagonals[places, (columns - offsets[places]) % width if width > height else rows] = weights
+    product = by_diagonals(x, diagonals, offsets.tolist())
+    total = _folded(product, height) if width > height else product
+    return total.cast(length, total.type.is_complex)
 
 
 def by_diagonals(x: Value, rows: Array, offsets: list[int]) -> Value:

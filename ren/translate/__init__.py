@@ -25,8 +25,17 @@ class WithHeader(NamedTuple):
     header: Callable[[], str]
 
 
+def is_heir_ckks(text: str) -> bool:
+    """Whether it looks like the output of `heir-opt --mlir-to-ckks`."""
+    return "!lwe.lwe_ciphertext<" in text and "heir.interface = {" in text
+
+
 IMPORTERS: dict[str, Translation] = {
-    "heir": Translation("ren.translate.heir:from_heir", "HEIR's polynomial dialect.", ("entry",)),
+    "heir": Translation(
+        "ren.translate.heir:from_heir",
+        "HEIR's polynomial dialect, or what its --mlir-to-ckks gives.",
+        ("entry", "bind", "primes"),
+    ),
     "loop-json": Translation("ren.translate.loops:from_json", "A loop body, as in examples/loops."),
 }
 """Each takes a text and its file's name, and gives a module."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnregisteredOp
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation
@@ -13,24 +15,32 @@ from ren.ir import Node
 from ren.ir.function import Function
 from ren.support.collector import collector_paused
 from ren.support.files import plain_newlines
+from ren.translate import is_heir_ckks
 from ren.translate.heir import coefficient_ops, polynomial_ops, standard_ops
 from ren.translate.heir.arguments import Arguments
 from ren.translate.heir.evaluator import Evaluator, Refused
 from ren.translate.heir.parser import parse_heir
 from ren.translate.heir.roots import UsualRoots
 from ren.translate.heir.values import Refusal
+from ren.translate.heir_ckks import from_heir_ckks
 
 __all__ = ["from_heir"]
 
 _HANDLERS = coefficient_ops.HANDLERS | polynomial_ops.HANDLERS | standard_ops.HANDLERS
 
 
-def from_heir(text: str, filename: str = "<string>", *, entry: str | None = None) -> ModuleOp:
-    """A `ring` function for each of the program's, or for `entry` alone.
+def from_heir(
+    text: str, filename: str = "<string>", *, entry: str | None = None, **for_ckks: Any
+) -> ModuleOp:
+    """A `ring` or `ckks` function for each of the program's, or for `entry` alone.
 
-    What has no meaning here is a `RenError`.
+    What has no meaning here is a `RenError`. `for_ckks` are the options of `from_heir_ckks`.
     """
     text = plain_newlines(text.removeprefix("\ufeff"))
+    if is_heir_ckks(text):
+        return from_heir_ckks(text, filename, entry=entry, **for_ckks)
+    if for_ckks:
+        raise RenError(f"--{min(for_ckks)} is for the output of heir-opt --mlir-to-ckks")
     with collector_paused():
         source = parse_heir(text, filename)
         try:

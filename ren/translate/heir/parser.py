@@ -37,7 +37,6 @@ _DENSE_INTEGERS = re.compile(
     r'<(?:\s*"(?P<hex>[^"]*)"\s*|[^<>]*)>\s*:\s*\w+<[\dx]*i(?P<width>\d+)>'
 )
 _SCHEME_DIALECTS = ("ckks", "bgv", "lwe")
-_LOWERING = "--ckks-decompose-relinearize --ckks-to-lwe --lwe-decompose --lwe-to-polynomial"
 
 
 class _HeirParser(LocatingParser):
@@ -67,7 +66,9 @@ class _HeirParser(LocatingParser):
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
         if name.partition(".")[0] in _SCHEME_DIALECTS:
-            advice = f"lower it first, as with heir-opt {_LOWERING}"
+            advice = (
+                "use the output of heir-opt --mlir-to-ckks, with its 'heir.interface' functions"
+            )
             self.raise_error(f"cannot import '{name}': {advice}", self._name_offsets[-1])
         return super()._get_op_by_name(name)
 
