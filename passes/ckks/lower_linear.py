@@ -2,7 +2,8 @@
 
 Needs: nothing.
 Leaves: no `matvec`, no `sum`, and no `rotate` of a vector that has padding. A matrix becomes its
-non-zero diagonals, with the split into baby and giant steps that costs least.
+non-zero diagonals, with the split into baby and giant steps that costs least. Values that only
+matrices write and read lie in whichever slots leave those the fewest diagonals.
 """
 
 from __future__ import annotations
@@ -11,7 +12,9 @@ import numpy as np
 
 from ren.circuits.constants import Array, Constant, Diagonals
 from ren.circuits.graph import Graph, Value
+from ren.circuits.sparse import Sparse, check_entries
 from ren.circuits.types import Kind, needs_lowering
+from ren.passes.ckks.layouts import Layout, choose_layouts, laid_out
 from ren.passes.forms import Form
 from ren.passes.ring.step import Step
 from ren.scheme.encoding import period_of
@@ -21,7 +24,25 @@ GIANT_COST = 2.5
 
 
 def ckks_lower_linear(graph: Graph) -> Graph:
-    return graph.rewritten(_lowered)
+    layouts, new = choose_layouts(graph), dict[Value, Value]()
+    for value in graph.values:
+        operands = [new[source] for source in value.src]
+        if value.kind is Kind.MATVEC:
+            new[value] = sparse_product(laid_out(value, layouts), operands[0])
+        elif value in layouts:
+            new[value] = _in_layout(value, operands, layouts[value])
+        else:
+            new[value] = _lowered(value.with_src(*operands))
+    return graph.mapped(new.__getitem__)
+
+
+def _in_layout(value: Value, operands: list[Value], layout: Layout) -> Value:
+    """The slots between the values stay zero, as padding does."""
+    if value.kind is Kind.CAST:
+        return operands[0].cast(layout.length, value.type.is_complex)
+    if value.kind is Kind.ADD_PLAIN or (value.kind is Kind.MUL_PLAIN and not value.arg.is_number):
+        return operands[0].apply(value.kind, Constant(layout.spread(value.arg.array)))
+    return value.with_src(*operands)
 
 
 def _lowered(value: Value) -> Value:
@@ -52,35 +73,35 @@ def _lower_roll(value: Value, x: Value) -> Value:
 
 
 def diagonal_offsets(matrix: Array) -> list[int]:
-    """Of the diagonals that are not zero. They wrap at the shorter side's period."""
-    rows, columns = np.nonzero(matrix)
-    counts = np.bincount((columns - rows) % period_of(min(matrix.shape)))
-    return [int(offset) for offset in np.flatnonzero(counts)]
+    return [int(offset) for offset in Sparse.of(matrix).diagonals]
 
 
-def _lower_matvec(value: Value, x: Value) -> Value:
-    rows, columns = np.nonzero(matrix := value.arg.array)
-    return sparse_product(x, value.type.length, rows, columns, matrix[rows, columns])
-
-
-def sparse_product(x: Value, length: int, rows: Array, columns: Array, weights: Array) -> Value:
+def sparse_product(matrix: Sparse, x: Value) -> Value:
     """A wide matrix is cut into square blocks that lie side by side, and are summed at the end."""
+    length, offsets = matrix.shape[0], matrix.diagonals
     height, width = period_of(length), x.type.period
-    if not len(weights):
-        return x.times(0).cast(length, x.type.is_complex)
-    offsets, places = np.unique((columns - rows) % min(height, width), return_inverse=True)
-    diagonals = np.zeros((len(offsets), width if width > height else length), weights.dtype)
-    diagonals[places, (columns - offsets[places]) % width if width > height else rows] = weights
-    product = by_diagonals(x, diagonals, offsets.tolist())
-    total = _folded(product, height) if width > height else product
-    return total.cast(length, total.type.is_complex)
+    shape = len(offsets), width if width > height else length
+    check_entries(shape[0] * shape[1], "this matrix's diagonals have")
+    rows = np.zeros(shape, matrix.values.dtype)
+    slots = (matrix.columns - matrix.offsets) % width if width > height else matrix.rows
+    rows[np.searchsorted(offsets, matrix.offsets), slots] = matrix.values
+    if not len(offsets):
+        product = x.times(0)
+    elif width > height:
+        product = _folded(by_diagonals(x, rows, offsets.tolist()), height)
+    else:
+        product = by_diagonals(x, rows, offsets.tolist())
+    return product.cast(length, x.type.is_complex or rows.dtype.kind == "c")
 
 
 def by_diagonals(x: Value, rows: Array, offsets: list[int]) -> Value:
     if offsets == [0]:
         return x.cast(rows.shape[1], x.type.is_complex).times(rows[0])
     constant = Constant(rows)
-    sizes = (1 << bits for bits in range(x.type.period.bit_length()))
+    sizes = [1 << bits for bits in range(x.type.period.bit_length())]
+    # A convolution's offsets come in runs, which are one row of the image apart.
+    starts = np.setdiff1d(offsets, np.add(offsets, 1))
+    sizes += np.diff(starts[:3]).tolist()
     splits = (Diagonals(constant, tuple(offsets), baby) for baby in sizes)
     return x.apply(Kind.DIAGONALS, min(splits, key=_cost))
 
@@ -91,5 +112,5 @@ def _cost(split: Diagonals) -> float:
     return float(lift + babies + GIANT_COST * giants)
 
 
-_LOWERINGS = {Kind.SUM: _lower_sum, Kind.ROTATE: _lower_roll, Kind.MATVEC: _lower_matvec}
+_LOWERINGS = {Kind.SUM: _lower_sum, Kind.ROTATE: _lower_roll}
 STEP = Step.on(Form.CIRCUIT, ckks_lower_linear)

@@ -4,7 +4,7 @@ from ren.ckks.ciphertext import Ciphertext
 from ren.ckks.circuit import Circuit
 from ren.ckks.compiling import compile
 from ren.ckks.files import load, save
-from ren.ckks.functions import approximate, relu
+from ren.ckks.functions import approximate, conv2d, relu
 from ren.ckks.public import PublicKeys
 from ren.ckks.secret import SecretKey
 from ren.scheme.params import Params
@@ -17,6 +17,7 @@ __all__ = [
     "SecretKey",
     "approximate",
     "compile",
+    "conv2d",
     "load",
     "relu",
     "save",

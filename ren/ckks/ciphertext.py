@@ -53,7 +53,7 @@ class Ciphertext(Operators, Encrypted):
         """`graph` has levels, and one result."""
         (result,), keys, needed = graph.results, current_keys(), keys_of(graph)
         if result is graph.args[0]:
-            return self
+            return replace(self)
         if needed and not keys:
             raise ValueError(f"this needs the key for {needed[0]}; do it inside `with keys:`")
         function, constants = ckks_to_ring(graph, stand_ins(keys, needed) if keys else {})

@@ -1,4 +1,4 @@
-"""Polynomials that stand for other functions. They give the same values on arrays."""
+"""What NumPy has no name for. Each gives the same values on arrays."""
 
 from __future__ import annotations
 
@@ -12,10 +12,13 @@ from numpy.polynomial.chebyshev import chebval
 from numpy.typing import ArrayLike
 
 from ren.circuits.expressions import chebyshev, multiply
+from ren.ckks.convolutions import Filters
 from ren.ckks.operators import Operators
 from ren.scheme.approximation import MAX_DEGREE, interpolate, minimax_relu
 
-__all__ = ["approximate", "relu"]
+__all__ = ["approximate", "conv2d", "relu"]
+
+_Sides = int | tuple[int, int]
 
 
 def approximate(f: Callable[[Any], Any], x: Any, interval: tuple[float, float], degree: int) -> Any:
@@ -40,3 +43,17 @@ def relu(x: Any, bound: ArrayLike, degree: int = 62) -> Any:
     if isinstance(x, Operators):
         return x._apply(lambda x: multiply(chebyshev(multiply(x, 1 / size), coefficients), size))
     return chebval(x / size, coefficients) * size
+
+
+def conv2d(
+    x: Any, weights: ArrayLike, size: _Sides, *, stride: _Sides = 1, padding: _Sides = 0
+) -> Any:
+    """A network's convolution, whose kernel is not flipped, of an image of this size.
+
+    `weights` have the shape `(filters, channels, rows, columns)`, or just `(rows, columns)`. Both
+    `x` and the result are flat: by channel, row and column.
+    """
+    filters = Filters(weights, size, stride, padding)
+    if isinstance(x, Operators):
+        return x._apply(filters.on_value)
+    return filters.on_array(np.asarray(x))

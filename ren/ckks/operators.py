@@ -15,11 +15,12 @@ from ren.circuits import expressions
 from ren.circuits.constants import Array, Constant
 from ren.circuits.graph import Value
 from ren.circuits.types import Kind
+from ren.ckks.convolutions import convolve
 from ren.ckks.series import chebyshev_form, result_in_disguise, series_called_from
 
 _ADVICE = (
     "use + - * @, / number, ** k, np.roll, sum, mean, dot, conj, real, imag, square, "
-    "an np.polynomial series, ckks.approximate or ckks.relu"
+    "convolve, an np.polynomial series, ckks.approximate or ckks.relu"
 )
 _NO_ORDER = "encrypted values cannot be compared; use ckks.relu or ckks.approximate, or decrypt"
 _NO_ENTRIES = "an encrypted vector has no entries to pick; multiply it by a mask or a matrix"
@@ -43,6 +44,21 @@ def _refusal(message: str) -> Callable[..., NoReturn]:
 
 def _unsupported(name: str) -> Callable[..., NoReturn]:
     return _refusal(f"{name} does not work on encrypted values; {_ADVICE}")
+
+
+def _in_place(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """All names for the vector see the change, as with an array. One value is like a number."""
+
+    def update(self: Any, other: Any) -> Any:
+        result = operation(self, other)
+        if self.length == 1:
+            return result
+        if result.length != self.length:
+            raise ValueError(f"{self.length} values cannot become {result.length} in place")
+        vars(self).update(vars(result))
+        return self
+
+    return update
 
 
 class Operators:
@@ -106,10 +122,16 @@ class Operators:
         return self * -1
 
     def __pos__(self) -> Self:
+        return self._apply(lambda x: x)
+
+    def ravel(self) -> Self:
         return self
 
-    copy = flatten = ravel = __pos__
-    T = property(__pos__)
+    copy = flatten = __pos__
+    T = property(ravel)
+
+    __iadd__, __isub__, __imul__ = map(_in_place, (__add__, __sub__, __mul__))
+    __itruediv__, __imatmul__, __ipow__ = map(_in_place, (__truediv__, __matmul__, __pow__))
 
     def rotate(self, step: int) -> Self:
         """`np.roll(self, -step)`."""
@@ -200,6 +222,10 @@ class Operators:
             _unsupported(f"np.{function.__name__}")()
         return _FUNCTIONS[function](*args, **kwargs)
 
+    def _conjugated(self) -> Self:
+        """The ufunc copies a real array, which the method does not."""
+        return +self.conj()
+
     def _square(self) -> Self:
         return self**2
 
@@ -235,6 +261,13 @@ def _dot(a: Any, b: Any) -> Any:
     return a.dot(b) if isinstance(a, Operators) else b.dot(Constant(a).array.T)
 
 
+def _convolve(a: Any, v: Any, mode: str = "full") -> Any:
+    x, clear = (a, v) if isinstance(a, Operators) else (v, a)
+    if isinstance(clear, Operators):
+        raise TypeError("np.convolve needs one clear operand")
+    return x._apply(lambda x: convolve(x, clear, mode))
+
+
 def _polyval(p: Any, x: Any) -> Any:
     if isinstance(p, Operators):
         _unsupported("np.polyval with encrypted coefficients")()
@@ -250,7 +283,7 @@ _UFUNCS: dict[np.ufunc, str] = {
     np.power: "__pow__",
     np.negative: "__neg__",
     np.positive: "__pos__",
-    np.conjugate: "conj",
+    np.conjugate: "_conjugated",
     np.square: "_square",
 }
 _FUNCTIONS: dict[object, Callable[..., Any]] = {
@@ -260,5 +293,6 @@ _FUNCTIONS: dict[object, Callable[..., Any]] = {
     np.mean: lambda a, *axis, **options: a.mean(*axis, **options),
     np.real: lambda val: val.real,
     np.imag: lambda val: val.imag,
+    np.convolve: _convolve,
     np.polyval: _polyval,
 }

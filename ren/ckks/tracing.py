@@ -88,7 +88,7 @@ def _listed(results: object) -> Sequence[Any]:
 def check_against_arrays(
     function: Callable[..., Any], graph: Graph, samples: Sequence[Array]
 ) -> None:
-    """A trace cannot see two names for one array that is changed in place, or fresh randomness.
+    """A trace cannot see fresh randomness, or that one value or a real part is a view of an array.
     Small samples may hide those too, so the largest are tried."""
     sizes = sum(np.abs(rows).sum(1) for rows in samples)
     for row in np.argsort(sizes)[-_SAMPLES_CHECKED:]:
@@ -106,6 +106,6 @@ def _check_sample(function: Callable[..., Any], graph: Graph, sample: Sequence[A
             ):
                 raise ValueError(
                     f"{graph.name} gives other values on arrays than it did when it was traced: it "
-                    "may change an array in place that has two names (write y = y + 1, not "
+                    "may change a single value or a real part in place (write y = y + 1, not "
                     "y += 1), draw random numbers, or lose this precision even in floats"
                 )

@@ -15,6 +15,21 @@ X, Y = RNG.uniform(-1, 1, (2, 5))
 Z = X + 1j * Y
 WIDE, TALL = RNG.uniform(-1, 1, (2, 5)), RNG.uniform(-1, 1, (7, 5))
 
+
+def in_place(x):
+    x = x.copy()
+    alias, view, total = x, x.ravel().T.real, np.sum(x)
+    copies, number = [+x, x.flatten(), x * 1, x + 0, x**1, np.roll(x, 0), np.conj(x)], total
+    alias += 1
+    view *= 2
+    view -= Y
+    alias /= 4
+    alias **= 2
+    alias @= TALL[:5]
+    number += 1
+    return x + sum(copies) * total
+
+
 # Each with its argument, and the levels that it spends when it is applied directly.
 CASES = {
     "padding in a sum": (lambda x: np.sum(x + 1), X, 0),
@@ -39,6 +54,8 @@ CASES = {
     "complex parts": (lambda z: np.real(z) * np.imag(z), Z, 2),
     "conjugate": (lambda z: z * np.conj(z), Z, 1),
     "parts of a real": (lambda x: x.real + x.imag + x.conj(), X, 0),
+    "in place": (in_place, X, 3),
+    "np.convolve": (lambda x: np.convolve(x, [1, 2j], "valid"), X, 1),
     "degree 0": (polynomial.Polynomial([2.5]), X, 0),
     "degree 1": (polynomial.Chebyshev([1, 0.5], domain=(0, 3)), X, 1),
     "degree 2": (polynomial.Polynomial([0, 0, 1.5]), X, 2),
@@ -113,6 +130,11 @@ def added_in_place(x):
         (lambda x: ckks.relu(x, [1, 1, 0, 1, 1]), ValueError, "above 0, not 0"),
         (lambda x: ckks.relu(x, [1, 2]), ValueError, "broadcast"),
         (lambda x: ckks.relu(x, 1, 1), ValueError, "from 2 to 1023"),
+        (lambda x: np.convolve(x, x), TypeError, "one clear operand"),
+        (lambda x: np.convolve(x, WIDE), ValueError, r"not shape \(2, 5\); see ckks.conv2d"),
+        (lambda x: np.convolve(x, []), ValueError, "needs a vector"),
+        (lambda x: np.convolve(x, Y, "wrap"), ValueError, "mode must be"),
+        (lambda x: x.__imatmul__(WIDE.T), ValueError, "5 values cannot become 2"),
         (lambda x: x / 0, ZeroDivisionError, "zero"),
         (lambda x: x + np.nan, ValueError, "NaN"),
         (lambda x: x + np.ones(4), ValueError, r"broadcast together with shapes \(5,\) \(4,\)"),

@@ -115,12 +115,13 @@ def test_noise_that_grows_only_in_the_padding_costs_no_precision(unit):
 
 def test_samples_of_zeros_hide_nothing():
     def doubled_under_another_name(x):
-        y = x
-        y *= 2
-        return x + y
+        y = x * 1j + x
+        part = y.real
+        part *= 2
+        return y
 
     zeros = (np.zeros(12),)
-    with pytest.raises(ValueError, match="two names"):
+    with pytest.raises(ValueError, match="in place"):
         ckks.compile(doubled_under_another_name, [zeros] * 4 + SAMPLES[:1], security=None)
     with pytest.raises(ValueError, match="argument 1 are all zero"):
         ckks.compile(np.multiply, [(X, *zeros)], security=None)
@@ -171,7 +172,7 @@ def aliased(x):
         (lambda x: 1.0, SAMPLES, {}, TypeError, "not float"),
         (too_deep, SAMPLES, {"security": 192}, ValueError, "too deep.* 200 levels.*128-bit"),
         (lambda x: x * x + 1e13 - 1e13, SAMPLES, {}, ValueError, "even in floats"),
-        (aliased, SAMPLES, {}, ValueError, "in place"),
+        (aliased, [([0.5],)], {}, ValueError, "in place"),
         (lambda x: x * RNG.random(), SAMPLES, {}, ValueError, "random numbers"),
         (np.square, SAMPLES, {"precision": 50}, ValueError, "cannot have 50 bits"),
         (np.square, SAMPLES, {"precision": -1}, ValueError, "from 0 to 52"),

@@ -41,3 +41,16 @@ func.func @sum(%x: !ckks.ct<3>) -> !ckks.ct<1> {
   %y = ckks.sum %x : !ckks.ct<3> -> !ckks.ct<1>
   func.return %y : !ckks.ct<1>
 }
+
+// Every other value would lie on four diagonals if it were packed. It stays where it is instead.
+// CHECK-LABEL: func.func @hidden_layer(%x:
+// CHECK-NEXT:    %[[H:.+]] = ckks.mul_plain %x {value = dense<[1.000000e+00, 0.000000e+00, 2.000000e+00, 0.000000e+00, 3.000000e+00, 0.000000e+00, 4.000000e+00, 0.000000e+00]>
+// CHECK-NEXT:    %[[S:.+]] = ckks.mul %[[H]], %[[H]] : !ckks.ct<8>
+// CHECK-NEXT:    ckks.add_plain %[[S]] {value = dense<[5.000000e+00, 0.000000e+00, 5.000000e+00, 0.000000e+00, 5.000000e+00, 0.000000e+00, 5.000000e+00, 0.000000e+00]>
+func.func @hidden_layer(%x: !ckks.ct<8>) -> !ckks.ct<1> {
+  %h = ckks.matvec %x {value = dense<[[1, 0, 0, 0, 0, 0, 0, 0], [0, 0, 2, 0, 0, 0, 0, 0], [0, 0, 0, 0, 3, 0, 0, 0], [0, 0, 0, 0, 0, 0, 4, 0]]> : tensor<4x8xi64>} : !ckks.ct<8> -> !ckks.ct<4>
+  %s = ckks.mul %h, %h : !ckks.ct<4>
+  %t = ckks.add_plain %s {value = 5.0} : !ckks.ct<4>
+  %y = ckks.matvec %t {value = dense<[[1, 2, 3, 4]]> : tensor<1x4xi64>} : !ckks.ct<4> -> !ckks.ct<1>
+  func.return %y : !ckks.ct<1>
+}
