@@ -21,6 +21,7 @@ from ren.scheme.encoding import period_of
 
 GIANT_COST = 2.5
 """In baby steps, which share one lift of their operand and so need no transform of their own."""
+_LARGEST_DENSE = 1 << 23
 
 
 def ckks_lower_linear(graph: Graph) -> Graph:
@@ -28,7 +29,7 @@ def ckks_lower_linear(graph: Graph) -> Graph:
     for value in graph.values:
         operands = [new[source] for source in value.src]
         if value.kind is Kind.MATVEC:
-            new[value] = sparse_product(laid_out(value, layouts), operands[0])
+            new[value] = _lower_matrix(laid_out(value, layouts), operands[0])
         elif value in layouts:
             new[value] = _in_layout(value, operands, layouts[value])
         else:
@@ -76,7 +77,14 @@ def diagonal_offsets(matrix: Array) -> list[int]:
     return [int(offset) for offset in Sparse.of(matrix).diagonals]
 
 
-def sparse_product(matrix: Sparse, x: Value) -> Value:
+def matrix_product(matrix: Sparse, x: Value) -> Value:
+    """A `matvec`, which passes can fold and lay out; or its lowering, if that would be huge."""
+    if matrix.shape[0] * matrix.shape[1] <= _LARGEST_DENSE:
+        return x.apply(Kind.MATVEC, Constant(matrix.dense()))
+    return _lower_matrix(matrix, x)
+
+
+def _lower_matrix(matrix: Sparse, x: Value) -> Value:
     """A wide matrix is cut into square blocks that lie side by side, and are summed at the end."""
     length, offsets = matrix.shape[0], matrix.diagonals
     height, width = period_of(length), x.type.period

@@ -10,18 +10,8 @@ from numpy.typing import ArrayLike
 
 from ren.circuits.constants import Array, Constant
 from ren.circuits.graph import Value
-from ren.circuits.sparse import Sparse, correlation
-from ren.circuits.types import Kind
-from ren.passes.ckks.lower_linear import sparse_product
-
-_LARGEST_DENSE = 1 << 23
-"""The entries of a matrix that the passes get whole, to fold it and to lay out its result."""
-
-
-def _product(matrix: Sparse, x: Value) -> Value:
-    if matrix.shape[0] * matrix.shape[1] <= _LARGEST_DENSE:
-        return x.apply(Kind.MATVEC, Constant(matrix.dense()))
-    return sparse_product(matrix, x)
+from ren.circuits.sparse import correlation
+from ren.passes.ckks.lower_linear import matrix_product
 
 
 def convolve(x: Value, clear: ArrayLike, mode: str) -> Value:
@@ -37,7 +27,9 @@ def convolve(x: Value, clear: ArrayLike, mode: str) -> Value:
         raise ValueError(f"mode must be one of 'valid', 'same', or 'full' (got {mode!r})")
     first = cuts[mode][0] + 1 - len(kernel)
     lefts = range(first, first + full - cuts[mode][1])
-    return _product(correlation(kernel[None, None, None, ::-1], (1, length), range(1), lefts), x)
+    return matrix_product(
+        correlation(kernel[None, None, None, ::-1], (1, length), range(1), lefts), x
+    )
 
 
 def _pair(name: str, given: Any, least: int) -> tuple[int, int]:
@@ -80,7 +72,7 @@ class Filters:
 
     def on_value(self, x: Value) -> Value:
         self._images((x.type.length,))
-        return _product(correlation(self._weights, self._size, self._tops, self._lefts), x)
+        return matrix_product(correlation(self._weights, self._size, self._tops, self._lefts), x)
 
     def on_array(self, x: Array) -> Array:
         """It may have a row for each of many images."""

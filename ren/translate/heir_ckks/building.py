@@ -11,15 +11,15 @@ import numpy as np
 from ren.circuits import expressions
 from ren.circuits.constants import Array, Constant
 from ren.circuits.graph import Value
+from ren.circuits.sparse import Sparse
 from ren.circuits.types import Kind
-from ren.passes.ckks.lower_linear import sparse_product
+from ren.passes.ckks.lower_linear import matrix_product
 from ren.scheme.encoding import period_of
 from ren.translate.heir_ckks.slots import Slots
 from ren.translate.heir_ckks.sources import Source, Sources
 
 _FEW_ROTATIONS = 4
 """More of one vector are cheaper as a matrix, whose rotations share their work."""
-_LARGEST_DENSE = 1 << 20
 
 
 def build(sources: Sources, results: Sequence[tuple[Slots, int]]) -> list[Value]:
@@ -104,11 +104,7 @@ def _product(matrix: Slots, x: Value) -> Value:
         return _scaled(x, weights[0]).apply(Kind.SUM)
     if length == period_of(length) and (rotations := _as_rotations(matrix, x)):
         return rotations
-    if length * x.type.length > _LARGEST_DENSE:
-        return sparse_product(x, length, rows, columns, weights)
-    dense = np.zeros((length, x.type.length))
-    dense[rows, columns] = weights
-    return x.apply(Kind.MATVEC, Constant(dense))
+    return matrix_product(Sparse((length, x.type.length), rows, columns, weights), x)
 
 
 def _scaled(x: Value, factor: Array) -> Value:
