@@ -16,8 +16,8 @@ HEAD = """
 !e = !polynomial.polynomial<ring = #ring, form = eval>
 #seventh = #polynomial.primitive_root<value = #mod_arith.value<7098 : !q>, degree = 16 : i32>
 """
+WORDS = [1, 7680, 3839, 3840, 3841, 0, 1234, 77]
 START = """
-%raw = arith.constant dense<[1, 7680, 3839, 3840, 3841, 0, 1234, 77]> : tensor<8xi32>
 %t = mod_arith.encapsulate %raw : tensor<8xi32> -> tensor<8x!q>
 %x = polynomial.from_tensor %t : tensor<8x!q> -> !c
 %v = polynomial.from_tensor %t : tensor<8x!q> -> !e
@@ -45,6 +45,15 @@ BODIES = {
           polynomial.yield %d : !q
         } -> !c
         %r = polynomial.to_tensor %c : !c -> tensor<8x!q>""",
+    "barrett_reduce": """%factor = arith.constant dense<7680> : tensor<8xi26>
+        %narrow = arith.trunci %raw : tensor<8xi32> to tensor<8xi26>
+        %products = arith.muli %narrow, %factor : tensor<8xi26>
+        %rough = mod_arith.barrett_reduce %products <modulus = 7681> : tensor<8xi26>
+        %wide = arith.extui %rough : tensor<8xi26> to tensor<8xi32>
+        %less = mod_arith.subifge %wide, %raw : tensor<8xi32>
+        %ones = arith.constant dense<1> : tensor<8xi32>
+        %halves = arith.shrui %less, %ones : tensor<8xi32>
+        %r = mod_arith.encapsulate %halves : tensor<8xi32> -> tensor<8x!q>""",
 }
 LIFT = "%words = mod_arith.lift standard %r : tensor<8x!q> -> tensor<8xi32>"
 
@@ -52,7 +61,8 @@ LIFT = "%words = mod_arith.lift standard %r : tensor<8x!q> -> tensor<8xi32>"
 def by_heir(body):
     """The program prints each word as two bytes."""
     text = f"""{HEAD} llvm.func @putchar(i32) -> i32
-    func.func @main() {{ {START} {body} {LIFT}
+    func.func @main() {{
+      %raw = arith.constant dense<{WORDS}> : tensor<8xi32> {START} {body} {LIFT}
       %eight = arith.constant 8 : i32
       affine.for %at = 0 to 8 {{
         %low = tensor.extract %words[%at] : tensor<8xi32>
@@ -72,7 +82,8 @@ def by_heir(body):
 
 @pytest.mark.parametrize("name", BODIES)
 def test_both_give_the_same_words(name):
-    text = f"""{HEAD} func.func @f() -> tensor<8xi32> {{ {START} {BODIES[name]} {LIFT}
+    text = f"""{HEAD} func.func @f(%raw: tensor<8xi32>) -> tensor<8xi32> {{
+      {START} {BODIES[name]} {LIFT}
       return %words : tensor<8xi32>
     }}"""
-    assert run(text, device="cpu") == [by_heir(BODIES[name])]
+    assert run(text, WORDS, device="cpu") == [by_heir(BODIES[name])]

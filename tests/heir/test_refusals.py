@@ -11,11 +11,12 @@ from ren.driver import verify
 from ren.errors import RenError
 from ren.tools import translate
 from ren.translate.heir import evaluator, from_heir
-from support.heir import aliases, root, run
+from support.heir import aliases, root
 
 HEAD = aliases(8, r=(17, 97), a=17, b=97, s=(97,))
 START = f"""{HEAD}func.func private @outside(!ac) -> !ac
-func.func @f(%x: !ac, %e: !ae, %y: !rc, %short: tensor<4x!a>, %pair: tensor<2x!ac>) {{
+func.func @f(%x: !ac, %e: !ae, %y: !rc, %short: tensor<4x!a>, %pair: tensor<2x!ac>, %i: index) {{
+  %minus = arith.constant -1 : index
   %k = arith.constant 2 : index
   %zero = arith.constant 0 : index
   %c = mod_arith.constant 3 : !a
@@ -23,23 +24,40 @@ func.func @f(%x: !ac, %e: !ae, %y: !rc, %short: tensor<4x!a>, %pair: tensor<2x!a
 """
 
 
-def poly(coefficient, modulus=None):
+def poly(coefficient, modulus=None, form=""):
     modulus = f", polynomialModulus = <{modulus}>" if modulus else ""
-    return f"!polynomial.polynomial<ring = <coefficientType = {coefficient}{modulus}>>"
+    return f"!polynomial.polynomial<ring = <coefficientType = {coefficient}{modulus}>{form}>"
 
 
 def one(type_):
     return f"polynomial.constant int<1> : {type_}"
 
 
+EVAL, TRINOMIAL = ", form = eval", poly("!a", "1 + x + x**8")
 REFUSED = [
-    (one(poly("!a", "-1 + x**8")), "polynomialModulus is -1 + x**8, and only x**N + 1"),
     (one(poly("!a")), "polynomialModulus is missing"),
-    (one(poly("!a", "1 + x**12")), "must be a power of two"),
+    (one(poly("!a", "3")), "needs integer coefficients and a positive degree"),
+    (one(poly("!a", "1.5 + x**8")), "is 1.5 + x**8, which needs integer coefficients"),
+    (one(poly("!a", "1 + 34x**8")), "leading coefficient has no inverse modulo 17"),
+    (one(poly("!a", "1 + x**131073")), "holds at most 131072 coefficients"),
     (one(poly("i32", "1 + x**8")), "coefficient type is i32"),
-    (one(poly("!mod_arith.int<65536>", "1 + x**8")), "modulus 65536 is not prime"),
-    (one(poly("!mod_arith.int<19>", "1 + x**8")), "modulus 19 has no NTT of size 8"),
-    (one(poly(f"!mod_arith.int<{2**64 - 2**32 + 1} : i128>", "1 + x**8")), "64 bits is too wide"),
+    (one(poly(f"!mod_arith.int<{2**1024} : i2048>", "1 + x")), "limit is 1024 bits, not 1025"),
+    (one(poly("!a", "-1 + x**8", EVAL)), "is -1 + x**8, and eval form needs x**N + 1"),
+    (one(poly("!a", "1 + x**12", EVAL)), "with N a power of two"),
+    (one(poly("!mod_arith.int<65536>", "1 + x**8", EVAL)), "modulus 65536 is not prime"),
+    (one(poly("!mod_arith.int<3329>", "1 + x**256", EVAL)), "3329 has no NTT of size 256"),
+    (f"polynomial.constant int<x**99999999> : {TRINOMIAL}", "dividing x**99999999 by"),
+    (f"polynomial.monomial %c, %minus : (!a, index) -> {TRINOMIAL}", "cannot be negative"),
+    (f"polynomial.monomial %c, %i : (!a, index) -> {TRINOMIAL}", "only modulo x**N + 1 or"),
+    (f"polynomial.monomial %c, %i : (!a, index) -> {poly('!a', '1 + x**2')}", "degrees 2 and 8"),
+    ("arith.divui %k, %i : index", "its divisor must be a constant"),
+    ("arith.shli %k, %i : index", "its shift must be a constant"),
+    ("arith.shrui %i, %minus : index", "it shifts 64 bits by"),
+    ("arith.andi %i, %k : index", "a constant mask of low bits"),
+    ("arith.cmpi less, %i, %k : index", "there is no predicate 'less'"),
+    ("arith.select %k, %x, %x : index, !ac", "needs the condition to be i1"),
+    ("arith.remsi %i, %zero : index", "'arith.remsi': it divides by zero"),
+    ("tensor.extract_slice %t[%i] [2] [1] : tensor<8x!a> to tensor<2x!a>", "needs a constant"),
     ("polynomial.constant float<1.5x> : !ac", "float coefficient 1.5"),
     ("polynomial.constant int<x + 2x> : !ac", "each exponent once"),
     ("polynomial.constant #polynomial.rns_polynomial<dense<1> : tensor<3x8xi64>> : !rc", "2 rows"),
@@ -54,7 +72,7 @@ REFUSED = [
     ("polynomial.mod_switch %e : !ae to !be", "in eval form it can drop moduli"),
     ("polynomial.extract_slice %y <start = 0, size = 1> : !rc -> !sc", "moduli to be [17]"),
     ("polynomial.extract_slice %y <start = 2, size = 1> : !rc -> !sc", "but there are 2"),
-    ("polynomial.from_tensor %short : tensor<4x!a> -> !ac", "only a constant can be padded"),
+    ("polynomial.from_tensor %short : tensor<4x!a> -> !ac", "only a constant can be moved"),
     ("polynomial.to_tensor %x : !ac -> tensor<4x!a>", "the tensor's length to be 8"),
     ("polynomial.mul_scalar %y, %c : !rc, !a", "needs the scalar to be !rns.rns<"),
     ('"polynomial.add"(%x, %e) : (!ac, !ae) -> !ac', "every operand and the result"),
@@ -65,7 +83,6 @@ REFUSED = [
     ("polynomial.eval #polynomial.typed_chebyshev_polynomial<[1.0]> : !ac, %c : !a", "chebyshev"),
     ("arith.constant 1.0 : f32", "the type f32 is not supported"),
     ("arith.divui %k, %zero : index", "divides by zero"),
-    ("tensor.extract %t[%k] : tensor<8x!a>", "'tensor.extract': it needs single coefficients"),
     ("tensor.extract %pair[%k] : tensor<2x!ac>", "index 2 is outside an axis of 2"),
     ("tensor.empty(%k) : tensor<?x!a>", "needs a static shape"),
     ("mod_arith.constant dense<[1, 2]> : tensor<3x!a>", "not a literal of 3 integers"),
@@ -92,8 +109,8 @@ def test_an_op(line, message):
 @pytest.mark.parametrize(
     "function, line, message",
     [
-        ("@f(%k: index) {\nreturn\n}", 1, "@f: in argument %k, index is not a polynomial"),
-        ("@f(%s: !a) {\nreturn\n}", 1, "in argument %s, a scalar is passed as a constant poly"),
+        ("@f(%k: f32) {\nreturn\n}", 1, "@f: in argument %k, the type f32 is not supported"),
+        ("@f(%m: memref<*xi32>) {\nreturn\n}", 1, "memref<*xi32> needs a static shape"),
         ("@f() { return }\nmodule { func.func @f() { return } }", 2, "another module has"),
         (
             """@g(%s: !a, %k: index) {
@@ -112,16 +129,71 @@ def test_an_op(line, message):
             2,
             "'polynomial.monomial': it needs a constant",
         ),
-        (
-            "@f() -> i8 {\n%k = arith.constant 1 : i8\nreturn %k : i8\n}",
-            3,
-            "i8 is not a polynomial",
-        ),
         ("@f() {\ncall @f() : () -> ()\nreturn\n}", 2, "it is recursive"),
         (
-            "@f(%x: !ac) {\n%k:2 = polynomial.leading_term %x : !ac -> (index, !a)\nreturn\n}",
+            """@f(%t: tensor<8x!a>) -> tensor<16x!a> {
+              %r = tensor.concat dim(0) %t, %t : (tensor<8x!a>, tensor<8x!a>) -> tensor<16x!a>
+              return %r : tensor<16x!a>
+            }""",
+            3,
+            "words of a poly of degree 8 into a row of 16",
+        ),
+        (
+            """@f(%t: tensor<2000x!a>, %i: index) {
+              %r = tensor.extract %t[%i] : tensor<2000x!a>
+              return
+            }""",
             2,
-            "leading_term",
+            "more than 1024 single elements",
+        ),
+        (
+            """@f(%t: tensor<8x!r>) -> tensor<8x2xi64> {
+              %i = mod_arith.lift centered %t : tensor<8x!r> -> tensor<8x2xi64>
+              return %i : tensor<8x2xi64>
+            }""",
+            3,
+            "a centered lift of limbs may be negative",
+        ),
+        (
+            """@f(%t: tensor<8x!r>) {
+              %i = mod_arith.lift standard %t : tensor<8x!r> -> tensor<8x2xi64>
+              %j = arith.addi %i, %i : tensor<8x2xi64>
+              return
+            }""",
+            3,
+            "it needs single limbs of a lift",
+        ),
+        (
+            """@f(%c: i1, %t: tensor<8xi64>) {
+              scf.if %c { func.call @printMemrefI64(%t) : (tensor<8xi64>) -> () }
+              return
+            }
+            func.func private @printMemrefI64(tensor<8xi64>)""",
+            2,
+            "whether it prints is known only when running",
+        ),
+        (
+            """@f(%t: tensor<2x2x!ac>) {
+              %r = linalg.generic {iterator_types = ["parallel", "parallel"], indexing_maps = [
+                affine_map<(i, j) -> (j, i)>, affine_map<(i, j) -> (i, j)>]}
+                ins(%t : tensor<2x2x!ac>) outs(%t : tensor<2x2x!ac>) {
+              ^bb0(%in: !ac, %out: !ac):
+                linalg.yield %in : !ac
+              } -> tensor<2x2x!ac>
+              return
+            }""",
+            2,
+            "only identity maps",
+        ),
+        (
+            "@f(%i: i32) {\n%r = mod_arith.barrett_reduce %i <modulus = 0> : i32\nreturn\n}",
+            2,
+            "needs a modulus of 2 or more",
+        ),
+        (
+            "@f(%i: i32) {\n%r = mod_arith.barrett_reduce %i <modulus = 17> : i32\nreturn\n}",
+            2,
+            "needs 5 to 10 bits for its modulus, not i32",
         ),
     ],
 )
@@ -148,32 +220,6 @@ def test_unrolling_has_a_limit(monkeypatch):
     monkeypatch.setattr(evaluator, "MAX_STEPS", 100)
     loop = "func.func @f() { affine.for %i = 0 to 1000000000000 {} return }"
     assert "more than 100 ops" in refusal(loop).message
-
-
-@pytest.mark.parametrize(
-    "ending",
-    [
-        "-> tensor<8xi64> {{ {lift} return %i : tensor<8xi64> }}",
-        """-> tensor<8xi32> {{ {lift} %j = arith.trunci %i : tensor<8xi64> to tensor<8xi32>
-          return %j : tensor<8xi32> }}""",
-        """{{ {lift} call @printMemrefI64(%i) : (tensor<8xi64>) -> () return }}
-          func.func private @printMemrefI64(tensor<8xi64>)""",
-    ],
-)
-def test_a_centered_lift_cannot_be_a_result(ending):
-    lift = "%i = mod_arith.lift centered %t : tensor<8x!a> -> tensor<8xi64>"
-    text = f"{HEAD}func.func @f(%t: tensor<8x!a>) {ending.format(lift=lift)}"
-    assert "a centered lift may be negative" in refusal(text).message
-
-
-def test_a_centered_lift_of_constants_is_a_result_unless_one_is_negative():
-    text = f"""{HEAD}func.func @f() -> tensor<8xi64> {{
-      %t = mod_arith.constant dense<[0, 1, 2, 3, 4, 5, 6, LAST]> : tensor<8x!a>
-      %i = mod_arith.lift centered %t : tensor<8x!a> -> tensor<8xi64>
-      return %i : tensor<8xi64>
-    }}"""
-    assert run(text.replace("LAST", "8")) == [[0, 1, 2, 3, 4, 5, 6, 8]]
-    assert "may be negative" in refusal(text.replace("LAST", "16")).message
 
 
 def test_a_mistyped_program_gives_valid_ir_or_a_diagnostic():

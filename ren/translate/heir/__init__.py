@@ -16,17 +16,21 @@ from ren.ir.function import Function
 from ren.support.collector import collector_paused
 from ren.support.files import plain_newlines
 from ren.translate import is_heir_ckks
-from ren.translate.heir import coefficient_ops, polynomial_ops, standard_ops
-from ren.translate.heir.arguments import Arguments
-from ren.translate.heir.evaluator import Evaluator, Refused
+from ren.translate.heir import coefficient_ops, control_ops, integer_ops, polynomial_ops, tensor_ops
+from ren.translate.heir.evaluator import Evaluator
+from ren.translate.heir.interface import Arguments, give_out, scalar_degree
 from ren.translate.heir.parser import parse_heir
+from ren.translate.heir.refusal import Refusal, Refused
 from ren.translate.heir.roots import UsualRoots
-from ren.translate.heir.values import Refusal
 from ren.translate.heir_ckks import from_heir_ckks
 
 __all__ = ["from_heir"]
 
-_HANDLERS = coefficient_ops.HANDLERS | polynomial_ops.HANDLERS | standard_ops.HANDLERS
+_HANDLERS = {
+    name: handler
+    for ops in (coefficient_ops, control_ops, integer_ops, polynomial_ops, tensor_ops)
+    for name, handler in ops.HANDLERS.items()
+}
 
 
 def from_heir(
@@ -97,14 +101,15 @@ def _import_all(functions: dict[str, FuncOp], source: ModuleOp) -> list[Operatio
 
 
 def _import_function(function: FuncOp, functions: dict[str, FuncOp], source: ModuleOp) -> FuncOp:
-    run = Evaluator(_HANDLERS, functions, UsualRoots(function, source))
+    roots, degree = UsualRoots(function, source), scalar_degree(function, functions)
+    run = Evaluator(_HANDLERS, functions, roots, degree)
     culprit: Operation = function
     try:
         arguments = Arguments(function, run)
         run.run(function.body, arguments.values)
         *_, culprit = function.body.block.ops
         for value in culprit.operands:
-            run.give_out(value)
+            give_out(run, value)
     except Refusal as refusal:
         raise Refused(culprit, refusal) from None
     except RecursionError:

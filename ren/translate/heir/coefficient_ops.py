@@ -1,11 +1,10 @@
-"""The meaning of `mod_arith` and `rns`: on known integers now, and on `Words` as ring ops."""
+"""The meaning of `mod_arith` and `rns`."""
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from functools import partial, reduce
 from math import prod
 from typing import Any
 
@@ -13,50 +12,19 @@ from xdsl.dialects.builtin import ArrayAttr, DenseIntOrFPElementsAttr, IntAttr, 
 from xdsl.ir import Attribute, Operation
 
 from ren.ir import Op
-from ren.support.modular import balanced
-from ren.translate.heir import values
+from ren.support.modular import crt_basis
+from ren.translate.heir import values, vectors
+from ren.translate.heir.arithmetic import Arithmetic, Element, Number
 from ren.translate.heir.dialects.attributes import ModValueAttr, RnsValueAttr
 from ren.translate.heir.dialects.signatures import integer_property
 from ren.translate.heir.dialects.types import ModIntType, RnsType, element_of, moduli_of, shape_of
 from ren.translate.heir.evaluator import Evaluator, Handlers
-from ren.translate.heir.values import Refusal, Value, array_of, mapped, ring_with, wrapped
-from ren.translate.heir.words import Lifted, Words, joined
+from ren.translate.heir.refusal import Refusal
+from ren.translate.heir.values import Value, array_of, mapped, packed_axes, wrapped
+from ren.translate.heir.vectors import Lifted
+from ren.translate.heir.words import from_residues, joined
 
 HANDLERS = Handlers()
-Coefficient = int | Words
-_ON_INTEGERS: dict[Op, Callable[[int, int], int]] = {
-    Op.ADD: operator.add,
-    Op.SUB: operator.sub,
-    Op.MUL: operator.mul,
-}
-
-
-def combine(
-    run: Evaluator, type_: Attribute, op: Op, a: Coefficient, b: Coefficient
-) -> Coefficient:
-    if isinstance(a, int):
-        if isinstance(b, int):
-            return wrapped(_ON_INTEGERS[op](a, b), type_)
-        return b.scaled(a) if op is Op.MUL else b.filled(a).combined(op, b, run.usual_root)
-    if isinstance(b, int):
-        return a.scaled(b) if op is Op.MUL else a.combined(op, a.filled(b), run.usual_root)
-    return a.combined(op, b, run.usual_root)
-
-
-def convert(source: Attribute, target: Attribute, centered: bool, a: Coefficient) -> Coefficient:
-    if isinstance(a, int):
-        return wrapped(balanced(a, prod(moduli_of(source))) if centered else a, target)
-    return a.converted(ring_with(a.ring.n, moduli_of(target)), centered)
-
-
-def switch(run: Evaluator, source: Attribute, target: Attribute, a: Coefficient) -> Coefficient:
-    """Between two moduli, HEIR reads `q // 2` as negative too: one more than a centered lift."""
-    if not isinstance(source, ModIntType) or not isinstance(target, ModIntType):
-        return convert(source, target, isinstance(source, RnsType), a)
-    if isinstance(a, int):
-        return wrapped(a - source.data.value * (a >= source.data.value // 2), target)
-    lifted = convert(source, target, True, combine(run, source, Op.ADD, a, 1))
-    return combine(run, target, Op.SUB, lifted, 1)
 
 
 def integers_in(literal: Attribute, type_: Attribute) -> Value:
@@ -88,43 +56,58 @@ def rns_constant(run: Evaluator, op: Operation) -> Value:
     limbs = value.data if isinstance(value, RnsValueAttr) else ()
     if RnsType(tuple(limb.type for limb in limbs)) != type_:
         raise Refusal(f"its value is not one residue for each limb of {type_}")
-    return array_of(values.from_residues([limb.value for limb in limbs], moduli_of(type_)))
+    return array_of(from_residues([limb.value for limb in limbs], moduli_of(type_)))
 
 
 @HANDLERS.on("mod_arith.add", "mod_arith.sub", "mod_arith.mul")
 def arithmetic(run: Evaluator, op: Operation) -> Value:
     kind = Op[op.name.partition(".")[2].upper()]
-    return run.each(partial(combine, run, op.results[0].type, kind), *op.operands)
+    return run.each(partial(Arithmetic(run, op.results[0].type).apply, kind), *op.operands)
 
 
 @HANDLERS.on("mod_arith.mac")
 def multiply_accumulate(run: Evaluator, op: Operation) -> Value:
-    apply = partial(combine, run, op.results[0].type)
-    return run.each(lambda a, b, c: apply(Op.ADD, apply(Op.MUL, a, b), c), *op.operands)
+    on = Arithmetic(run, op.results[0].type)
+    return run.each(lambda a, b, c: on.add(on.mul(a, b), c), *op.operands)
 
 
 @HANDLERS.on("mod_arith.reduce")
-def reduce(run: Evaluator, op: Operation) -> Value:
-    """Residues are reduced as they are made."""
+def reduced(run: Evaluator, op: Operation) -> Value:
+    """No op can tell a residue from its other representatives."""
     return run[op.operands[0]]
+
+
+def _from_limbs(on: Arithmetic, limbs: Sequence[Any]) -> Number:
+    """Each is a residue under its own modulus."""
+    if not (running := [limb for limb in limbs if not isinstance(limb, int)]):
+        return from_residues(limbs, on.moduli)
+    n = vectors.common_degree(*running)
+    parts: list[Any] = [
+        vectors.constants([limb] * n, n, (modulus,)) if isinstance(limb, int) else limb
+        for limb, modulus in zip(limbs, on.moduli, strict=True)
+    ]
+    if ring := vectors.native_ring(n, on.moduli):
+        return joined(parts, ring)
+    lifts = [vectors.converted(part, on.moduli, False) for part in parts]
+    return reduce(on.add, map(on.mul, lifts, crt_basis(on.moduli)))
 
 
 @HANDLERS.on("mod_arith.encapsulate")
 def encapsulate(run: Evaluator, op: Operation) -> Value:
-    (integers,), type_ = op.operands, op.results[0].type
-    moduli, first = moduli_of(type_), run[integers].flat[0]
+    (integers,), on = op.operands, Arithmetic(run, op.results[0].type)
 
-    def retype(a: int | Lifted) -> Coefficient:
-        if isinstance(a, int):
-            return wrapped(a, type_)
-        return a.words.converted(ring_with(a.words.ring.n, moduli), a.centered)
+    def residue(modulus: int, a: Element) -> Number:
+        if isinstance(a, Lifted):
+            return vectors.residues(a, (modulus,))
+        return a % modulus if isinstance(a, int) else vectors.converted(a, (modulus,), True)
 
-    packed_axes = len(shape_of(integers.type)) - run[integers].ndim
-    if isinstance(element_of(type_), ModIntType):
-        return mapped(retype, run.known(integers) if packed_axes > 1 else run[integers])
-    if packed_axes > 1 and first.words.ring.moduli == moduli:
-        return mapped(retype, run[integers])
-    return values.by_rows(lambda limbs: values.from_residues(limbs, moduli), run.known(integers))
+    if isinstance(element_of(on.type), ModIntType):
+        return run.each(partial(residue, *on.moduli), integers)
+    rows = run[integers]
+    if packed_axes(rows, integers.type) > 1 and rows.flat[0].words.moduli == on.moduli:
+        return mapped(lambda row: row.words, rows)
+    limbs = run.scalars(run.unpacked(integers))
+    return values.by_rows(lambda row: _from_limbs(on, [*map(residue, on.moduli, row)]), limbs)
 
 
 @HANDLERS.on("mod_arith.lift")
@@ -135,44 +118,31 @@ def lift(run: Evaluator, op: Operation) -> Value:
     if max(moduli).bit_length() >= values.width_of(type_):
         raise Refusal(f"{element_of(type_)} cannot hold residues modulo {max(moduli)}")
 
-    def integer(a: Coefficient) -> int | Lifted:
-        return (
-            Lifted(a, centered) if isinstance(a, Words) else values.lifted(a, moduli, centered)[0]
-        )
+    def limbs(a: Number) -> Sequence[int | Lifted]:
+        if isinstance(a, int):
+            return values.lifted(a, moduli, centered)
+        return [Lifted(vectors.converted(a, (modulus,), False), centered) for modulus in moduli]
 
-    with suppress(Refusal):  # Packed, even known integers keep their ring, and can be returned.
-        value = values.packed(value, residues.type)
-    if isinstance(element_of(residues.type), ModIntType) or values.is_packed(value, residues.type):
-        return mapped(integer, value)
-    limbs = [values.lifted(a, moduli, centered) for a in run.known(residues).flat]
-    return array_of(limbs).reshape(shape_of(type_))
+    if shape_of(residues.type):
+        with suppress(Refusal):  # Packed, even known integers keep their ring as a result.
+            return mapped(lambda row: Lifted(row, centered), run.packed(residues))
+    return array_of([limbs(a) for a in run.scalars(value).flat]).reshape(shape_of(type_))
 
 
 @HANDLERS.on("mod_arith.mod_switch")
 def mod_switch(run: Evaluator, op: Operation) -> Value:
-    source, target = element_of(op.operands[0].type), element_of(op.results[0].type)
-    return run.each(partial(switch, run, source, target), *op.operands)
+    on, target = Arithmetic(run, element_of(op.operands[0].type)), element_of(op.results[0].type)
+    return run.each(lambda a: on.switched(a, target), *op.operands)
 
 
 @HANDLERS.on("rns.extract_residue", "rns.extract_slice", "rns.convert_basis")
 def other_basis(run: Evaluator, op: Operation) -> Value:
     """Under moduli that it already has, a centered conversion only picks limbs."""
-    return run.each(partial(convert, op.operands[0].type, op.results[0].type, True), *op.operands)
+    on = Arithmetic(run, op.operands[0].type)
+    return run.each(lambda a: on.converted(a, op.results[0].type, True), *op.operands)
 
 
 @HANDLERS.on("rns.pack")
 def pack(run: Evaluator, op: Operation) -> Value:
-    moduli = moduli_of(op.results[0].type)
-
-    def join(*limbs: Any) -> Coefficient:
-        n = next((limb.ring.n for limb in limbs if isinstance(limb, Words)), None)
-        if n is None:
-            return values.from_residues(limbs, moduli)
-        ring = ring_with(n, moduli)
-        parts = [
-            limb if isinstance(limb, Words) else Words.of([limb] * n, ring[i : i + 1])
-            for i, limb in enumerate(limbs)
-        ]
-        return joined(parts, ring)
-
-    return run.each(join, *op.operands)
+    on = Arithmetic(run, op.results[0].type)
+    return run.each(lambda *limbs: _from_limbs(on, limbs), *op.operands)

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation, Region, SSAValue
+from xdsl.ir import Attribute, Operation, Region, SSAValue
 
-from ren.dialects.ring.reader import pinned
 from ren.ir import Node
-from ren.ring import Domain, RingSpec
-from ren.translate.heir import values
+from ren.translate.heir import values, vectors
+from ren.translate.heir.dialects.types import polynomial_of
+from ren.translate.heir.refusal import Refusal, Refused
 from ren.translate.heir.roots import UsualRoots
-from ren.translate.heir.values import Refusal, Value
-from ren.translate.heir.words import Lifted, Words, constant
+from ren.translate.heir.values import NOT_KNOWN, Value, packed_axes, wrapping_moduli
+from ren.translate.heir.vectors import Lifted, Picked, Vector
 
 MAX_STEPS = 1_000_000
+MAX_SINGLE_WORDS = 1024
 _ELEMENTS_TO_A_STEP = 64
 
 Handler = Callable[["Evaluator", Any], Value | list[Value]]
@@ -33,38 +35,31 @@ class Handlers(dict[str, Handler]):
         return register
 
 
-class Refused(Exception):
-    """A refusal, and the op that met it."""
-
-    def __init__(self, op: Operation, refusal: Refusal) -> None:
-        super().__init__(op, refusal)
-        self.op, self.refusal = op, refusal
-
-
-def _is_coefficientwise(region: Region) -> bool:
-    return region.parent is not None and region.parent.name == "polynomial.apply_coefficientwise"
-
-
-def _may_be_negative(vector: Lifted) -> bool:
-    if not vector.centered:
-        return False
-    try:
-        known = values.coefficients(vector.words)
-    except Refusal:
+def _is_by_rows(value: Value, type_: Attribute) -> bool:
+    """Packed, or else of picked words or a splat, which are cheaper packed than one by one."""
+    if packed_axes(value, type_) or any(isinstance(each, Picked) for each in value.flat):
         return True
-    return any(min(values.lifted(word, vector.words.ring.moduli, True)) < 0 for word in known)
+    first = value.flat[0]
+    is_splat = not isinstance(first, int) and all(each is first for each in value.flat)
+    return is_splat and 1 < values.length_of(type_) <= first.n
 
 
 class Evaluator:
     def __init__(
-        self, handlers: Mapping[str, Handler], functions: Mapping[str, FuncOp], roots: UsualRoots
+        self,
+        handlers: Mapping[str, Handler],
+        functions: Mapping[str, FuncOp],
+        roots: UsualRoots,
+        scalar_degree: int,
     ) -> None:
-        self.functions, self.usual_root = functions, roots
+        self.functions, self.usual_root, self.scalar_degree = functions, roots, scalar_degree
         self.results: list[Node] = []
         self._handlers = handlers
         self._values: dict[SSAValue, Value] = {}
         self._unpacked: dict[SSAValue, tuple[Value, Value]] = {}
         self._running: set[Region] = set()
+        self._single_words: set[object] = set()
+        self._in_lanes = False
         self._steps = 0
 
     def __getitem__(self, value: SSAValue) -> Value:
@@ -76,43 +71,78 @@ class Evaluator:
             self._unpacked[value] = self[value], values.unpacked(self[value], value.type)
         return self._unpacked[value][1]
 
+    def is_known(self, value: SSAValue) -> bool:
+        return all(isinstance(element, int) for element in self.unpacked(value).flat)
+
     def known(self, value: SSAValue) -> Value:
-        return values.known(self.unpacked(value), value.type)
+        if not self.is_known(value):
+            raise Refusal(NOT_KNOWN)
+        return self.unpacked(value)
 
     def integer(self, value: SSAValue) -> int:
         return int(self.known(value).item())
 
-    def scalar(self, value: SSAValue, ring: RingSpec) -> Node:
-        """As a constant poly. One that depends on an argument is the same in all its words."""
-        scalar: int | Words = self[value].item()
-        if isinstance(scalar, int) or any(map(_is_coefficientwise, self._running)):
-            return constant(self.integer(value), ring)
-        return scalar.poly(self.usual_root(ring))
+    def scalar(self, value: SSAValue) -> int | Vector:
+        """One number for all words. In lanes, a scalar that is not known may have one for each."""
+        scalar: int | Vector | Lifted = self[value].item()
+        if isinstance(scalar, int) or self._in_lanes:
+            return self.integer(value)
+        return vectors.residues(scalar, wrapping_moduli(value.type))
 
-    def give_out(self, value: SSAValue) -> None:
-        """Adds to the results a poly for each vector of words."""
-        for vector in values.packed(self[value], value.type).flat:
-            if isinstance(vector, Lifted) and _may_be_negative(vector):
-                raise Refusal(
-                    "a centered lift may be negative, and a result holds residues; "
-                    "use 'lift standard', and read the result with to_centered_list()"
-                )
-            words = vector.words if isinstance(vector, Lifted) else vector
-            self.results.append(pinned(words.poly(), Domain.COEFF))
+    def scalars(self, elements: Value) -> Value:
+        """With each picked word filling a vector."""
+
+        def scalar(element: object) -> object:
+            if not isinstance(element, Picked):
+                return element
+            self.count_single_words([element])
+            return vectors.everywhere(element.vector, element.place)
+
+        return values.mapped(scalar, elements)
+
+    def packed(self, value: SSAValue, n: int | None = None, *, fold: bool = False) -> Value:
+        """With a vector for each row: known ones of degree `n`, or one integer if they `fold`."""
+        if polynomial_of(value.type) or packed_axes(self[value], value.type):
+            return self[value]
+        moduli = wrapping_moduli(value.type)
+
+        def pack(row: list[Any]) -> int | Vector | Lifted:
+            if not (pieces := vectors.pieces_of(row)):
+                if fold and len(set(row)) == 1:
+                    return int(row[0])
+                return vectors.constants(row, n or vectors.degree_for(len(row)), moduli)
+            if self._in_lanes:
+                raise Refusal(NOT_KNOWN)
+            self.count_single_words([*pieces][1:])
+            return vectors.gathered(row, pieces, moduli)
+
+        return values.by_rows(pack, self[value])
+
+    def works_on_rows(self, *operands: SSAValue) -> bool:
+        """Whether `each` gives its function whole rows of these."""
+        if self._in_lanes or any(polynomial_of(operand.type) for operand in operands):
+            return False
+        return any(_is_by_rows(self[operand], operand.type) for operand in operands)
 
     def each(self, function: Callable[..., Any], *operands: SSAValue) -> Value:
-        """`function` of the elements. If one operand is packed, the others are packed first."""
-        if any(values.is_packed(self[operand], operand.type) for operand in operands):
-            return values.mapped(function, *map(self._packed, operands))
-        return values.mapped(function, *[self[operand] for operand in operands])
-
-    def _packed(self, value: SSAValue) -> Value:
-        if values.is_packed(self[value], value.type):
-            return self[value]
-        ring = values.ring_of(value.type)
-        return values.by_rows(
-            lambda row: row[0] if len(set(row)) == 1 else Words.of(row, ring), self.known(value)
+        """`function` of the elements, or of whole rows where it can be."""
+        if not self.works_on_rows(*operands):
+            return values.mapped(function, *[self.scalars(self.unpacked(it)) for it in operands])
+        if any(packed_axes(self[operand], operand.type) > 1 for operand in operands):
+            return values.mapped(function, *map(self.known, operands))
+        n = next(
+            it.n for operand in operands for it in self[operand].flat if not isinstance(it, int)
         )
+        return values.mapped(function, *[self.packed(it, n, fold=True) for it in operands])
+
+    @contextmanager
+    def lanes(self, enabled: bool = True) -> Iterator[None]:
+        """For a body that runs once for all words, so that its scalars differ from word to word."""
+        before, self._in_lanes = self._in_lanes, self._in_lanes or enabled
+        try:
+            yield
+        finally:
+            self._in_lanes = before
 
     def run(self, region: Region, arguments: Sequence[Value]) -> list[Value]:
         """What the region's terminator is given."""
@@ -139,6 +169,7 @@ class Evaluator:
                 values.admit(result.type)
             given = self._handlers[op.name](self, op)
             results = given if isinstance(given, list) else [given]
+            results = list(map(values.filled_in, results, op.result_types))
             self._spend(1 + sum(result.size for result in results) // _ELEMENTS_TO_A_STEP)
         except Refusal as refusal:
             raise Refused(op, refusal) from None
@@ -151,3 +182,12 @@ class Evaluator:
     def require_room(self, steps: int) -> None:
         if self._steps + steps > MAX_STEPS:
             raise Refusal(f"with loops and calls unrolled, there are more than {MAX_STEPS} ops")
+
+    def count_single_words(self, words: Sequence[object]) -> None:
+        """Each costs the compiled program as much as a whole poly."""
+        if len(self._single_words | {*words}) > MAX_SINGLE_WORDS:
+            raise Refusal(
+                f"the function computes on more than {MAX_SINGLE_WORDS} single elements; "
+                "use ops on whole tensors or polynomials"
+            )
+        self._single_words.update(words)

@@ -16,7 +16,7 @@ from xdsl.ir import Attribute, Dialect, Operation
 from ren.driver.mlir_parser import LocatingParser, parse_mlir
 from ren.driver.verify import verify
 from ren.translate.heir.dialects import attributes, types
-from ren.translate.heir.dialects.ops import CASTS, OPS
+from ren.translate.heir.dialects.ops import OPS, REPLACEMENTS
 from ren.translate.heir.dialects.syntax import unpack_hex
 
 _ATTRIBUTES: dict[str, list[type[Attribute]]] = {
@@ -73,9 +73,9 @@ class _HeirParser(LocatingParser):
         return super()._get_op_by_name(name)
 
 
-def _with_our_casts(load: Callable[[], Dialect]) -> Dialect:
-    dialect, casts = load(), {op.name: op for op in CASTS}
-    ops = [casts.get(op.name, op) for op in dialect.operations]
+def _with_replacements(load: Callable[[], Dialect]) -> Dialect:
+    dialect, ours = load(), {op.name: op for op in REPLACEMENTS}
+    ops = [ours.get(op.name, op) for op in dialect.operations]
     return Dialect(dialect.name, ops, [*dialect.attributes])
 
 
@@ -84,7 +84,7 @@ def parse_heir(text: str, filename: str) -> ModuleOp:
     context = Context(allow_unregistered=True)
     for name, loader in get_all_dialects().items():
         if name not in _ATTRIBUTES:
-            context.register_dialect(name, partial(_with_our_casts, loader))
+            context.register_dialect(name, partial(_with_replacements, loader))
     for name, known in _ATTRIBUTES.items():
         ops: list[type[Operation]] = [op for op in OPS if op.dialect_name() == name]
         context.load_dialect(Dialect(name, ops, known))

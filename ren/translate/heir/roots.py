@@ -12,7 +12,9 @@ from xdsl.ir import Operation
 from ren.ring import RingSpec
 from ren.support.modular import is_prime
 from ren.translate.heir.dialects.attributes import ModValueAttr, RootAttr
-from ren.translate.heir.values import Refusal, from_residues, ring_of
+from ren.translate.heir.refusal import Refusal
+from ren.translate.heir.rings import transform_ring
+from ren.translate.heir.words import from_residues
 
 TRANSFORMS = ("polynomial.ntt", "polynomial.intt")
 
@@ -41,7 +43,7 @@ def default_root(n: int, prime: int) -> int:
 
 def forward_root(op: Operation) -> int:
     """Of a transform, modulo `Q`. The root that is written on an `intt` is its inverse."""
-    ring, written = ring_of(op.operands[0].type), op.properties.get("root")
+    ring, written = transform_ring(op.operands[0].type), op.properties.get("root")
     if not isinstance(written, RootAttr):
         return from_residues([default_root(ring.n, prime) for prime in ring.moduli], ring.moduli)
     root = _value(written, ring)
@@ -71,7 +73,7 @@ class UsualRoots:
         self._roots: dict[tuple[int, int], int] = {}
         for op in (op for scope in scopes for op in scope.walk() if op.name in TRANSFORMS):
             try:
-                ring, root = ring_of(op.operands[0].type), forward_root(op)
+                ring, root = transform_ring(op.operands[0].type), forward_root(op)
             except Refusal:
                 continue  # It is reported when the op is reached.
             for prime in ring.moduli:

@@ -1,11 +1,12 @@
 """What an SSA value of a HEIR program stands for while it is imported.
 
 It is a NumPy array of objects, in the shape of its type. An element is a Python integer if it is
-known (a residue lies in `[0, Q)`, any other is signed), and `Words` if it is a polynomial.
+known (a residue lies in `[0, Q)`, any other is signed), and a `Vector` if it is a polynomial.
 
-Coefficients that the compiled program computes are *packed*: the last axis is gone, and the
-elements are `Words` or `Lifted`. These also stand for scalars: in the body of
-`apply_coefficientwise`, and for an argument, whose value then fills them.
+Numbers that the compiled program computes are *packed*: the last axis is gone, and each element is
+a `Vector` or `Lifted`. A plain integer of `w` bits is a residue modulo `2^w`. Vectors also stand
+for scalars, whose value then fills them, and for the lanes of a body that runs on all words at
+once. Tensor ops unpack a vector into `Picked` words.
 """
 
 from __future__ import annotations
@@ -19,24 +20,16 @@ from numpy.typing import NDArray
 from xdsl.dialects.builtin import IndexType, IntegerType, UnrankedMemRefType
 from xdsl.ir import Attribute
 
-from ren.ir import Node, Op
-from ren.ir.function import Function
-from ren.ring import Domain, RingSpec
-from ren.support.modular import balanced, crt_basis
-from ren.translate.heir.dialects.syntax import spell_terms
-from ren.translate.heir.dialects.types import Ring, element_of, moduli_of, polynomial_of, shape_of
-from ren.translate.heir.words import Lifted, Words
+from ren.support.modular import balanced
+from ren.translate.heir import vectors
+from ren.translate.heir.dialects.types import element_of, moduli_of, polynomial_of, shape_of
+from ren.translate.heir.refusal import Refusal
+from ren.translate.heir.rings import polynomial_ring, transform_ring
+from ren.translate.heir.vectors import Lifted, Moduli, Picked, Vector
 
 Value = NDArray[Any]
 MAX_ELEMENTS = 1 << 22
-
-
-class Refusal(Exception):
-    """Why something cannot be imported. Whoever catches it knows the op."""
-
-    def __init__(self, reason: str, ring: Ring | None = None) -> None:
-        super().__init__(reason)
-        self.ring = ring
+NOT_KNOWN = "it needs a constant, and is given a value that is known only when running"
 
 
 def array_of(elements: Any) -> Value:
@@ -49,68 +42,44 @@ def mapped(function: Callable[..., Any], *values: Value) -> Value:
     return array_of(results).reshape(together[0].shape)
 
 
-def from_residues(residues: Sequence[int], moduli: Sequence[int]) -> int:
-    return sum(r * b for r, b in zip(residues, crt_basis(moduli), strict=True)) % prod(moduli)
-
-
 def width_of(type_: Attribute) -> int:
     return element.bitwidth if isinstance(element := element_of(type_), IntegerType) else 64
+
+
+def wrapping_moduli(type_: Attribute) -> Moduli:
+    """Where a type's arithmetic wraps around."""
+    if isinstance(type_, UnrankedMemRefType):
+        raise Refusal(f"{type_} needs a static shape")
+    return moduli_of(type_) or (1 << width_of(type_),)
 
 
 def wrapped(value: int, type_: Attribute) -> int:
     """As `type_` holds it."""
     if moduli := moduli_of(type_):
         return value % prod(moduli)
-    half = 1 << width_of(type_) >> 1
-    return (value + half) % max(2 * half, 1) - half
+    return balanced(value, 1 << width_of(type_))
 
 
-def ring_with(n: int, moduli: Sequence[int], written: Ring | None = None) -> RingSpec:
-    try:
-        return RingSpec(n, moduli)
-    except ValueError as error:
-        raise Refusal(str(error), written) from None
-
-
-def ring_of(type_: Attribute) -> RingSpec:
-    """Of polynomials, or the one whose coefficients a tensor's last axis could be."""
-    if (poly := polynomial_of(type_)) is None:
-        if not shape_of(type_) or not moduli_of(type_):
-            raise Refusal(f"{type_} is not a polynomial, or a tensor of them or of coefficients")
-        return ring_with(shape_of(type_)[-1], moduli_of(type_))
-    ring = poly.ring
-    if not moduli_of(type_):
-        found = f"its coefficient type is {ring.coefficient}"
-        raise Refusal(f"{found}, and only !mod_arith.int and !rns.rns are supported", ring)
-    if ring.degree is None or ring.modulus != ((0, 1), (ring.degree, 1)):
-        found = spell_terms(ring.modulus) if ring.modulus else "missing"
-        raise Refusal(f"its polynomialModulus is {found}, and only x**N + 1 is supported", ring)
-    return ring_with(ring.degree, moduli_of(type_), ring)
+def length_of(type_: Attribute) -> int:
+    """How many words of each of its vectors a value has."""
+    if polynomial_of(type_):
+        return polynomial_ring(type_).length
+    return shape_of(type_)[-1] if shape_of(type_) else 1
 
 
 def admit(type_: Attribute) -> None:
     shape, plain = shape_of(type_), IntegerType | IndexType | UnrankedMemRefType
-    if polynomial_of(type_):
-        ring_of(type_)
+    if poly := polynomial_of(type_):
+        (transform_ring if poly.is_eval else polynomial_ring)(type_)
     elif not moduli_of(type_) and not isinstance(element_of(type_), plain):
         raise Refusal(f"the type {type_} is not supported")
     if min(shape, default=1) < 1 or prod(shape) > MAX_ELEMENTS or len(shape) > 16:
         raise Refusal(f"{type_} needs a static shape, with 1 to {MAX_ELEMENTS} elements")
 
 
-def is_packed(value: Value, type_: Attribute) -> bool:
-    return value.ndim < len(shape_of(type_))
-
-
-def coefficients(words: Words) -> list[int]:
-    """Words that no argument has a part in, worked out now."""
-    from ren.backends.python import arithmetic, graph
-
-    root = Node.sink(words.poly())
-    if any(node.op is Op.ARG for node in root.toposort()):
-        raise Refusal("it needs single coefficients, and these depend on an argument")
-    (result,) = graph.interpret(Function("constant", (), root), [])
-    return [*arithmetic.to_coefficients(result.to(Domain.COEFF).residues, words.ring)]
+def packed_axes(value: Value, type_: Attribute) -> int:
+    """Two, for the lift of an RNS tensor, which has an axis of limbs as well."""
+    return len(shape_of(type_)) - value.ndim
 
 
 def lifted(value: int, moduli: Sequence[int], centered: bool) -> list[int]:
@@ -119,34 +88,40 @@ def lifted(value: int, moduli: Sequence[int], centered: bool) -> list[int]:
 
 def unpacked(value: Value, type_: Attribute) -> Value:
     """With an element for each of the type's."""
-
-    def row(vector: Words | Lifted) -> list[Any]:
-        if isinstance(vector, Words):
-            return coefficients(vector)
-        moduli = vector.words.ring.moduli
-        return [lifted(word, moduli, vector.centered) for word in coefficients(vector.words)]
-
-    if not is_packed(value, type_):
+    if not (axes := packed_axes(value, type_)):
         return value
+    length = shape_of(type_)[-axes]
+
+    def row(vector: Vector | Lifted) -> Sequence[Any]:
+        known = (vector.words if isinstance(vector, Lifted) else vector).known()
+        if known is None:
+            if axes > 1:
+                raise Refusal("it needs single limbs of a lift, and these depend on an argument")
+            return [Picked(vector, place) for place in range(length)]
+        if not isinstance(vector, Lifted):
+            return [wrapped(word, type_) for word in known[:length]]
+        limbs = [lifted(word, vector.words.moduli, vector.centered) for word in known[:length]]
+        return [limb for word in limbs for limb in word]
+
     return array_of(list(map(row, value.flat))).reshape(shape_of(type_))
 
 
-def known(value: Value, type_: Attribute) -> Value:
-    value = unpacked(value, type_)
-    if not all(isinstance(element, int) for element in value.flat):
-        raise Refusal("it needs a constant, and is given a value that is known only when running")
-    return value
-
-
-def by_rows(function: Callable[[list[int]], Any], value: Value) -> Value:
-    """Known integers, with one result for each run along the last axis."""
+def by_rows(function: Callable[[list[Any]], Any], value: Value) -> Value:
+    """With one result for each run along the last axis."""
     rows = value.reshape(-1, value.shape[-1]).tolist()
     return array_of(list(map(function, rows))).reshape(value.shape[:-1])
 
 
-def packed(value: Value, type_: Attribute) -> Value:
-    """With `Words` or `Lifted` for every element."""
-    if polynomial_of(type_) or is_packed(value, type_):
+def filled_in(value: Value, type_: Attribute) -> Value:
+    """Work on packed rows may give one integer, or one scalar, for a whole row."""
+    if not (axes := packed_axes(value, type_)):
         return value
-    ring = ring_of(type_)
-    return by_rows(lambda row: Words.of(row, ring), known(value, type_))
+    length = shape_of(type_)[-axes]
+
+    def vector(row: int | Vector | Lifted) -> Vector | Lifted:
+        if not isinstance(row, int):
+            vectors.require_length(row.n, length)
+            return row
+        return vectors.constants([row] * length, vectors.degree_for(length), wrapping_moduli(type_))
+
+    return mapped(vector, value)

@@ -12,7 +12,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, ClassVar, Self
 
-from xdsl.dialects.builtin import ArrayAttr, IntAttr, IntegerAttr, StringAttr, i32, i64
+from xdsl.dialects.arith import CMPI_COMPARISON_OPERATIONS
+from xdsl.dialects.builtin import ArrayAttr, IntAttr, IntegerAttr, StringAttr, i1, i32, i64
 from xdsl.ir import Attribute
 from xdsl.irdl import (
     IRDLOperation,
@@ -42,7 +43,13 @@ from ren.translate.heir.dialects.syntax import (
     parse_integer,
     unpack_hex,
 )
-from ren.translate.heir.dialects.types import ModIntType, PolynomialType, RnsType, element_of
+from ren.translate.heir.dialects.types import (
+    ModIntType,
+    PolynomialType,
+    RnsType,
+    element_of,
+    with_element,
+)
 
 _BARE_TYPE = re.compile(r"<\s*(?:(?P<field>[a-z])|(?P<limb>!))?")
 _Parts = dict[str, Any]
@@ -79,9 +86,13 @@ class HeirOp(IRDLOperation):
             results = _parse_types(parser)
         else:
             results = cls.implied_results(types)
-        types = types * len(operands) if len(types) == 1 else types
+        types = cls.operand_types_from(types, len(operands))
         operands_ = parser.resolve_operands(operands, types, start)
         return parts | {"operands": operands_, "result_types": results}
+
+    @classmethod
+    def operand_types_from(cls, types: list[Attribute], count: int) -> list[Attribute]:
+        return types * count if len(types) == 1 else types
 
     @classmethod
     def implied_results(cls, types: list[Attribute]) -> list[Attribute]:
@@ -243,6 +254,33 @@ class _Cast(HeirOp):
     overflow = opt_prop_def(prop_name="overflowFlags")
 
 
+class _Compare(HeirOp):
+    predicate = prop_def(IntegerAttr)
+
+    @classmethod
+    def parse_parts(cls, parser: Parser) -> _Parts:
+        start, name = parser.pos, parser.parse_identifier_or_str_literal()
+        if name not in CMPI_COMPARISON_OPERATIONS:
+            parser.raise_error(f"there is no predicate '{name}'", start)
+        parser.parse_punctuation(",")
+        predicate = IntegerAttr(CMPI_COMPARISON_OPERATIONS.index(name), i64)
+        return super().parse_parts(parser) | {"properties": {"predicate": predicate}}
+
+    @classmethod
+    def implied_results(cls, types: list[Attribute]) -> list[Attribute]:
+        return [with_element(types[0], i1)]
+
+
+class _Select(HeirOp):
+    @classmethod
+    def operand_types_from(cls, types: list[Attribute], count: int) -> list[Attribute]:
+        return [*(types[:-1] or [i1]), types[-1], types[-1]]
+
+    @classmethod
+    def implied_results(cls, types: list[Attribute]) -> list[Attribute]:
+        return types[-1:]
+
+
 class _Yield(HeirOp):
     traits = traits_def(IsTerminator())
 
@@ -284,7 +322,7 @@ OPS = [
     _op("mod_arith.encapsulate", 1, rules.encapsulate),
     _op("mod_arith.lift", 1, rules.lift, _Lift),
     _op("mod_arith.mod_switch", 1, rules.mod_switch),
-    _op("mod_arith.barrett_reduce", 1, rules.integer_arithmetic, properties=["modulus"]),
+    _op("mod_arith.barrett_reduce", 1, rules.barrett_reduce, properties=["modulus"]),
     _op("mod_arith.subifge", 2, rules.integer_arithmetic),
     _op("rns.constant", 0, rules.modular_constant, _RnsConstant),
     _op("rns.pack", None, rules.pack, _Pack),
@@ -292,11 +330,13 @@ OPS = [
     _op("rns.extract_slice", 1, rules.extract_slice, properties=["start", "size"]),
     _op("rns.convert_basis", 1, rules.convert_basis, properties=["targetBasis"]),
 ]
-CASTS = [
+REPLACEMENTS = [
     *[
         _op(f"arith.{name}", 1, rules.integer_cast, _Cast)
-        for name in ("extsi", "extui", "trunci", "index_cast")
+        for name in ("extsi", "extui", "trunci", "index_cast", "index_castui")
     ],
+    _op("arith.cmpi", 2, rules.comparison, _Compare),
+    _op("arith.select", 3, rules.select, _Select),
     _op("memref.cast", 1, None),
 ]
 """In place of xdsl's: those of `arith` take no tensors, and that of `memref` has no syntax."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from math import prod
 
-from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType
+from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i1
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
@@ -212,8 +212,29 @@ def integer_arithmetic(op: Operation, *types: Attribute) -> None:
         raise VerifyException(f"needs integers, not {types[0]}")
 
 
+def barrett_reduce(op: Operation, source: Attribute, result: Attribute) -> None:
+    integer_arithmetic(op, source, result)
+    if (modulus := integer_property(op, "modulus")) < 2:
+        raise VerifyException(f"needs a modulus of 2 or more, not {modulus}")
+    bits, element = (modulus - 1).bit_length(), element_of(source)
+    if isinstance(element, IntegerType) and not bits <= element.bitwidth <= 2 * bits:
+        raise VerifyException(f"needs {bits} to {2 * bits} bits for its modulus, not {element}")
+
+
 def integer_cast(op: Operation, source: Attribute, result: Attribute) -> None:
     _same_shape(source, result)
     for type_ in source, result:
         if not isinstance(element_of(type_), IntegerType | IndexType):
             raise VerifyException(f"needs integers, not {type_}")
+
+
+def comparison(op: Operation, left: Attribute, right: Attribute, result: Attribute) -> None:
+    _expect(right, left, "the second operand")
+    integer_cast(op, left, result)
+    _expect(element_of(result), i1, "the result's elements")
+
+
+def select(op: Operation, condition: Attribute, *types: Attribute) -> None:
+    one_type(op, *types)
+    if condition != i1:
+        _expect(condition, with_element(types[0], i1), "the condition")
