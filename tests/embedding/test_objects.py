@@ -12,6 +12,7 @@ import pytest
 import ren
 from ren import Domain, Poly, RenError, rlwe
 from ren.errors import RenWarning, listening
+from ren.runtime.memory import _Pool
 from ren.translate.native import ObjectFile
 from support.c_programs import c_main, call_of, random_arrays, run_c, save, words
 from support.tools import require
@@ -29,6 +30,14 @@ SETUP = f"""{TYPES}func.func @f(%a: !c, %key: !c {{ring.constant}}) -> !c {{
   %p = ring.mul %a, %c : !c
   %q = ring.mul %p, %key : !c
   func.return %q : !c
+}}"""
+PADDED = f"""!e = !ring.poly<512, [12289], ntt>
+!c = !ring.poly<512, [12289], coeff>
+func.func @f(%a: !e) -> !e {{
+  %c = ring.dense {{residues = dense<{[[*range(512)]]}> : tensor<1x512xi64>}} : !c
+  %e = ring.ntt %c : !c -> !e
+  %p = ring.mul %a, %e : !e
+  func.return %p : !e
 }}"""
 
 
@@ -62,6 +71,21 @@ def test_the_example_multiplies_ciphertexts(tmp_path):
     key = rlwe.KeySwitchKey([polys[4:6], polys[6:8], polys[8:]])
     product = ren.jit(rlwe.multiply)(polys[:2], polys[2:4], key)
     assert (tmp_path / "out").read_bytes() == b"".join(p.tobytes(Domain.NTT) for p in product)
+
+
+def test_an_object_holds_nothing_that_was_left_in_memory(monkeypatch):
+    """That could be a secret key's. Buffers and tables have gaps that nothing writes."""
+    take, empty, stale = _Pool.take, np.empty, 0xA7
+
+    def used(array):
+        array.view(np.uint8).fill(stale)
+        return array
+
+    monkeypatch.setattr(_Pool, "take", lambda *given: (used((it := take(*given))[0]), it[1]))
+    monkeypatch.setattr(np, "empty", lambda *given, **more: used(empty(*given, **more)))
+    compiled = ObjectFile(ren.parse(PADDED))
+    assert "ren.lasting" in compiled.llvm()
+    assert bytes([stale]) * 4 not in compiled.code()
 
 
 def test_every_stage_links_into_one_program(tmp_path):

@@ -104,6 +104,7 @@ class NativeProgram:
         roots = self._pack(*addresses, memory.address + self._workspace, lasting.address)
         roots += self._constant_roots
         if not self._lasting:
+            ctypes.memset(lasting.address, 0, self.linked.lasting)  # An object copies its gaps too.
             self._run(self._setup, len(self.linked.setup), roots, memory, polys)
             self._lasting.append(lasting)  # Threads that race here each fill and keep their own.
         return roots, memory

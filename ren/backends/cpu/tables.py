@@ -29,7 +29,7 @@ _filling = fork_safe(RLock())
 def contents(table: Table) -> NDArray[Any]:
     """In an array of the caller's own."""
     table.check()
-    words = np.empty(table.size, table.dtype.value)
+    words = np.zeros(table.size, table.dtype.value)
     _fill(table, words)
     return words
 
