@@ -37,6 +37,11 @@ _DENSE_INTEGERS = re.compile(
     r'<(?:\s*"(?P<hex>[^"]*)"\s*|[^<>]*)>\s*:\s*\w+<[\dx]*i(?P<width>\d+)>'
 )
 _SCHEME_DIALECTS = ("ckks", "bgv", "lwe")
+_SCHEME_ADVICE = (
+    "a whole program must come from heir-opt --mlir-to-ckks; to import a product whose "
+    "'ckks.relinearize' has its key as an operand, lower it with "
+    "--ckks-decompose-relinearize --ckks-to-lwe --lwe-decompose --lwe-to-polynomial"
+)
 
 
 class _HeirParser(LocatingParser):
@@ -66,10 +71,7 @@ class _HeirParser(LocatingParser):
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
         if name.partition(".")[0] in _SCHEME_DIALECTS:
-            advice = (
-                "use the output of heir-opt --mlir-to-ckks, with its 'heir.interface' functions"
-            )
-            self.raise_error(f"cannot import '{name}': {advice}", self._name_offsets[-1])
+            self.raise_error(f"cannot import '{name}': {_SCHEME_ADVICE}", self._name_offsets[-1])
         return super()._get_op_by_name(name)
 
 
