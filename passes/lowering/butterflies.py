@@ -6,75 +6,114 @@ transform runs the stages upward and the inverse downward, so the NTT order is b
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from xdsl.ir import SSAValue
 
 from ren.passes.lowering.emitter import Index
 from ren.passes.lowering.field import Factor, Field, Lazy
+from ren.runtime.tables import Table
+
+T = TypeVar("T")
+Pair = tuple[Lazy, Lazy]
 
 
 class Sweep(NamedTuple):
     """Stages `first` to `first + stages`, on `2^stages` vectors at a time.
 
-    The `innermost` sweep takes its vectors the same way, but does the last stages instead, whose
-    partners share a vector. Longer chains than these would outrun the processor's lookahead.
+    The `innermost` sweep also does the last stages, whose partners share a vector.
     """
 
     first: int
     stages: int
     innermost: bool = False
+    skipped: int = 0
+    """The first so many stages are another sweep's. Here they only give more vectors to overlap."""
+    columns: int = 1
+    """Each vector fills this many registers, to the same end."""
 
 
-class Butterflies:
-    def __init__(self, field: Field, n: int, twiddles: SSAValue, inverse: bool) -> None:
-        self._field, self._n, self._twiddles, self._inverse = field, n, twiddles, inverse
-        self._emitter = field.lanes.emitter
+class Butterflies(ABC):
+    """A subclass knows one layout of twiddles, and so how the stages within a vector go."""
+
+    def __init__(self, field: Field, table: Table, twiddles: SSAValue) -> None:
+        """`twiddles` points to the `table`."""
+        self._field, self._table, self._twiddles = field, table, twiddles
+        self._emitter, self._inverse = field.lanes.emitter, table.kind == "intt"
         self._words = field.width.factor_words
 
     def run(self, sweep: Sweep, block: Index, values: list[Lazy]) -> list[Lazy]:
         """`block` counts the blocks of the sweep's first stage."""
-        if sweep.innermost:
-            return self._within_vectors(block, values)
-        return self._across_vectors(sweep, block, values)
-
-    def _stages(
-        self, values: list[Lazy], stages: int, factor: Callable[[int, int], Factor]
-    ) -> list[Lazy]:
-        """`factor(stage, part)` is for the `part`-th of the `2^stage` blocks within `values`.
-
-        With more than `2^stages` values, the parts go on counting through each further group.
-        """
-        field, values = self._field, list(values)
-        butterfly = field.inverse_butterfly if self._inverse else field.butterfly
-        for stage in reversed(range(stages)) if self._inverse else range(stages):
-            half = 1 << (stages - 1 - stage)
-            for low in range(len(values)):
-                if not low & half:
-                    twiddle = factor(stage, low // (2 * half))
-                    values[low], values[low + half] = butterfly(
-                        values[low], values[low + half], twiddle
-                    )
+        steps = [partial(self._across_vectors, sweep), self._within_vectors][: 1 + sweep.innermost]
+        for step in self._in_order(steps):
+            values = step(block, values)
         return values
 
-    def _broadcast(self, index: Index, number: int) -> Factor:
-        lanes, words = self._field.lanes, self._words
-        scalars, at = lanes.of(lanes.element, 1), self._emitter.times(index, words)
-        return [
-            lanes.splat(scalars.table(self._twiddles, at, number * words + word))
-            for word in range(words)
-        ]
+    @abstractmethod
+    def _twiddle(self, index: Index, number: int) -> Factor:
+        """Twiddle `index + number`, in every lane."""
+
+    @abstractmethod
+    def _within_vectors(self, block: Index, values: list[Lazy]) -> list[Lazy]: ...
+
+    def _in_order(self, forward: Sequence[T]) -> Sequence[T]:
+        return forward[::-1] if self._inverse else forward
+
+    def _splat(self, index: Index, offset: int) -> SSAValue:
+        lanes = self._field.lanes
+        return lanes.splat(lanes.of(lanes.element, 1).table(self._twiddles, index, offset))
+
+    def _butterfly(self, x: Lazy, y: Lazy, factor: Factor) -> Pair:
+        field = self._field
+        return (field.inverse_butterfly if self._inverse else field.butterfly)(x, y, factor)
+
+    def _stages(
+        self, values: list[Lazy], stages: range, butterfly: Callable[[int, int, Lazy, Lazy], Pair]
+    ) -> list[Lazy]:
+        """`butterfly(stage, part, x, y)` is for the `part`-th of the `2^stage` blocks in `values`.
+
+        With more than `2^stages.stop` values, the parts go on counting through each further group.
+        """
+        values = list(values)
+        for stage in self._in_order(stages):
+            half = 1 << (stages.stop - 1 - stage)
+            for low in range(len(values)):
+                if not low & half:
+                    pair = values[low], values[low + half]
+                    values[low], values[low + half] = butterfly(stage, low // (2 * half), *pair)
+        return values
+
+    def _across(self, first: int, block: Index, stage: int, part: int, x: Lazy, y: Lazy) -> Pair:
+        index = self._emitter.times(block, 1 << stage)
+        return self._butterfly(x, y, self._twiddle(index, (1 << first + stage) + part))
 
     def _across_vectors(self, sweep: Sweep, block: Index, values: list[Lazy]) -> list[Lazy]:
-        def factor(stage: int, part: int) -> Factor:
-            first = self._emitter.times(block, 1 << stage)
-            return self._broadcast(first, (1 << sweep.first + stage) + part)
+        stages = range(sweep.skipped, sweep.stages)
+        return self._stages(values, stages, partial(self._across, sweep.first, block))
 
-        values = self._stages(values, sweep.stages, factor)
-        if self._inverse and sweep.first == 0:
+    def _mixable(self, values: Sequence[Lazy]) -> tuple[list[SSAValue], Any]:
+        """Their lanes, and a bound for all."""
+        field = self._field
+        if self._inverse:
+            values = list(map(field.settle, values))  # Or all would take the largest's bound.
+        return [value.lanes for value in values], field.widest([value.bound for value in values])
+
+
+class Transposing(Butterflies):
+    """With a twiddle for every block of every stage."""
+
+    def _twiddle(self, index: Index, number: int) -> Factor:
+        at = self._emitter.times(index, self._words)
+        return [self._splat(at, number * self._words + word) for word in range(self._words)]
+
+    def _across_vectors(self, sweep: Sweep, block: Index, values: list[Lazy]) -> list[Lazy]:
+        values = super()._across_vectors(sweep, block, values)
+        if self._inverse and sweep.first == sweep.skipped == 0:
             # The differences took 1/n with their twiddle; the sums need it too.
-            half, by_n = len(values) // 2, self._broadcast(0, 0)
+            half, by_n = len(values) // 2, self._twiddle(0, 0)
             values[:half] = [self._field.scale(value, by_n) for value in values[:half]]
         return values
 
@@ -84,23 +123,20 @@ class Butterflies:
         group_words = (count - 1) * words * count
         start = self._emitter.times(block, len(values) // count * group_words)
 
-        def factor(stage: int, part: int) -> Factor:
+        def butterfly(stage: int, part: int, x: Lazy, y: Lazy) -> Pair:
             group, number = divmod(part, 1 << stage)
-            offset = self._n // count * words + group * group_words
+            offset = self._table.n // count * words + group * group_words
             offset += ((1 << stage) - 1 + number) * words * count
-            return [lanes.table(self._twiddles, start, offset + w * count) for w in range(words)]
+            factor = [lanes.table(self._twiddles, start, offset + w * count) for w in range(words)]
+            return self._butterfly(x, y, factor)
 
-        return self._transpose(
-            self._stages(self._transpose(values), count.bit_length() - 1, factor)
-        )
+        stages = range(count.bit_length() - 1)
+        return self._transpose(self._stages(self._transpose(values), stages, butterfly))
 
     def _transpose(self, values: Sequence[Lazy]) -> list[Lazy]:
         """Each square of vectors, by swapping one bit of the row and the lane at a time."""
         field, count = self._field, self._field.lanes.count
-        if self._inverse:
-            values = list(map(field.settle, values))  # Or all would take the largest's bound.
-        bound = field.widest([value.bound for value in values])
-        rows = [value.lanes for value in values]
+        rows, bound = self._mixable(values)
         for bit in (1 << shift for shift in range(count.bit_length() - 1)):
             lows = [(lane & ~bit) + (count if lane & bit else 0) for lane in range(count)]
             highs = [lane + bit for lane in lows]
@@ -110,3 +146,62 @@ class Butterflies:
                     rows[row] = field.lanes.shuffle(*pair, lows)
                     rows[row + bit] = field.lanes.shuffle(*pair, highs)
         return [field.claim(row, bound) for row in rows]
+
+
+class Zipping(Butterflies):
+    """With short twiddles, for a processor that shuffles two vectors at will in one instruction.
+
+    Within a vector, a twiddle of any block is the same one of a plain cyclic transform, times a
+    power of the block's first point `r`. So lane `l` is multiplied by `r^l` beforehand, along with
+    the twiddle of the stage that halves the block. That costs the other half one more product.
+    """
+
+    def _planes(self, place: int) -> range:
+        return range(place, self._table.size, self._table.factors)
+
+    @property
+    def _after_twists(self) -> int:
+        return 2 * self._table.twists * self._table.lanes
+
+    def _twiddle(self, index: Index, number: int) -> Factor:
+        return [self._splat(index, offset) for offset in self._planes(self._after_twists + number)]
+
+    def _repeated(self, index: Index, place: int, period: int) -> Factor:
+        """So many factors, again and again along the lanes. It takes just a load."""
+        lanes = self._field.lanes
+        rows = [lanes.table(self._twiddles, index, offset) for offset in self._planes(place)]
+        return [lanes.shuffle(row, row, [i % period for i in range(lanes.count)]) for row in rows]
+
+    def _across(self, first: int, block: Index, stage: int, part: int, x: Lazy, y: Lazy) -> Pair:
+        if 1 << first + stage != self._table.twists:
+            return super()._across(first, block, stage, part, x, y)
+        field, count = self._field, self._table.lanes
+        start = self._emitter.times(block, 2 * count << stage)
+        for_x, for_y = (self._repeated(start, (2 * part + i) * count, count) for i in range(2))
+        if not self._inverse:
+            return self._butterfly(field.scale(x, for_x), y, for_y)
+        x, y = self._butterfly(x, y, for_y)
+        return field.scale(x, for_x), y
+
+    def _within_vectors(self, block: Index, values: list[Lazy]) -> list[Lazy]:
+        """Zipping two vectors puts the partners of the next stage into the same lane, and makes
+        their blocks take turns along the lanes. One more zip restores the order."""
+        table, pairs = self._table, list(zip(values[::2], values[1::2], strict=True))
+        group = self._emitter.modulo(block, table.n // (table.twists * table.lanes * len(values)))
+        for stage in self._in_order(range(table.lanes.bit_length() - 1)):
+            blocks = 2 << stage
+            start = self._emitter.times(group, len(pairs) * blocks)
+            for number, pair in enumerate(pairs):
+                factor = self._repeated(start, self._after_twists + number * blocks, blocks)
+                pairs[number] = self._butterfly(*self._zip(pair), factor)
+        return [value for pair in pairs for value in self._zip(pair)]
+
+    def _zip(self, pair: Pair) -> Pair:
+        """The inverse transform unzips."""
+        field, count = self._field, self._table.lanes
+        order = [lane // 2 + lane % 2 * count for lane in range(2 * count)]
+        if self._inverse:
+            order = [*range(0, 2 * count, 2), *range(1, 2 * count, 2)]
+        (x, y), bound = self._mixable(pair)
+        low, high = (field.lanes.shuffle(x, y, half) for half in (order[:count], order[count:]))
+        return field.claim(low, bound), field.claim(high, bound)

@@ -60,6 +60,11 @@ class Emitter(Builder):
             return value // power_of_two
         return self.pure("shr_u_imm.i64", value, shift=power_of_two.bit_length() - 1)
 
+    def modulo(self, value: Index, power_of_two: int) -> Index:
+        if isinstance(value, int):
+            return value % power_of_two
+        return self.pure("and.i64", value, self.index(power_of_two - 1))
+
     @contextmanager
     def loop(self, start: Index, length: int, step: int, name: str) -> Iterator[Index]:
         """No loop at all, if it would run once."""

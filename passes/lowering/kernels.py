@@ -10,7 +10,7 @@ from xdsl.ir import SSAValue
 from ren.dialects.low.sets.portable import portable_type
 from ren.ir.plan import LimbOp
 from ren.passes.lowering.addresses import PREFETCHED_LIMBS
-from ren.passes.lowering.butterflies import Butterflies, Sweep
+from ren.passes.lowering.butterflies import Sweep, Transposing, Zipping
 from ren.passes.lowering.elementwise import CACHE_LINE, emit_elementwise
 from ren.passes.lowering.emitter import FIRST_FREE_STREAM, Emitter, Index
 from ren.passes.lowering.expression import Expressions
@@ -30,10 +30,27 @@ MAX_SWEEP_STAGES = 3
 """Eight vectors and a product's temporaries fill sixteen registers."""
 
 
+IN_PLACE = False
+UP = 1
+TWIST = -2
+
+
+def _for_32_registers(across: int) -> list[Sweep]:
+    """Sixteen vectors at a time, which the latency of a product needs."""
+    group = min(across, 4)
+    outer = across - 2
+    count = max(outer // 3, -(-outer // 4))
+    sizes = [(outer + i) // count for i in range(count)]
+    sweeps = [Sweep(sum(sizes[:i]), it, columns=1 if it == 4 else 2) for i, it in enumerate(sizes)]
+    return [*sweeps, Sweep(across - group, group, True, group - 2)]
+
+
 def plan_sweeps(n: int, lanes: int, width: Width, inverse: bool) -> list[Sweep]:
     """In the order of the forward transform."""
     within = lanes.bit_length() - 1
     across = n.bit_length() - 1 - within
+    if lanes * width.lane_bits == 512:
+        return _for_32_registers(across)
     # With AVX2, iterations of two stages overlap better. Inverse doubles would reduce more often.
     in_pairs = lanes * width.lane_bits == 256 and not (inverse and width.element == "f64")
     count = across // 2 if in_pairs else -(-across // MAX_SWEEP_STAGES)
@@ -41,7 +58,7 @@ def plan_sweeps(n: int, lanes: int, width: Width, inverse: bool) -> list[Sweep]:
     # A wide product needs many registers of its own.
     group = min(across, max(within, 2 if width.element == "i64" else 3))
     sweeps = [Sweep(sum(sizes[:i]), size) for i, size in enumerate(sizes)]
-    return [*sweeps, Sweep(across - group, group, innermost=True)] if within else sweeps
+    return [*sweeps, Sweep(across - group, group, True, group)] if within else sweeps
 
 
 class Kernels:
@@ -75,6 +92,9 @@ class _Transform:
         # The innermost sweep needs a square of lanes by lanes.
         self._lanes = min(shape.width.lanes(kernels.vectors), 1 << (shape.n.bit_length() - 1) // 2)
         self._sweeps = plan_sweeps(shape.n, self._lanes, shape.width, self._inverse)
+        kind, width = shape.code[place].op.value, shape.width
+        twists = 1 << self._sweeps[TWIST].first if self._lanes * width.lane_bits == 512 else 0
+        self._table = Table(kind, shape.n, width.element, 0, 0, self._lanes, width.in_pieces, "", twists)
         outer = [sweep for sweep in self._sweeps[: 2 * PREFETCHED_LIMBS] if not sweep.innermost]
         self._prefetching = outer if shape.n * shape.word_bytes > BLOCK_BYTES else []
 
@@ -84,11 +104,10 @@ class _Transform:
         return max(n >> sweep.first, min(n, fits))
 
     def emit(self, params: Sequence[SSAValue]) -> None:
-        shape, lanes = self._shape, self._lanes
-        kind, width = shape.code[self._place].op.value, shape.width
-        table = Table(kind, shape.n, width.element, lanes=lanes, in_pieces=width.in_pieces)
-        code = self._expressions(params)
-        twiddles = code.pointer(Entry("twiddles", table=table))
+        shape, code = self._shape, self._expressions(params)
+        twiddles = code.pointer(Entry("twiddles", table=self._table))
+        if IN_PLACE:
+            params = [*params[:2], code.pointer(Entry("output", 0))]
         order = self._sweeps[::-1] if self._inverse else self._sweeps
         names, bound = {}, None
         for sweep in order:
@@ -120,12 +139,12 @@ class _Transform:
         skipped = emitter.times(emitter.over(block, size), (size >> sweep.stages) - size)
         share = self._shape.word_bytes << sweep.stages - 1
         at = emitter.index(emitter.times(emitter.plus(index, skipped), share))
-        for offset in range(0, share * self._lanes, CACHE_LINE):
+        for offset in range(0, share * self._lanes * sweep.columns, CACHE_LINE):
             emitter.perform("prefetch", upcoming, at, offset=offset)
 
-    def _expressions(self, params: Sequence[SSAValue]) -> Expressions:
+    def _expressions(self, params: Sequence[SSAValue], columns: int = 1) -> Expressions:
         layout = self._kernel.layout
-        return Expressions(self._emitter, self._shape, layout, self._lanes, params[0], params[1])
+        return Expressions(self._emitter, self._shape, layout, self._lanes * columns, params[0], params[1])
 
     def _sweep_function(self, sweep: Sweep, bound: Any, is_last: bool) -> tuple[str, Any]:
         """Its name, and the bound on what it leaves. `bound` is `None` for the first sweep."""
@@ -133,14 +152,14 @@ class _Transform:
         stage = "lanes" if sweep.innermost else f"stage{sweep.first}"
         name = f"{self._kernel.name}_{stage}"
         if bound is not None and not is_last:  # Nothing is fused into it, so kernels share it.
-            name = f"{SHARED_SWEEP}{stage}${fingerprint(shape[:3], self._inverse, sweep, bound)}"
+            name = f"{SHARED_SWEEP}{stage}${fingerprint(shape[:3], self._table, sweep, bound)}"
         if name not in sweeps:
             with self._emitter.function(name, _SWEEP_PARAMETERS, noinline=True) as params:
                 sweeps[name] = self._sweep(sweep, bound, is_last, params)
         return name, sweeps[name]
 
     def _sweep(self, sweep: Sweep, bound: Any, is_last: bool, params: Sequence[SSAValue]) -> Any:
-        emitter, shape, code = self._emitter, self._shape, self._expressions(params)
+        emitter, shape, code = self._emitter, self._shape, self._expressions(params, sweep.columns)
         field, (*_, scratch, twiddles, upcoming, start) = code.field, params
         size = shape.n >> sweep.first
         stride = size >> sweep.stages
@@ -149,7 +168,7 @@ class _Transform:
         legs = [(leg * stride, first_stream + leg) for leg in range(1 << sweep.stages)]
         with (
             emitter.loop(start if sweep.first else 0, self._extent(sweep), size, "block") as block,
-            emitter.loop(block, stride, self._lanes, "entry") as index,
+            emitter.loop(block, stride, field.lanes.count, "entry") as index,
         ):
             if bound is None:
                 operand = shape.code[self._place].args
@@ -158,9 +177,10 @@ class _Transform:
                 values = [
                     field.claim(field.lanes.load(scratch, index, *leg), bound) for leg in legs
                 ]
-            if sweep in self._prefetching:
+            if sweep in self._prefetching and UP:
                 self._prefetch(sweep, upcoming, block, index)
-            butterflies = Butterflies(field, shape.n, twiddles, self._inverse)
+            kind = Zipping if self._table.twists else Transposing
+            butterflies = kind(field, self._table, twiddles)
             values = butterflies.run(sweep, emitter.over(block, size), values)
             if self._inverse and not is_last:
                 values = list(map(field.settle, values))

@@ -34,6 +34,9 @@ class Table(NamedTuple):
     in_pieces: bool = False
     words: str = ""
     """A `dense` limb's bytes, in hexadecimal."""
+    twists: int = 0
+    """Unless 0, twiddles are short: a limb has this many blocks, which share those of the stages
+    within a vector, as each is first multiplied by a *twist* of its own."""
 
     @property
     def dtype(self) -> DType:
@@ -41,10 +44,17 @@ class Table(NamedTuple):
         return DType.uint32 if self.element == "i32" else DType.uint64
 
     @property
+    def factors(self) -> int:
+        """How many twiddles there are."""
+        if not self.twists:
+            return self.n
+        return 2 * self.twists * self.lanes + self.n // min(self.lanes, 2 * self.twists)
+
+    @property
     def size(self) -> int:
         """In words."""
         if self.kind in TWIDDLES:
-            return self.n * Width(self.element, 0, self.in_pieces).factor_words
+            return self.factors * Width(self.element, 0, self.in_pieces).factor_words
         return 2 * self.n if self.kind == "substitute" else self.n
 
     def check(self) -> None:
@@ -60,6 +70,9 @@ class Table(NamedTuple):
         check_degree(self.n)
         if self.lanes < 1 or self.lanes.bit_count() != 1 or self.lanes**2 > self.n:
             raise ValueError("a table's lanes must be a power of two whose square is at most n")
+        most = self.n // (2 * self.lanes) if self.kind in TWIDDLES else 0
+        if type(self.twists) is not int or not 0 <= self.twists <= most or self.twists.bit_count() > 1:
+            raise ValueError(f"this table's twists must be 0, or a power of two of at most {most}")
         if self.kind == "dense":
             wanted = self.n * self.dtype.itemsize
             if not isinstance(self.words, str) or len(bytes.fromhex(self.words)) != wanted:

@@ -78,7 +78,7 @@ def _fill(table: Table, words: NDArray[Any]) -> None:
             exponent = pow(exponent, -1, 2 * n)
         _call(table.kind, out, n, 33 - n.bit_length(), exponent)
     elif table.kind in TWIDDLES:
-        _fill_twiddles(table, out)
+        (_fill_short_twiddles if table.twists else _fill_twiddles)(table, out)
     else:
         # Slot i holds the monomial's value at psi^(2 * reversed(i) + 1).
         first = pow(_smallest_root(n, table.prime), exponent, table.prime)
@@ -137,6 +137,32 @@ def _factor_words(table: Table) -> list[tuple[str, int]]:
     return [(f"residue_{table.element}", 1), (f"quotient_{table.element}", 1 << table.dtype.bits)]
 
 
+def _root(table: Table) -> int:
+    return pow(_smallest_root(table.n, table.prime), -1 if table.kind == "intt" else 1, table.prime)
+
+
+def _fill_short_twiddles(table: Table, out: int) -> None:
+    """All first words, and then all second words: of the twists, and of the first twiddles.
+
+    A block's twist is two vectors, one for each half of the block: the powers of the block's
+    first evaluation point, from 0 and from half its length. The inverse's also divide by n.
+    """
+    n, prime, lanes, size = table.n, table.prime, table.lanes, table.dtype.itemsize
+    root, scale = _root(table), pow(n, -1, prime) if table.kind == "intt" else 1
+
+    def write(powers: _Powers, place: int, length: int, rows: int = 1) -> None:
+        for word, (encoding, factor) in enumerate(_factor_words(table)):
+            start = out + size * (word * table.factors + place)
+            powers.write(encoding, start, factor, length, rows=rows, pitch=2 * lanes)
+
+    for place in range(2 * lanes):
+        half, lane = divmod(place, lanes)
+        first = pow(root, half * n // (2 * table.twists) + lane, prime)
+        write(_Powers(first * scale % prime, first * first, table.twists, prime), place, 1, table.twists)
+    count = table.factors - 2 * lanes * table.twists
+    write(_Powers(1, pow(root, n // count, prime), count, prime), table.factors - count, count)
+
+
 def _fill_twiddles(table: Table, out: int) -> None:
     """Factor `2^s + b` serves block `b` of stage `s`.
 
@@ -144,8 +170,7 @@ def _fill_twiddles(table: Table, out: int) -> None:
     in another block. Their factors follow, as vectors, in the order of their use.
     """
     n, prime, lanes, size = table.n, table.prime, table.lanes, table.dtype.itemsize
-    root = pow(_smallest_root(n, prime), -1 if table.kind == "intt" else 1, prime)
-    roots = _Powers(1, root, n, prime)
+    roots = _Powers(1, _root(table), n, prime)
     if table.kind == "intt":
         # The last stage also divides by n: its sums use factor 0, its differences factor 1.
         roots.write("residue_i64", roots.address, pow(n, -1, prime), 2)
