@@ -9,31 +9,17 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from xdsl.ir import SSAValue
 
 from ren.passes.lowering.emitter import Index
 from ren.passes.lowering.field import Factor, Field, Lazy
+from ren.passes.lowering.sweeps import Sweep
 from ren.runtime.tables import Table
 
 T = TypeVar("T")
 Pair = tuple[Lazy, Lazy]
-
-
-class Sweep(NamedTuple):
-    """Stages `first` to `first + stages`, on `2^stages` vectors at a time.
-
-    The `innermost` sweep also does the last stages, whose partners share a vector.
-    """
-
-    first: int
-    stages: int
-    innermost: bool = False
-    skipped: int = 0
-    """The first so many stages are another sweep's. Here they only give more vectors to overlap."""
-    columns: int = 1
-    """Each vector fills this many registers, to the same end."""
 
 
 class Butterflies(ABC):

@@ -10,14 +10,14 @@ from xdsl.ir import SSAValue
 from ren.dialects.low.sets.portable import portable_type
 from ren.ir.plan import LimbOp
 from ren.passes.lowering.addresses import PREFETCHED_LIMBS
-from ren.passes.lowering.butterflies import Sweep, Transposing, Zipping
+from ren.passes.lowering.butterflies import Transposing, Zipping
 from ren.passes.lowering.elementwise import CACHE_LINE, emit_elementwise
 from ren.passes.lowering.emitter import FIRST_FREE_STREAM, Emitter, Index
 from ren.passes.lowering.expression import Expressions
 from ren.passes.lowering.record import Entry, Kernel, RecordLayout
 from ren.passes.lowering.shape import Shape, fingerprint
-from ren.runtime.tables import Table
-from ren.runtime.widths import Vectors, Width
+from ren.passes.lowering.sweeps import Sweep, plan_sweeps, twiddle_table
+from ren.runtime.widths import Vectors
 
 POINTER, INDEX = portable_type("ptr"), portable_type("i64")
 KERNEL_PARAMETERS = dict.fromkeys(("record", "bases", "scratch"), POINTER)
@@ -26,39 +26,8 @@ SHARED_SWEEP = "sweep_"
 """How the names of the functions start that several kernels call."""
 BLOCK_BYTES = 16384
 """A block this small stays in the first-level cache, with its twiddles, for all its sweeps."""
-MAX_SWEEP_STAGES = 3
-"""Eight vectors and a product's temporaries fill sixteen registers."""
-
-
-IN_PLACE = False
-UP = 1
-TWIST = -2
-
-
-def _for_32_registers(across: int) -> list[Sweep]:
-    """Sixteen vectors at a time, which the latency of a product needs."""
-    group = min(across, 4)
-    outer = across - 2
-    count = max(outer // 3, -(-outer // 4))
-    sizes = [(outer + i) // count for i in range(count)]
-    sweeps = [Sweep(sum(sizes[:i]), it, columns=1 if it == 4 else 2) for i, it in enumerate(sizes)]
-    return [*sweeps, Sweep(across - group, group, True, group - 2)]
-
-
-def plan_sweeps(n: int, lanes: int, width: Width, inverse: bool) -> list[Sweep]:
-    """In the order of the forward transform."""
-    within = lanes.bit_length() - 1
-    across = n.bit_length() - 1 - within
-    if lanes * width.lane_bits == 512:
-        return _for_32_registers(across)
-    # With AVX2, iterations of two stages overlap better. Inverse doubles would reduce more often.
-    in_pairs = lanes * width.lane_bits == 256 and not (inverse and width.element == "f64")
-    count = across // 2 if in_pairs else -(-across // MAX_SWEEP_STAGES)
-    sizes = [(across + i) // count for i in reversed(range(count))]
-    # A wide product needs many registers of its own.
-    group = min(across, max(within, 2 if width.element == "i64" else 3))
-    sweeps = [Sweep(sum(sizes[:i]), size) for i, size in enumerate(sizes)]
-    return [*sweeps, Sweep(across - group, group, True, group)] if within else sweeps
+IN_PLACE_BYTES = 1 << 18
+"""From this size, a third array would push a limb's others out of the second-level cache."""
 
 
 class Kernels:
@@ -82,19 +51,20 @@ class Kernels:
 class _Transform:
     """The first sweep computes the transform's operand, and the last its users.
 
-    Between sweeps the values lie in `scratch`, unreduced and in the lanes' own type.
+    Between sweeps the values lie in `scratch`, unreduced and in the lanes' own type. For a long
+    limb that is the launch's first output.
     """
 
     def __init__(self, kernels: Kernels, shape: Shape, kernel: Kernel, place: int) -> None:
         self._kernels, self._emitter = kernels, kernels.emitter
         self._shape, self._kernel, self._place = shape, kernel, place
         self._inverse = shape.code[place].op is LimbOp.INTT
-        # The innermost sweep needs a square of lanes by lanes.
-        self._lanes = min(shape.width.lanes(kernels.vectors), 1 << (shape.n.bit_length() - 1) // 2)
-        self._sweeps = plan_sweeps(shape.n, self._lanes, shape.width, self._inverse)
-        kind, width = shape.code[place].op.value, shape.width
-        twists = 1 << self._sweeps[TWIST].first if self._lanes * width.lane_bits == 512 else 0
-        self._table = Table(kind, shape.n, width.element, 0, 0, self._lanes, width.in_pieces, "", twists)
+        self._table = twiddle_table(
+            shape.code[place].op.value, shape.n, shape.width, kernels.vectors
+        )
+        self._lanes, self._sweeps = self._table.lanes, plan_sweeps(self._table)
+        fills_words = shape.width.lane_bits == 8 * shape.word_bytes
+        self._in_place = fills_words and shape.n * shape.word_bytes >= IN_PLACE_BYTES
         outer = [sweep for sweep in self._sweeps[: 2 * PREFETCHED_LIMBS] if not sweep.innermost]
         self._prefetching = outer if shape.n * shape.word_bytes > BLOCK_BYTES else []
 
@@ -106,7 +76,7 @@ class _Transform:
     def emit(self, params: Sequence[SSAValue]) -> None:
         shape, code = self._shape, self._expressions(params)
         twiddles = code.pointer(Entry("twiddles", table=self._table))
-        if IN_PLACE:
+        if self._in_place:
             params = [*params[:2], code.pointer(Entry("output", 0))]
         order = self._sweeps[::-1] if self._inverse else self._sweeps
         names, bound = {}, None
@@ -144,7 +114,9 @@ class _Transform:
 
     def _expressions(self, params: Sequence[SSAValue], columns: int = 1) -> Expressions:
         layout = self._kernel.layout
-        return Expressions(self._emitter, self._shape, layout, self._lanes * columns, params[0], params[1])
+        return Expressions(
+            self._emitter, self._shape, layout, self._lanes * columns, params[0], params[1]
+        )
 
     def _sweep_function(self, sweep: Sweep, bound: Any, is_last: bool) -> tuple[str, Any]:
         """Its name, and the bound on what it leaves. `bound` is `None` for the first sweep."""
@@ -166,6 +138,8 @@ class _Transform:
         first_stream = FIRST_FREE_STREAM + len(shape.stores) * is_last
         # Each leg keeps to its own part of every block, so it is a stream of its own.
         legs = [(leg * stride, first_stream + leg) for leg in range(1 << sweep.stages)]
+        if is_last and self._in_place:
+            legs = [(offset, FIRST_FREE_STREAM) for offset, _ in legs]
         with (
             emitter.loop(start if sweep.first else 0, self._extent(sweep), size, "block") as block,
             emitter.loop(block, stride, field.lanes.count, "entry") as index,
@@ -177,7 +151,7 @@ class _Transform:
                 values = [
                     field.claim(field.lanes.load(scratch, index, *leg), bound) for leg in legs
                 ]
-            if sweep in self._prefetching and UP:
+            if sweep in self._prefetching:
                 self._prefetch(sweep, upcoming, block, index)
             kind = Zipping if self._table.twists else Transposing
             butterflies = kind(field, self._table, twiddles)

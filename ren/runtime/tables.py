@@ -71,7 +71,11 @@ class Table(NamedTuple):
         if self.lanes < 1 or self.lanes.bit_count() != 1 or self.lanes**2 > self.n:
             raise ValueError("a table's lanes must be a power of two whose square is at most n")
         most = self.n // (2 * self.lanes) if self.kind in TWIDDLES else 0
-        if type(self.twists) is not int or not 0 <= self.twists <= most or self.twists.bit_count() > 1:
+        if (
+            type(self.twists) is not int
+            or not 0 <= self.twists <= most
+            or self.twists.bit_count() > 1
+        ):
             raise ValueError(f"this table's twists must be 0, or a power of two of at most {most}")
         if self.kind == "dense":
             wanted = self.n * self.dtype.itemsize

@@ -158,7 +158,12 @@ def _fill_short_twiddles(table: Table, out: int) -> None:
     for place in range(2 * lanes):
         half, lane = divmod(place, lanes)
         first = pow(root, half * n // (2 * table.twists) + lane, prime)
-        write(_Powers(first * scale % prime, first * first, table.twists, prime), place, 1, table.twists)
+        write(
+            _Powers(first * scale % prime, first * first, table.twists, prime),
+            place,
+            1,
+            table.twists,
+        )
     count = table.factors - 2 * lanes * table.twists
     write(_Powers(1, pow(root, n // count, prime), count, prime), table.factors - count, count)
 
