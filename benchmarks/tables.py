@@ -11,10 +11,12 @@ from time import perf_counter
 import numpy as np
 
 from ren import ntt_primes
+from ren.backends.cpu.backend import vectors_of
 from ren.backends.cpu.tables import contents, table_memory
+from ren.passes.lowering.sweeps import twiddle_table
 from ren.runtime.tables import GATHERS, TWIDDLES, Table
 from ren.runtime.target import Target
-from ren.runtime.widths import Vectors, width_for
+from ren.runtime.widths import width_for
 
 N = 1 << 16
 
@@ -31,11 +33,10 @@ def first_table():
 
 def thirty_primes(bits):
     target = Target.default()
-    vectors, tables = Vectors(target.vector_bits, target.has_fma), []
+    vectors, tables = vectors_of(target), []
     for prime in ntt_primes(N, [bits] * 30):
         width = width_for(prime, vectors)
-        layout = {"lanes": width.lanes(vectors), "in_pieces": width.in_pieces}
-        tables += [Table(kind, N, width.element, prime, **layout) for kind in TWIDDLES]
+        tables += [twiddle_table(it, N, width, vectors)._replace(prime=prime) for it in TWIDDLES]
     return tables
 
 

@@ -10,11 +10,12 @@ from xdsl.ir import SSAValue
 from ren.ir.plan import LimbOp
 from ren.passes.gpu.threads import Thread, workgroup_memory
 from ren.passes.gpu.tiling import Round, Tile
-from ren.passes.lowering.butterflies import Butterflies, Sweep
+from ren.passes.lowering.butterflies import Transposing
 from ren.passes.lowering.emitter import FIRST_FREE_STREAM, Lanes
 from ren.passes.lowering.expression import Expressions
 from ren.passes.lowering.field import Lazy
 from ren.passes.lowering.record import Entry
+from ren.passes.lowering.sweeps import Sweep
 from ren.runtime.tables import Table
 
 _BANKS = 32
@@ -43,9 +44,9 @@ class TransformPass:
         self._inverse = self._step.op is LimbOp.INTT
         self._legs = range(1 << tile.radix_bits)
         self._stages = shape.n.bit_length() - 1
-        kind, n, element = self._step.op.value, shape.n, shape.width.element
-        twiddles = code.pointer(Entry("twiddles", table=Table(kind, n, element)))
-        self._butterflies = Butterflies(code.field, n, twiddles, self._inverse)
+        table = Table(self._step.op.value, shape.n, shape.width.element)
+        twiddles = code.pointer(Entry("twiddles", table=table))
+        self._butterflies = Transposing(code.field, table, twiddles)
 
     def emit(self, bound: Any, is_last: bool) -> Any:
         """`bound` is what the pass before gave, or `None`. Gives the bound on what it leaves."""
