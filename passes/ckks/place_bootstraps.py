@@ -18,14 +18,15 @@ from ren.circuits import precision
 from ren.circuits.cases import cases_of
 from ren.circuits.costs import bootstrap_weight, cost_of, switch_cost, switches_in
 from ren.circuits.graph import Graph, Value
-from ren.circuits.noise import bootstrap_error, bootstraps_deviation, worst_error
+from ren.circuits.noise import bootstraps_deviation, worst_error
 from ren.circuits.placement import cheapest_places, with_bootstraps
 from ren.circuits.precision import TooDeepError
 from ren.circuits.types import Kind
 from ren.passes.ckks.manage_levels import check_lowered, ckks_manage_levels
 from ren.passes.forms import Form
 from ren.passes.ring.step import Step
-from ren.scheme.bootstrapping import LOW_LEVELS, MAX_BOUND, MIN_BOUND, SINE_LEVELS, checked_bound
+from ren.scheme.bootstrapping import LOW_LEVELS, MAX_BOUND, SINE_LEVELS
+from ren.scheme.noise import BOOTSTRAP_TAIL, bootstrap_deviation
 from ren.scheme.params import Params
 
 _SHALLOW = LOW_LEVELS + SINE_LEVELS
@@ -205,12 +206,12 @@ def _repeated(value: Value, params: Params, rounds: int) -> Value:
     """A bootstrap's error is small, so a bootstrap of that is so much finer (ePrint 2022/1167)."""
     if value.kind is not Kind.BOOTSTRAP:
         return value
-    bound, (exact,), length = checked_bound(value.arg), value.src, value.type.length
+    bound, (exact,) = value.arg, value.src
     for _ in range(rounds - 1):
-        bound = max(_power_above(bootstrap_error(params, bound)), MIN_BOUND)
-        # Even a real vector's error is complex.
-        value += (exact - value).cast(length, True).apply(Kind.BOOTSTRAP, bound)
-    return value.cast(length, exact.type.is_complex)
+        deviation = bootstrap_deviation(params, bound, params.bootstrap_slots)
+        bound = _power_above(BOOTSTRAP_TAIL * deviation)
+        value += (exact - value).apply(Kind.BOOTSTRAP, bound)
+    return value
 
 
 STEP = Step.on(Form.CIRCUIT, ckks_place_bootstraps)

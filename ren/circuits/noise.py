@@ -35,6 +35,8 @@ from ren.scheme.security import ERROR_DEVIATION
 TRIALS = 16
 _TAIL = 8.0
 """Deviations. A Gaussian passes 6 once in 10^9 draws, and the rest allows for the estimate."""
+_LEEWAY = 1.125
+"""A bootstrap keeps its precision this far past its bound."""
 _BLIND_SLOTS = 256
 _HOPELESS = 2.0**600
 """In the place of a variance that overflowed."""
@@ -72,6 +74,11 @@ def _key_variance(params: Params, level: int) -> float:
     return sum((digit / special) ** 2 for digit in digits) / 12 * params.n * ERROR_DEVIATION**2
 
 
+def _last_spread(params: Params) -> float:
+    """What a bootstrap adds whatever its bound is: the rounding of its last ops."""
+    return bootstrap_noise(params, MIN_BOUND)[0]
+
+
 class _Noisy(NamedTuple):
     slots: Array
     """By case and slot."""
@@ -102,16 +109,9 @@ def bootstraps_deviation(graph: Graph, params: Params, arguments: Sequence[Array
 
 def inherited_noise(graph: Graph, params: Params, arguments: Sequence[Array]) -> tuple[float, ...]:
     """Of each result, if only its arguments erred, and as new ciphertexts do."""
-    fresh = [fresh_variance(params)] * len(graph.args)
-    variances = _variances(graph, _ArgumentsAlone(graph, params, arguments, fresh, TRIALS))
+    variances = _variances(graph, _ArgumentsAlone(graph, params, arguments, (), TRIALS))
     pairs = zip(graph.results, variances, strict=True)
     return tuple(deviation_of(result, each.max(), params) for result, each in pairs)
-
-
-def bootstrap_error(params: Params, bound: float) -> float:
-    """The most that one bootstrap changes a slot by."""
-    spread, bias = bootstrap_noise(params, bound)
-    return _TAIL * sqrt(2 * params.bootstrap_slots * spread + bias)
 
 
 def _variances(graph: Graph, simulation: _Simulation) -> list[Array]:
@@ -218,11 +218,23 @@ class _Simulation:
         return slots_of(value, [each.errors for each in operands])
 
     def _bootstrapped(self, value: Value, operand: _Noisy) -> Array:
-        """Noise can take a value out of range, even in the padding. That is the end of it."""
-        noisy = repeated(operand.slots, self._reach[value]) + operand.errors
-        is_lost = np.maximum(abs(noisy.real), abs(noisy.imag)) > checked_bound(value.arg)
-        kept = operand.errors if value.type.is_complex else operand.errors.real + 0j
-        return np.where(is_lost, np.inf, kept)
+        """It takes the mean of the copies that it has no slots for."""
+        period = min(self._reach[value], self._params.bootstrap_slots)
+        errors = _at_reach(operand.errors, period)
+        noisy = repeated(operand.slots, period) + errors
+        errors = errors + self._sine_errors(value, period)
+        if not value.type.is_complex:
+            noisy, errors = noisy.real, errors.real + 0j
+        # Noise can take a value out of range, even in the padding. That is the end of it.
+        is_lost = np.maximum(abs(noisy.real), abs(noisy.imag)) > _LEEWAY * checked_bound(value.arg)
+        return repeated(np.where(is_lost, np.inf, errors), self._reach[value])
+
+    def _sine_errors(self, value: Value, period: int) -> Array | float:
+        """The part of a bootstrap's error that grows with its bound."""
+        spread, bias = bootstrap_noise(self._params, value.arg)
+        spread -= _last_spread(self._params)
+        shared = repeated(self._drawn(2 * bias, value.type.period), period)
+        return np.asarray(self._drawn(2 * period * spread, period) + shared)
 
     def _spread(self, value: Value) -> float:
         """The variance that the op adds to every coefficient, over the square of the scale."""
@@ -230,7 +242,7 @@ class _Simulation:
         if value.kind is Kind.ARG:
             return float(self._variances[value.arg[0]])
         if value.kind is Kind.BOOTSTRAP:
-            return bootstrap_noise(params, value.arg)[0]
+            return _last_spread(params)
         variance = rounding_variance(params.n)
         if value.kind in (Kind.ROTATE, Kind.CONJUGATE, Kind.RELINEARIZE):
             variance += _key_variance(params, value.level)
@@ -241,8 +253,6 @@ class _Simulation:
     def _encoded(self, value: Value, operands: list[_Noisy], slots: Array) -> Array | None:
         """The variance in each slot that comes of rounding the op's constant."""
         kind, period = value.kind, value.type.period
-        if kind is Kind.BOOTSTRAP:
-            return np.asarray(bootstrap_noise(self._params, value.arg)[1])
         is_product = kind in (Kind.ADJUST, Kind.DIAGONALS) or (
             kind is Kind.MUL_PLAIN and not value.arg.is_integer
         )
@@ -259,19 +269,17 @@ class _Simulation:
         return rounding * power
 
 
-class _ArgumentsAlone(_Simulation):
+class _BootstrapsAlone(_Simulation):
     def _spread(self, value: Value) -> float:
-        return super()._spread(value) if value.kind is Kind.ARG else 0.0
+        return 0.0
 
     def _encoded(self, value: Value, operands: list[_Noisy], slots: Array) -> Array | None:
         return None
 
 
-class _BootstrapsAlone(_Simulation):
+class _ArgumentsAlone(_BootstrapsAlone):
     def _spread(self, value: Value) -> float:
-        if value.kind is not Kind.BOOTSTRAP:
-            return 0.0
-        return max(super()._spread(value) - bootstrap_noise(self._params, MIN_BOUND)[0], 0.0)
+        return fresh_variance(self._params) if value.kind is Kind.ARG else 0.0
 
-    def _encoded(self, value: Value, operands: list[_Noisy], slots: Array) -> Array | None:
-        return super()._encoded(value, operands, slots) if value.kind is Kind.BOOTSTRAP else None
+    def _sine_errors(self, value: Value, period: int) -> Array | float:
+        return 0.0

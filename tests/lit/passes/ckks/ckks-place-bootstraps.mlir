@@ -26,8 +26,7 @@ func.func @branches(%x: !v {ckks.range = [-3.0, 3.0]}) -> (!v, !v)
 // CHECK-LABEL: func.func @precise
 // CHECK-NEXT:    %[[ROUGH:.+]] = ckks.bootstrap %x {bound = 2.000000e+00 : f64}
 // CHECK-NEXT:    %[[ERROR:.+]] = ckks.sub %x, %[[ROUGH]]
-// CHECK-NEXT:    %[[COMPLEX:.+]] = ckks.cast %[[ERROR]]
-// CHECK-NEXT:    %[[FINE:.+]] = ckks.bootstrap %[[COMPLEX]] {bound = {{.+}}e-0{{[5-7]}} : f64}
+// CHECK-NEXT:    %[[FINE:.+]] = ckks.bootstrap %[[ERROR]] {bound = {{.+}}e-0{{[5-7]}} : f64}
 // CHECK-NEXT:    ckks.add %[[ROUGH]], %[[FINE]]
 func.func @precise(%x: !ckks.ct<2> {ckks.range = [-1.0, 1.0]}) -> !ckks.ct<2>
     attributes {ckks.precision = 30} {
