@@ -55,13 +55,14 @@ class Lattigo:
     def decrypt(self, ct):
         return self.go.Decode(self.go.Decrypt(ct)).array(ctypes.c_float)
 
-    def transform(self, diagonals, log_ratio):
+    def transform(self, diagonals, log_ratio, offsets=None, level=None):
         """A function of a ciphertext, with about `2**log_ratio` baby steps to each giant one."""
         go, tiled = self.go, [np.resize(diagonal, self.slots) for diagonal in diagonals]
         # The wrapper takes the ratio's natural logarithm.
         ratio = ctypes.c_float(exp(log_ratio + 0.5))
-        given = (*_passed(range(len(tiled)), np.int32), *_passed(tiled, np.float32))
-        transform = go.GenerateLinearTransform(*given, self.level, ratio, b"none")
+        level = self.level if level is None else level
+        given = (*_passed(offsets or range(len(tiled)), np.int32), *_passed(tiled, np.float32))
+        transform = go.GenerateLinearTransform(*given, level, ratio, b"none")
         for element in go.GetLinearTransformRotationKeys(transform).array(ctypes.c_int).tolist():
             go.GenerateLinearTransformRotationKey(element)
         return lambda ct: go.EvaluateLinearTransform(transform, ct)
