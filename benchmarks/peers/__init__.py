@@ -18,7 +18,7 @@ def run(peer, plan, repeats):
     uses = Counter([*plan["results"], *(number for op in ops for number in op["operands"])])
     for op in ops:
         op["scale"] = scales[op["level"]] ** (1 + op["squared"])
-        op["sources"] = sources = [ops[number] for number in op["operands"]]
+        op["sources"] = [ops[number] for number in op["operands"]]
         op["in_place"] = op["operands"] and _is_spare(op["operands"][0], ops, uses)
     ways = [getattr(peer, op["kind"])(op) for op in ops]
     best = [inf] * len(ops)
