@@ -25,6 +25,7 @@ from xdsl.traits import HasParent, IsTerminator, Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ren.dialects.ring.dense import verify_residues
+from ren.dialects.ring.poly_ops import verify_spread
 from ren.dialects.ring.syntax import SharedSyntax
 from ren.dialects.ring.types import IntType, PolyType
 from ren.ir.plan import GATHERS, LIFTS, TRANSFORMS, LimbOp, limb_rings
@@ -167,6 +168,8 @@ class _Read(InstrOp):
         self.verify_scalar()
         if self.KIND in GATHERS and isinstance(k := self.immediate, int) and k % 2 == 0:
             raise VerifyException("needs an odd exponent")
+        if self.KIND is LimbOp.SPREAD:
+            verify_spread(int(self.immediate or 0), ring.n)
 
 
 class _Unary(InstrOp):
@@ -202,6 +205,7 @@ _INSTRUCTIONS: dict[LimbOp, tuple[str, tuple[type[InstrOp], ...]]] = {
         (_Read, _WithScalar),
     ),
     LimbOp.INTERPOLATE: ("The reordering that undoes `limb.evaluate`.", (_Read, _WithScalar)),
+    LimbOp.SPREAD: ("A limb's NTT slots as `ring.spread` leaves them.", (_Read, _WithScalar)),
     LimbOp.FILL: ("`scalar` in every entry.", (_WithScalar,)),
     LimbOp.FIRST: ("`scalar` in entry 0, and 0 in the rest.", (_WithScalar,)),
     LimbOp.ADD: ("The sum modulo the launch's prime.", (_Binary,)),

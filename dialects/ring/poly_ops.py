@@ -199,6 +199,31 @@ class AutomorphismOp(_WithScalar):
             raise VerifyException(f"needs an odd exponent, not {self.exponent.data}")
 
 
+@irdl_op_definition
+class SpreadOp(_InOneRing):
+    """Fills each run of `2^k` NTT slots with its word number `j`, for `source = 2^k + j`.
+
+    The slots of a polynomial in `X^(2^k)` are such runs, so one poly can hold `2^k` of those.
+    """
+
+    name = "ring.spread"
+    OP: ClassVar = Op.SPREAD
+    IMMEDIATE: ClassVar = "source"
+    input = operand_def()
+    source = prop_def(IntAttr)
+
+    def verify_(self) -> None:
+        _InOneRing.verify_(self)
+        verify_spread(self.source.data, poly_types(self)[0].ring.n)
+
+
+def verify_spread(source: int, n: int) -> None:
+    if not 1 <= source < 2 * n:
+        raise VerifyException(
+            f"needs a run plus a place in it, from 1 to {2 * n - 1}, not {source}"
+        )
+
+
 class _Transform(_Pure):
     input = operand_def()
 

@@ -30,6 +30,8 @@ class Layout:
     """
 
     rows: tuple[tuple[int, ...], ...]
+    packing: int = 1
+    """How many plaintexts share a poly."""
 
 
 _Static = Params | Layout | RingSpec
@@ -145,6 +147,8 @@ def baby_steps(
     babies, digits = [_extended(x, params)], _in_ntt(_lifted(x[1], params))
     size, ring = 2 * len(digits), digits[0].known_ring
     weights = iter(_in_ntt([plaintext.to_ring(ring) for plaintext in plaintexts]))
+    if (run := layout.packing) > 1:
+        weights = (poly.apply(Op.SPREAD, arg=run + at) for poly in weights for at in range(run))
     for place, element in enumerate(elements):
         first, *turned = _permuted([babies[0][0], *digits], element)
         babies.append(_switched(first, turned, keys[size * place : size * (place + 1)]))

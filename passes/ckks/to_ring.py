@@ -31,11 +31,14 @@ from ren.passes.ring.step import Step
 from ren.ring import Domain, RingSpec
 from ren.scheme.bootstrapping import checked_bound
 from ren.scheme.encoding import period_of
+from ren.scheme.packing import run_length
 from ren.scheme.params import Params, Tier
 
 WHOLE_BYTES = 768 << 20
 """Of a function's diagonals. Past this they are kept as coefficients, in a limb or two, and each
 use pays a transform for every limb."""
+LEAST_PACKING = 8
+"""Short diagonals share polys, if this many fit in one. NumPy transforms them, which is slower."""
 _Constants = list[KeyPoly | Plaintext]
 
 
@@ -208,25 +211,35 @@ class _Lowering:
             return call(routines.scale_complex, x, *factors)
         return call(routines.scale, x, _rounded(number.real, scale))
 
+    def _diagonals(self, vectors: Array, value: Value, ring: RingSpec) -> tuple[Parts, int]:
+        """Their plaintexts, and how many vectors each of those holds."""
+        vectors, scale = _one_period(vectors), constant_scale(value, self._params)
+        if (run := run_length(ring.n, vectors.shape[1])) < LEAST_PACKING:
+            label = self._signature.storage(value.arg.rows, scale, ring)
+            return [self._plaintext(vector, value, label) for vector in vectors], 1
+        packs = np.split(vectors, range(run, len(vectors), run))
+        return [self._signature.constant(Plaintext(Constant(it), scale, ring)) for it in packs], run
+
     def _extended_diagonals(self, value: Value, x: Parts) -> Parts:
         params, split = self._params, value.arg
         ring = routines.extended_ring(x[0].known_ring, params)
-        label = self._signature.storage(split.rows, constant_scale(value, params), ring)
         # A giant step rotates a sum of products, so their plaintexts are first turned back.
-        rows: dict[int, dict[int, Node]] = {}
+        rows: dict[int, dict[int, Array]] = {}
         babies = sorted({0, *split.baby_steps})
         diagonals = zip(split.offsets, padded(split.rows.array, value.type.length), strict=True)
         for offset, row in sorted(diagonals, key=lambda each: each[0]):
             giant, baby = offset - offset % split.baby, babies.index(offset % split.baby)
-            rows.setdefault(giant, {})[baby] = self._plaintext(np.roll(row, giant), value, label)
+            rows.setdefault(giant, {})[baby] = np.roll(row, giant)
+        vectors = np.array([vector for row in rows.values() for vector in row.values()])
+        plaintexts, packing = self._diagonals(vectors, value, ring)
         keys = [self._key(rotation_key(at, value.src[0].type), value.level) for at in babies[1:]]
         sums = call(
             routines.baby_steps,
             x,
             [poly for polys, _ in keys for poly in polys],
-            [plaintext for row in rows.values() for plaintext in row.values()],
+            plaintexts,
             params,
-            routines.Layout(tuple(map(tuple, rows.values()))),
+            routines.Layout(tuple(map(tuple, rows.values())), packing),
             *(element for _, element in keys),
         )
         totals = {giant: sums[2 * place : 2 * place + 2] for place, giant in enumerate(rows)}
@@ -239,8 +252,10 @@ class _Lowering:
 
 def _one_period(values: Array) -> Array:
     """The shortest vector that fills the slots alike. It is cheaper to encode and to keep."""
-    while len(values) == period_of(len(values)) > 1 and np.array_equal(*np.split(values, 2)):
-        values = values[: len(values) // 2]
+    while (length := values.shape[-1]) == period_of(length) > 1:
+        if (values[..., : length // 2] != values[..., length // 2 :]).any():
+            break
+        values = values[..., : length // 2]
     return values
 
 

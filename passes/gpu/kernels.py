@@ -19,7 +19,7 @@ from ren.runtime.manifest import KernelCost
 _ACCESSES_PER_THREAD = 16
 """Finding an array costs three loads, so a thread with few arrays takes several entries."""
 _MOST_ENTRIES = 4
-_READS = {LimbOp.READ, *LIFTS, *GATHERS}
+_READS = {LimbOp.READ, LimbOp.SPREAD, *LIFTS, *GATHERS}
 
 
 class GpuKernels:

@@ -68,6 +68,8 @@ def _table(plaintext: Plaintext) -> Node:
     ring = plaintext.ring
     dense = Dense(ring, plaintext.residues().astype("<u8").tobytes())
     table = Node(Op.TABLE, ring.dtype, (), dense).as_ring(ring, Domain.COEFF)
+    if plaintext.is_packed:
+        return table.as_ring(ring, Domain.NTT)
     return table if plaintext.domain is Domain.COEFF else table.to_domain(plaintext.domain)
 
 

@@ -63,6 +63,8 @@ class _Splitter:
         self._known: dict[tuple[RingSpec, tuple[Instr, ...]], Limb] = {}
         self._templates: dict[Node, Template] = {}
         self._results: set[Limb] = set()
+        self._spreads: dict[Limb | None, Instr] = {}
+        """A spread limb is smaller where it comes from, so each reader spreads it for itself."""
         self._limbs: dict[Node, Sequence[Limb]] = {
             arg.base: [
                 Limb(ring, InputRow(position, row))
@@ -90,6 +92,10 @@ class _Splitter:
     def _compute(self, ring: RingSpec, code: tuple[Instr, ...]) -> Limb:
         if len(code) == 1 and code[0].op is LimbOp.READ and code[0].limb:
             return code[0].limb
+        if self._spreads:
+            code = tuple(
+                [self._spreads.get(it.limb, it) if it.op is LimbOp.READ else it for it in code]
+            )
         if (ring, code) not in self._known:
             self._known[ring, code] = self._launch(ring, code)
         return self._known[ring, code]
@@ -145,6 +151,11 @@ class _Splitter:
             case Op.EVALUATE | Op.INTERPOLATE:
                 gathers = [_reordered(limb, LimbOp[value.op.name], value.arg) for limb in limbs]
                 return [self._compute(r, (read,)) for r, read in zip(rings, gathers, strict=True)]
+            case Op.SPREAD:
+                reads = [Instr(LimbOp.SPREAD, (), limb, value.arg) for limb in limbs]
+                spread = [self._compute(r, (read,)) for r, read in zip(rings, reads, strict=True)]
+                self._spreads.update(zip(spread, reads, strict=True))
+                return spread
             case Op.TO_RING:
                 digits = self._digits(limbs, 1, value.arg.residue)
                 return [held.get(ring) or self._combine(ring, digits) for ring in rings]

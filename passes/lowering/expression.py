@@ -154,6 +154,8 @@ class Expressions:
         if op is LimbOp.FILL or op is LimbOp.FIRST:
             value = self._residue(Entry("fill", place))
             return field.residue(value if op is LimbOp.FILL else self._first(value, index, offset))
+        if op is LimbOp.SPREAD:
+            return self._read(place, self._spread(place, index, offset))
         if op in GATHERS:
             return self._gather(place, index, offset)
         words = self._words(place, index, offset)
@@ -178,6 +180,18 @@ class Expressions:
         negative = field.words("cmp.sgt", words, field.record_word(half, field.words))
         shift = self._residue(Entry("shift", place))
         return field.add(value, field.residue(field.lanes("select", negative, shift, 0)))
+
+    def _spread(self, place: int, index: Index, offset: int) -> SSAValue:
+        """Its pointer is to its word of the first run."""
+        words, run = self.field.words, self.shape.code[place].run
+        ints, word = words.of("i64", 1), words.of(words.element, 1)
+        first = ints("and", ints("add", self.emitter.index(index), offset), self.shape.n - run)
+        limb, starts = self.pointer(Entry("spread", place)), range(0, words.count, run)
+        value, *later = (words.splat(word.load(limb, first, start, INPUTS)) for start in starts)
+        for start, splat in zip(starts[1:], later, strict=True):
+            lanes = [lane + words.count * (lane >= start) for lane in range(words.count)]
+            value = words.shuffle(value, splat, lanes)
+        return value
 
     def _gather(self, place: int, index: Index, offset: int) -> Lazy:
         field, op, n = self.field, self.shape.code[place].op, self.shape.n

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ren.ir.op import Operand
+from ren.ir.op import Operand, run_and_place
 from ren.ir.plan import Launch, Limb
 from ren.passes.lowering.addresses import AddressMap
 from ren.runtime.manifest import Patch
@@ -59,6 +59,11 @@ class RecordLayout:
             match kind:
                 case "input":
                     words += addresses.of_limb(_limb(launch, place))
+                case "spread":
+                    base, offset = addresses.of_limb(_limb(launch, place))
+                    source = launch.code[place].scalar
+                    assert isinstance(source, int)
+                    words += base, offset + run_and_place(source)[1] * launch.ring.dtype.itemsize
                 case "output":
                     words += addresses.of_limb([*launch.stores][place])
                 case "factor":

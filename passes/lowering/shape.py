@@ -9,6 +9,7 @@ from hashlib import sha256
 from operator import add
 from typing import NamedTuple
 
+from ren.ir.op import Scalar, run_and_place
 from ren.ir.plan import LIFTS, TRANSFORMS, Launch, Limb, LimbOp, Plan
 from ren.runtime.widths import Reach, Vectors, Width, reach, width_for
 
@@ -31,6 +32,8 @@ class Step(NamedTuple):
     raw: bool = False
     cut: int = 0
     """`Width.cut`, for the words that a lift reads."""
+    run: int = 0
+    """Of a spread."""
 
 
 _step = lru_cache(maxsize=4096)(Step)
@@ -41,6 +44,10 @@ _step = lru_cache(maxsize=4096)(Step)
 def _lift(op: LimbOp, width: Width, source: int, prime: int) -> Step:
     cut = width.cut(source.bit_length()) if op is LimbOp.LIFT else 0
     return _step(op, (), reach(width, source, prime), False, cut)
+
+
+def _run(op: LimbOp, scalar: Scalar | None) -> int:
+    return run_and_place(scalar)[0] if op is LimbOp.SPREAD and isinstance(scalar, int) else 0
 
 
 class Sum(NamedTuple):
@@ -69,8 +76,8 @@ class Shape(NamedTuple):
         code = [
             _lift(op, width, limb.ring.q, ring.q)
             if limb and op in LIFTS
-            else _step(op, args, None, limb in raw)
-            for op, args, limb, _ in launch.code
+            else _step(op, args, None, limb in raw, 0, _run(op, scalar))
+            for op, args, limb, scalar in launch.code
         ]
         stores, word = tuple(launch.stores.values()), f"i{ring.dtype.bits}"
         raw_stores = frozenset([i for i, limb in enumerate(launch.stores) if limb in raw])

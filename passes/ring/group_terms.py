@@ -62,7 +62,7 @@ class _Sums:
     def _arrives_in(self, node: Node) -> _Domains:
         if node.ring is None or node.const_val is not None:
             return frozenset()
-        if node.op in (Op.MUL, Op.ROTATE):
+        if node.op in (Op.MUL, Op.ROTATE, Op.SPREAD):
             return frozenset({Domain.NTT})
         if node.op is Op.AS_RING or needed_domain(node):
             return frozenset(filter(None, [node.domain]))

@@ -17,7 +17,7 @@ def _with_operands_in(node: Node, domain: Domain) -> Node:
     return node.with_src(*[s if s.domain is domain else s.to_domain(domain) for s in node.src])
 
 
-@RULES.on(Op.MUL, Op.NTT, Op.INTT, Op.TO_RING, Op.RESCALE, Op.STORE, *RELABELLINGS)
+@RULES.on(Op.MUL, Op.SPREAD, Op.NTT, Op.INTT, Op.TO_RING, Op.RESCALE, Op.STORE, *RELABELLINGS)
 def meet_need(node: Node) -> Node | None:
     """A transform keeps the ring element, so it is always sound to add one."""
     domain = needed_domain(node)

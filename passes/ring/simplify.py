@@ -19,7 +19,7 @@ from ren.support.modular import balanced
 RULES = Rules("simplify")
 
 
-@RULES.on(Op.NTT, Op.INTT, Op.AUTOMORPHISM, Op.CONTIGUOUS)
+@RULES.on(Op.NTT, Op.INTT, Op.AUTOMORPHISM, Op.SPREAD, Op.CONTIGUOUS)
 def keep_constant(node: Node) -> Node | None:
     """A constant polynomial is the same in both domains, and has no `X` to replace."""
     value = node.src[0].const_val

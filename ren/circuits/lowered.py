@@ -9,6 +9,7 @@ from ren.circuits.keys import Key
 from ren.ir.function import Function
 from ren.ring import Domain, RingSpec
 from ren.scheme.encoding import encode
+from ren.scheme.packing import packed
 
 
 class Plaintext(NamedTuple):
@@ -18,8 +19,13 @@ class Plaintext(NamedTuple):
     domain: Domain = Domain.NTT
     """Coefficients are the compact form, in just the limbs that their size needs."""
 
+    @property
+    def is_packed(self) -> bool:
+        """It holds several vectors, and its `residues` are NTT slots instead of coefficients."""
+        return self.values.array.ndim > 1
+
     def residues(self) -> Array:
-        return encode(self.values.array, self.scale, self.ring)
+        return (packed if self.is_packed else encode)(self.values.array, self.scale, self.ring)
 
 
 class KeyPoly(NamedTuple):

@@ -9,6 +9,7 @@ from ren.circuits.keys import CONJUGATION, RELINEARIZATION, Key
 from ren.circuits.lowered import KeyPoly, Plaintext
 from ren.ckks.evaluation import EvaluationKeys
 from ren.poly import Poly
+from ren.ring import Domain
 from ren.rlwe import KeySwitchKey
 
 _encoded: WeakValueDictionary[tuple[Plaintext, str | None], Poly] = WeakValueDictionary()
@@ -56,6 +57,7 @@ def key_poly(keys: EvaluationKeys, which: KeyPoly) -> Poly:
 def encoded(plaintext: Plaintext, device: str | None) -> Poly:
     """Programs that are alive at the same time share it."""
     if (poly := _encoded.get((plaintext, device))) is None:
-        poly = Poly.from_residues(plaintext.residues(), plaintext.ring, device=device)
+        domain = Domain.NTT if plaintext.is_packed else Domain.COEFF
+        poly = Poly.from_residues(plaintext.residues(), plaintext.ring, domain, device=device)
         poly = _encoded[plaintext, device] = poly._held_in(plaintext.domain).realize()
     return poly

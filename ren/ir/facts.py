@@ -41,6 +41,7 @@ _NEEDS = {
     Op.MUL: Domain.NTT,
     Op.ROTATE: Domain.NTT,
     Op.INTT: Domain.NTT,
+    Op.SPREAD: Domain.NTT,
     Op.EVALUATE: Domain.NTT,
     Op.INTERPOLATE: Domain.COEFF,
     Op.NTT: Domain.COEFF,
@@ -68,7 +69,7 @@ def _inherit(op: Op, src: Sequence[NodeLike], arg: Any) -> Facts:
     for source in src:
         if source.facts is not facts and source.facts != facts:
             facts = _meet(facts, source.facts)
-    if facts.decided is Domain.COEFF and (op is Op.MUL or op is Op.ROTATE):
+    if facts.decided is Domain.COEFF and _NEEDS.get(op) is Domain.NTT:
         return Facts(facts.ring, facts.domain, None, facts.device)
     return facts
 

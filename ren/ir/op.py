@@ -35,6 +35,7 @@ class Op(Enum):
     AUTOMORPHISM = auto()  # a Scalar
     EVALUATE = auto()  # a root r of X^n + 1; coefficient j becomes the value at r^(2j+1)
     INTERPOLATE = auto()  # the same; it undoes EVALUATE
+    SPREAD = auto()  # a run's length plus a place in it; see `run_and_place`
     TO_RING = auto()  # a Conversion
     RESCALE = auto()  # the target ring
     JOIN = auto()  # the ring whose limbs the sources hold between them
@@ -95,6 +96,12 @@ Scalar = int | Operand
 
 def bound(scalar: Scalar, operands: Sequence[Scalar]) -> Scalar:
     return operands[scalar.position] if isinstance(scalar, Operand) else scalar
+
+
+def run_and_place(number: int) -> tuple[int, int]:
+    """Of a `SPREAD`, which fills each run of NTT slots with the word at that place in it."""
+    run = 1 << number.bit_length() - 1
+    return run, number - run
 
 
 class Result(NamedTuple):

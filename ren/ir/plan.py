@@ -25,6 +25,7 @@ class LimbOp(Enum):
     SUBSTITUTE = "substitute"  # A limb's coefficients after X -> X^scalar.
     EVALUATE = "evaluate"  # A limb's slots in natural order, for the root psi^scalar.
     INTERPOLATE = "interpolate"  # The inverse reordering.
+    SPREAD = "spread"  # One word of each run of a limb's slots, in all of the run.
     FILL = "fill"  # The scalar in every entry.
     FIRST = "first"  # The scalar in entry 0, and 0 in the rest.
     ADD = "add"

@@ -19,7 +19,8 @@ from ren.support.dtype import dtypes
 
 _FIXING_DOMAINS = (Op.NTT, Op.INTT, Op.RESULT)
 GIDX = Node(Op.GIDX, dtypes.integer)
-_CONVERSIONS = RELABELLINGS | {Op.NTT, Op.INTT, Op.AUTOMORPHISM, Op.RESCALE, Op.JOIN, Op.COPY}
+_GATHERS = RELABELLINGS | {Op.AUTOMORPHISM, Op.SPREAD}
+_CONVERSIONS = _GATHERS | {Op.NTT, Op.INTT, Op.RESCALE, Op.JOIN, Op.COPY}
 
 
 def argument(

@@ -109,13 +109,13 @@ def test_a_sum_of_products_is_relinearized_and_rescaled_once():
 
 def test_the_ring_text_runs_on_a_ciphertext_s_parts_and_the_keys_that_it_names(client):
     def function(x):
-        return np.conj(M @ x * 1j + X) * x
+        return np.conj(M @ x * 1j + X) * x + np.sum((N[:2, :2] @ (M[:2] @ x) ** 2) ** 2)
 
     graph = traced(function, stacked([(X,)]))
     module = ModuleOp([function_op(replace(graph, params=client.keys.params))])
     ren.run_pipeline(module, "ckks-pipeline")
     text, keys = ren.print_ir(module), client.keys
-    assert "dense_resource" in text and "!ckks.ct" not in text
+    assert "dense_resource" in text and "ring.spread" in text and "!ckks.ct" not in text
     named = {f"rotation {step}": key for step, key in keys.rotations.items()}
     named |= {"relinearization": keys.relinearization, "conjugation": keys.conjugation}
     polys = {name: (poly for pair in key.pairs for poly in pair) for name, key in named.items()}

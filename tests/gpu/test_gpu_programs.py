@@ -13,6 +13,7 @@ from ren.passes.gpu.tiling import plan_tiles
 from ren.translate.gpu import to_ptx, to_spirv
 from ren.translate.native import ObjectFile
 from support.ring_programs import RandomProgram
+from support.spreads import check_spreading, spreading
 from support.tools import missing
 
 on_both = pytest.mark.parametrize("gpu", ["vulkan", "mock_cuda"], indirect=True)
@@ -241,3 +242,8 @@ def test_a_batch_is_split_at_the_limit_of_the_grid(mock_cuda, monkeypatch):
     program = ren.compile(ren.export(lambda x: x + x, x))
     assert sorted(start.grid[1] for start in program._executable.starts) == [1, 2, 2]
     assert program(x)[0].tolist() == [2, 4, 6, 8]
+
+
+@on_both
+def test_spreads(gpu):
+    check_spreading(ren.compile(spreading(RING[:1]), device=gpu), RING[:1], gpu)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ren.ir.op import run_and_place
 from ren.ring import Domain, RingSpec
 from ren.support.modular import bit_reversal, crt_basis, powers, smallest_root
 
@@ -107,3 +108,8 @@ def evaluate(slots: Integers, prime: int, root: int) -> Integers:
 
 def interpolate(values: Integers, prime: int, root: int) -> Integers:
     return values[np.argsort(_natural_order(root, len(values), prime))]
+
+
+def spread(slots: Integers, source: int) -> Integers:
+    run, place = run_and_place(source)
+    return np.repeat(slots[place::run], run)

@@ -271,6 +271,8 @@ def _residues(node: Node, operands: list[Value]) -> Any:
             return first.each_limb(lambda limb, p: limb * arithmetic.monomial(node.arg, ring.n, p))
         case Op.AUTOMORPHISM:
             return first.each_limb(arithmetic.automorphism, node.arg, first.domain)
+        case Op.SPREAD:
+            return first.each_limb(lambda limb, _: arithmetic.spread(limb, node.arg))
         case Op.RESCALE:
             values, q = arithmetic.to_coefficients(first.residues, first.ring), first.ring.q
             return ((values * ring.q + q // 2) // q)[None, :]

@@ -54,6 +54,8 @@ def _execute(instr: Instr, ring: RingSpec, *operands: Integers) -> Integers:
         case LimbOp.EVALUATE | LimbOp.INTERPOLATE:
             reorder = arithmetic.evaluate if op is LimbOp.EVALUATE else arithmetic.interpolate
             return reorder(first, ring.q, pow(smallest_root(ring.n, ring.q), scalar, ring.q))
+        case LimbOp.SPREAD:
+            return arithmetic.spread(first, scalar)
         case LimbOp.ADD:
             return first + last
         case LimbOp.SUB:

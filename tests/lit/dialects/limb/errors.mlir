@@ -161,3 +161,15 @@ func.func @f() {
   %v = limb.fill 1 : !ring.int
   func.return
 }
+
+// -----
+!a = !ring.poly<8, [17]>
+func.func @f(%x: !ring.poly<8, [17], ntt>) {
+  %l = limb.row %x, 0 : !ring.poly<8, [17], ntt> -> !a
+  %r = limb.launch : !a {
+    // expected-error @below {{needs a run plus a place in it, from 1 to 15, not 0}}
+    %v = limb.spread %l, 0 : !a -> !ring.int
+    limb.yield %v : !ring.int
+  }
+  func.return
+}

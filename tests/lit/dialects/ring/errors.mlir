@@ -342,3 +342,10 @@ func.func @f(%t: !c, %x: !c) {
   }
   func.return
 }
+
+// -----
+func.func @f(%x: !ring.poly<8, [17], ntt>) {
+  // expected-error @below {{needs a run plus a place in it, from 1 to 15, not 16}}
+  %y = ring.spread %x, 16 : !ring.poly<8, [17], ntt>
+  func.return
+}
