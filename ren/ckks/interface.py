@@ -13,7 +13,7 @@ from ren.ckks.circuit import Circuit
 from ren.ir import Node
 from ren.passes.ckks.to_ring import ckks_to_ring
 from ren.scheme.messages import ENCRYPTION_KEY, KEYS, Layout, Shape
-from ren.scheme.noise import value_deviation
+from ren.scheme.noise import bootstrap_deviation, value_deviation
 from ren.scheme.params import Params
 
 
@@ -22,9 +22,9 @@ def encryption_key_layout(params: Params) -> Layout:
     return Layout.of_keys(ENCRYPTION_KEY, params, [("b", ring), ("a", ring)])
 
 
-def _shape(vector: Vector) -> Shape:
+def _shape(vector: Vector, residuals: int = 0) -> Shape:
     assert vector.level is not None
-    return Shape(vector.length, vector.level, vector.is_complex)
+    return Shape(vector.length, vector.level, vector.is_complex, residuals)
 
 
 class Interface:
@@ -33,6 +33,7 @@ class Interface:
             raise TypeError(f"the circuit comes first, not {type(circuit).__name__}")
         self._graph, self.params = circuit._graph, circuit.params
         self.needed_keys = keys_of(self._graph)
+        self.inherited = self._graph.inherited or self._graph.noise
 
     @cached_property
     def routines(self) -> Routines:
@@ -67,8 +68,19 @@ class Interface:
 
     @property
     def results(self) -> list[Layout]:
-        graph = self._graph
+        graph, params = self._graph, self.params
+        shapes = [_shape(result.type, len(graph.bootstraps)) for result in graph.results]
         return [
-            Layout.of_ciphertext(self.params, _shape(result.type), noise, 2.0**-graph.precision)
-            for result, noise in zip(graph.results, graph.noise, strict=True)
+            Layout.of_ciphertext(params, shape, noise, 2.0**-graph.precision)
+            for shape, noise in zip(shapes, graph.noise, strict=True)
+        ]
+
+    @property
+    def residuals(self) -> list[Layout]:
+        params, slots = self.params, self.params.bootstrap_slots
+        return [
+            Layout.of_residual(
+                params, it.type.is_complex, bootstrap_deviation(params, it.arg, slots)
+            )
+            for it in self._graph.bootstraps
         ]

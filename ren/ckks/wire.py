@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from math import isfinite, sqrt
+from secrets import randbits
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ren.ckks.circuit import Circuit
 from ren.ckks.interface import Interface, encryption_key_layout
 from ren.ckks.operands import key_poly, stand_ins
 from ren.ckks.public import PublicKeys
+from ren.ckks.residuals import NAME_BITS, Residual, merged
 from ren.errors import RenError
 from ren.poly import Poly
 from ren.ring import Domain
@@ -77,6 +79,11 @@ def pack_arguments(circuit: Circuit, *arguments: Ciphertext) -> bytearray:
                 f"the object of @{circuit.name} takes argument {position} at level {shape.level}, "
                 f"and this has only {ct.level} left"
             )
+        if ct.residuals:
+            raise ValueError(
+                f"argument {position} has been bootstrapped, and an object would not pass on what "
+                "decrypt needs to check that; compile both steps as one circuit"
+            )
         # The imaginary parts of real values are as noisy as those are.
         noise = ct.noise * sqrt(1 + (shape.is_complex and not ct.is_complex))
         layout = Layout.of_ciphertext(ct.params, shape, noise)
@@ -89,10 +96,17 @@ def unpack(data: bytes | bytearray | memoryview, params: Params) -> list[Ciphert
     if not isinstance(params, Params):
         raise TypeError(f"unpack needs Params, such as secret.params, not {type(params).__name__}")
     rest, found = memoryview(data).cast("B"), list[Ciphertext]()
-    while rest or not found:
+    residuals: dict[bytes, list[Residual]] = {}
+    is_whole = False
+    while rest or not is_whole:
         try:
             header, layout = _read_header(rest, params)
-            found.append(_read_ciphertext(rest[: layout.size], header, layout, params))
+            parts, earlier = _read_parts(rest, header, layout), residuals.setdefault(header.key, [])
+            if is_whole := header.magic == messages.CIPHERTEXT:
+                found.append(_ciphertext(header, parts, earlier, params))
+            else:
+                is_complex, name = Shape.of(header.shape).is_complex, randbits(NAME_BITS)
+                earlier.append(Residual(parts, bool(is_complex), header.noise, frozenset([name])))
         except ValueError as error:
             raise RenError(f"cannot unpack ciphertext {len(found)}: {error}") from None
         rest = rest[layout.size :]
@@ -103,35 +117,51 @@ def _read_header(data: memoryview, params: Params) -> tuple[Header, Layout]:
     if len(data) < messages.HEADER_BYTES:
         raise ValueError(f"it is cut short, at {len(data)} bytes")
     header = Header.of(data)
-    if header.magic != messages.CIPHERTEXT:
+    if header.magic not in (messages.CIPHERTEXT, messages.RESIDUAL):
         raise ValueError(f"it is {messages.KINDS.get(header.magic, 'no message of layout 1')}")
     if header.params.hex() != params.fingerprint:
         raise ValueError(
             f"its parameters have the fingerprint {header.params.hex()}, "
             f"and {params} have {params.fingerprint}"
         )
-    length, level, is_complex = shape = Shape.of(header.shape)
-    are_sizes = all(isfinite(it) and it >= 0 for it in (header.noise, header.tolerance))
-    if not (1 <= length <= params.slots and level <= params.depth and is_complex < 2 and are_sizes):
+    length, level, is_complex, _ = shape = Shape.of(header.shape)
+    is_valid = 1 <= length <= params.slots and level <= params.depth and is_complex < 2
+    is_valid &= all(isfinite(it) and it >= 0 for it in (header.noise, header.tolerance))
+    if header.magic == messages.RESIDUAL:
+        is_valid &= (length, level) == (
+            params.bootstrap_slots,
+            0,
+        ) and 2**-200 < header.noise < 2**200
+    if not is_valid:
         raise ValueError("its header is damaged")
     return header, Layout.of_ciphertext(params, shape, header.noise)
 
 
-def _read_ciphertext(
-    data: memoryview, header: Header, layout: Layout, params: Params
-) -> Ciphertext:
+def _read_parts(data: memoryview, header: Header, layout: Layout) -> tuple[Poly, ...]:
     if len(data) < layout.size:
         raise ValueError(f"it is cut short, at {len(data)} of {layout.size} bytes")
-    words, ring, shape = np.frombuffer(data, "<u8"), layout.rings[0], Shape.of(header.shape)
+    words, ring = np.frombuffer(data[: layout.size], "<u8"), layout.rings[0]
     if messages.checksum(words) != header.checksum:
         raise ValueError("it is damaged: its checksum does not match")
     parts = words[messages.HEADER_BYTES // 8 :].reshape(2, -1, ring.n)
+    return tuple(Poly.from_residues(part, ring, Domain.NTT) for part in parts)
+
+
+def _ciphertext(
+    header: Header, parts: tuple[Poly, ...], earlier: list[Residual], params: Params
+) -> Ciphertext:
+    length, _, is_complex, count = Shape.of(header.shape)
+    if count > len(earlier):
+        raise ValueError(
+            f"it must follow the residuals of its bootstraps: {count}, not {len(earlier)}"
+        )
     return Ciphertext(
         params=params,
         fingerprint=header.key.hex(),
-        parts=tuple(Poly.from_residues(part, ring, Domain.NTT) for part in parts),
-        length=shape.length,
-        is_complex=bool(shape.is_complex),
+        parts=parts,
+        length=length,
+        is_complex=bool(is_complex),
         noise=header.noise,
         tolerance=header.tolerance or None,
+        residuals=merged(earlier[len(earlier) - count :]),
     )

@@ -17,10 +17,11 @@ from numpy.typing import NDArray
 from ren.ring import RingSpec
 from ren.scheme.params import Params
 
-KEYS, ENCRYPTION_KEY, CIPHERTEXT = b"RENKEYS1", b"RENENCK1", b"RENCIPH1"
-KINDS = {KEYS: "a circuit's keys", ENCRYPTION_KEY: "an encryption key", CIPHERTEXT: "a ciphertext"}
+KEYS, ENCRYPTION_KEY, CIPHERTEXT, RESIDUAL = b"RENKEYS1", b"RENENCK1", b"RENCIPH1", b"RENRESI1"
+KINDS = {KEYS: "a circuit's keys", ENCRYPTION_KEY: "an encryption key"}
+MAX_RESIDUALS = 2**16 - 1
 
-_HEADER, _SHAPE = Struct("<8sQ8s16s8sdd"), Struct("<IHH")
+_HEADER, _SHAPE = Struct("<8sQ8s16s8sdd"), Struct("<IBBH")
 HEADER_BYTES, KEY_BYTES = _HEADER.size, 16
 MAGIC, CHECKSUM, PARAMS, KEY, SHAPE, NOISE, TOLERANCE = 0, 8, 16, 24, 40, 48, 56
 """Where each field starts."""
@@ -32,6 +33,8 @@ class Shape(NamedTuple):
     length: int
     level: int
     is_complex: bool
+    residuals: int = 0
+    """How many of those that come before it are its own."""
 
     def __bytes__(self) -> bytes:
         return _SHAPE.pack(*self)
@@ -80,6 +83,12 @@ class Layout(NamedTuple):
         sizes = min(noise, MOST_NOISE), min(tolerance, MOST_NOISE)
         header = _header(CIPHERTEXT, params, bytes(shape), *sizes)
         return Layout(header, (params.rings[shape.level],) * 2)
+
+    @staticmethod
+    def of_residual(params: Params, is_complex: bool, deviation: float) -> Layout:
+        """The error of a bootstrap, which `decrypt` checks."""
+        shape = Shape(params.bootstrap_slots, 0, is_complex)
+        return Layout(_header(RESIDUAL, params, bytes(shape), deviation), (params.rings[0],) * 2)
 
     @property
     def offsets(self) -> list[int]:

@@ -23,7 +23,7 @@ from ren.ir.op import Label
 from ren.ir.storage import argument
 from ren.poly import Poly
 from ren.ring import Domain, RingSpec
-from ren.scheme.messages import Shape
+from ren.scheme.messages import MAX_RESIDUALS, Shape
 from ren.scheme.params import Params
 
 MAX_PLAINTEXT_BYTES = 3 << 29
@@ -37,11 +37,13 @@ def _interface(function: FuncOp) -> Interface:
 
 
 def _words(plaintext: Plaintext) -> bytes:
-    return encoded(plaintext, None).tobytes(Domain.NTT)
+    return encoded(plaintext, None).tobytes(plaintext.domain)
 
 
 def server_export(function: FuncOp, symbol: str, rings: RingExporter) -> ServerExport:
     interface = _interface(function)
+    if len(residuals := interface.residuals) > MAX_RESIDUALS:
+        raise error_at(function, f"an object holds up to {MAX_RESIDUALS} bootstraps")
     program, constants = interface.routines
     parts = program.args[: len(program.args) - len(constants)]
     given = zip(constants, program.args[len(parts) :], strict=True)
@@ -64,6 +66,8 @@ def server_export(function: FuncOp, symbol: str, rings: RingExporter) -> ServerE
         key_names=interface.key_names,
         arguments=interface.arguments,
         results=interface.results,
+        residuals=residuals,
+        inherited=interface.inherited,
         plaintexts=data,
     )
 

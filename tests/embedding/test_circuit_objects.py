@@ -128,9 +128,9 @@ def test_decrypting_an_answer_has_its_guards(owner, server):
 def test_the_layout_is_the_documented_one(owner):
     x = owner.arguments[0]
     message = owner.request[: 64 + 2 * x.parts[0].ring.nbytes]
-    magic, _, params, key, *rest = struct.unpack_from("<8sQ8s16sIHHdd", message)
+    magic, _, params, key, *rest = struct.unpack_from("<8sQ8s16sIBBHdd", message)
     assert (magic, params.hex(), key.hex()) == (b"RENCIPH1", PARAMS.fingerprint, x.fingerprint)
-    assert rest == [3, 2, 0, x.noise, 0]
+    assert rest == [3, 2, 0, 0, x.noise, 0]
     assert message[64:] == b"".join(part.tobytes(Domain.NTT) for part in x.parts)
     assert edited(message, 0, b"") == message
     assert owner.public[64:] == b"".join(it.tobytes(Domain.NTT) for it in owner.keys.encryption)
@@ -297,8 +297,39 @@ def test_unpacking_refuses(owner):
         "it is a circuit's keys": owner.packed,
         "no message of layout 1": b"RENCIPH2" + x[8:],
         "its parameters have the fingerprint 0000": edited(x, 16, bytes(8)),
-        "its header is damaged": edited(x, 40, struct.pack("<IH", 3, 3)),
+        "its header is damaged": edited(x, 40, struct.pack("<IB", 3, 3)),
         "is not in|outside|residue": edited(x, 64, struct.pack("<Q", PARAMS.moduli[0])),
     }.items():
         with pytest.raises(ren.RenError, match=message):
             wire.unpack(data, PARAMS)
+
+
+def test_a_bootstrap_and_its_check_at_decryption(tmp_path):
+    def cube(x):
+        return (x * x).bootstrap() * x if hasattr(x, "bootstrap") else x**3
+
+    params = ckks.Params(2, slots=8, bootstrap=True, security=None)
+    circuit, secret = (
+        ckks.compile(cube, [(X,)], params=params, precision=12),
+        ckks.SecretKey(params),
+    )
+    server, keys = Loaded(circuit, tmp_path), secret.public_keys(circuit)
+    packed, x = wire.pack_keys(circuit, keys), keys.encrypt(X)
+
+    def answer(ct):
+        return server.run(packed, wire.pack_arguments(circuit, ct))
+
+    (y,) = wire.unpack(good := answer(x), params)
+    assert described(y) == described(circuit(keys, x))
+    np.testing.assert_allclose(secret.decrypt(y), X**3, 0, 2**-12)
+    noisy = replace(x, noise=1e-6)
+    assert wire.unpack(answer(noisy), params)[0].noise == pytest.approx(circuit(keys, noisy).noise)
+    with pytest.raises(ValueError, match="out of range at a bootstrap"):
+        secret.decrypt(*wire.unpack(answer(keys.encrypt(4 * X)), params))
+
+    residual = 64 + 2 * params.rings[0].nbytes
+    for part, message in {good[:residual]: "cut short", good[residual:]: "the residuals"}.items():
+        with pytest.raises(ren.RenError, match=message):
+            wire.unpack(part, params)
+    with pytest.raises(ValueError, match="argument 0 has been bootstrapped"):
+        wire.pack_arguments(circuit, replace(x, residuals=y.residuals))

@@ -75,5 +75,7 @@ class Loaded:
 
 def described(ct):
     """All that a ciphertext holds."""
-    words = [part.tobytes(ren.Domain.NTT) for part in ct.parts]
-    return words, ct.params, ct.fingerprint, len(ct), ct.is_complex, ct.noise, ct.tolerance
+    words = [part.tobytes(ren.Domain.NTT) for it in (ct, *ct.residuals) for part in it.parts]
+    residuals = [(each.is_complex, each.deviation) for each in ct.residuals]
+    owner = ct.params, ct.fingerprint
+    return words, residuals, owner, len(ct), ct.is_complex, ct.noise, ct.tolerance

@@ -138,13 +138,20 @@ class LowExport:
 
 @dataclass(frozen=True)
 class ServerExport(RingExport):
-    """A circuit. Its program takes the polys of `arguments`, those of `keys`, and `plaintexts`."""
+    """A circuit. Its program takes the polys of `arguments`, those of `keys`, and `plaintexts`.
+
+    It gives those of `results` and of `residuals`, which are sent in the other order, so that no
+    cut can lose a residual alone.
+    """
 
     params: Params
     keys: messages.Layout
     key_names: Sequence[str]
     arguments: Sequence[messages.Layout]
     results: Sequence[messages.Layout]
+    residuals: Sequence[messages.Layout]
+    inherited: Sequence[float]
+    """The part of each result's noise that comes from the arguments."""
     plaintexts: Sequence[Data]
 
     @property

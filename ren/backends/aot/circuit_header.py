@@ -29,7 +29,8 @@ _RULES = """\
  * and is faster if it is aligned to REN_ALIGNMENT. Several ciphertexts follow each other. */"""
 _HEADER = """\
 struct ren_message_header {
-  /* RENKEYS1, RENENCK1 or RENCIPH1: a circuit's keys, an encryption key or a ciphertext. */
+  /* RENKEYS1: a circuit's keys. RENENCK1: an encryption key. RENCIPH1: a ciphertext.
+   * RENRESI1: a residual, which is the error of a bootstrap, for decrypting to check. */
   char magic[8];
   /* The sum, modulo 2^64, of 2 * i + 1 times the message's word i, from i = 2 on. */
   uint64_t checksum;
@@ -37,7 +38,8 @@ struct ren_message_header {
   uint8_t params[8], key[16];
   /* Of a ciphertext. For keys, these 8 bytes are a hash of which polys follow. */
   uint32_t length;
-  uint16_t level, is_complex;
+  uint8_t level, is_complex;
+  uint16_t residuals; /* How many of those that come before it are its own. */
   /* Of a ciphertext: its error's deviation, and the largest error that is promised, or 0. */
   double noise, tolerance;
 };"""
@@ -56,7 +58,7 @@ def common(meanings: Mapping[Status, str]) -> str:
 
 def _params(macro: str, params: Params) -> str:
     return (
-        f"/* {repr(params)[1:-1]}.\n * A poly of L limbs has the first L moduli. */\n"
+        f"/* {repr(params)[1:-1]}.\n * A ciphertext of L limbs has the first L moduli. */\n"
         f'#define {macro}_PARAMS "{params.fingerprint}"\n'
         f"#define {macro}_DEGREE {params.n}\n"
         f"#define {macro}_MODULI {c_text.primes(params.key_ring.moduli)}"
@@ -69,24 +71,34 @@ def _size(macro: str, layouts: Sequence[Layout], lines: Sequence[str]) -> str:
 
 
 def _ciphertext(layout: Layout) -> str:
-    length, level, is_complex = Shape.of(layout.header.shape)
+    length, level, is_complex, _ = Shape.of(layout.header.shape)
     values = f"{length} {'complex' if is_complex else 'real'} value{'s' * (length > 1)}"
     return f"{values} at level {level}: c0 and c1, of {len(layout.rings[0].moduli)} limbs."
 
 
-def _keys(export: ServerExport) -> Iterator[str]:
-    """A poly's name is that of its key, and its own."""
+def _keys(macro: str, export: ServerExport) -> str:
+    """A poly's name is that of its key, and its own. A bootstrap's keys have other primes."""
+    rings = [*dict.fromkeys([export.params.key_ring, *export.keys.rings])]
+    moduli = {ring: f"{macro}_MODULI{number or ''}" for number, ring in enumerate(rings)}
     polys = zip((name.rsplit(" ", 1) for name in export.key_names), export.keys.rings, strict=True)
-    for (key, limbs), group in groupby(polys, lambda it: (it[0][0], len(it[1].moduli))):
-        yield f"{key}: {', '.join(name for (_, name), _ in group)}, of {limbs} limbs."
+    lines = [
+        f"{key}: {', '.join(name for (_, name), _ in group)}, under all of {moduli[ring]}."
+        for (key, ring), group in groupby(polys, lambda it: (it[0][0], it[1]))
+    ]
+    macros = [f"#define {moduli[ring]} {c_text.primes(ring.moduli)}\n" for ring in rings[1:]]
+    return "".join(macros) + _size(f"{macro}_KEYS", [export.keys], lines or ["Only the header."])
 
 
 def server_parts(export: ServerExport) -> Iterator[str]:
     macro, keys = export.symbol.upper(), ["const void *keys", "size_t keys_size"]
     yield _params(macro, export.params)
-    yield _size(f"{macro}_KEYS", [export.keys], [*_keys(export)] or ["It needs only the header."])
-    for name, layouts in {"ARGUMENTS": export.arguments, "RESULTS": export.results}.items():
-        yield _size(f"{macro}_{name}", layouts, list(map(_ciphertext, layouts)))
+    yield _keys(macro, export)
+    yield _size(f"{macro}_ARGUMENTS", export.arguments, list(map(_ciphertext, export.arguments)))
+    lines = [f"Residuals, one for each bootstrap: {len(export.residuals)}."] * bool(
+        export.residuals
+    )
+    lines += map(_ciphertext, export.results)
+    yield _size(f"{macro}_RESULTS", [*export.residuals, *export.results], lines)
     given = ["const void *arguments", "size_t arguments_size"]
     yield from c_text.both_declarations(
         export, [*keys, *given, "void *results", "size_t results_size"]
@@ -98,9 +110,9 @@ def server_parts(export: ServerExport) -> Iterator[str]:
 
 
 def client_parts(export: ClientExport) -> Iterator[str]:
-    macro, limbs = export.symbol.upper(), len(export.key.rings[0].moduli)
+    macro, primes = export.symbol.upper(), f"the first {len(export.key.rings[0].moduli)} moduli"
     yield _params(macro, export.params)
-    yield _size(f"{macro}_KEY", [export.key], [f"The encryption key: b and a, of {limbs} limbs."])
+    yield _size(f"{macro}_KEY", [export.key], [f"The encryption key: b and a, under {primes}."])
     yield _size(f"{macro}_CIPHERTEXT", [export.ciphertext], [_ciphertext(export.ciphertext)])
     yield (
         "/* How many doubles it takes, two for a complex value; and a value's largest size. */\n"

@@ -100,7 +100,7 @@ def _run_setup(program: Linked) -> bytes:
     """The setup reads only constants, and `low` gives the same bits on any machine."""
     if not program.setup:
         return b""
-    host, addresses = Target.host(), {}
+    host, addresses = Target.host(), dict[ops.FunctionLike, Address]()
     for _, group in groupby(dict.fromkeys(_setup_kernels(program)), lambda each: each.parent):
         names = {each: each.sym_name for each in group}
         module = ModuleOp([each.clone() for each in needed_functions(names)])

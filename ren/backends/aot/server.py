@@ -30,7 +30,8 @@ def server_functions(code: ObjectWriter, export: ServerExport, check: bool) -> l
     check_regions(w, [_KEYS, _ARGUMENTS], [_RESULTS], workspace_for(w, export, threads))
     (keys,) = received(code, w, _KEYS, [export.keys])
     arguments = received(code, w, _ARGUMENTS, export.arguments)
-    results = to_send(code, w, _RESULTS, export.results)
+    sent = to_send(code, w, _RESULTS, [*export.residuals, *export.results])
+    residuals, results = sent[: len(export.residuals)], sent[len(export.residuals) :]
     strangers = [w.compare("ne", each.key, keys.key) for each in arguments]
     return_if(w, strangers, MessageStatus.OTHER_KEY)
     for message in [*arguments, keys] if check else arguments:
@@ -38,13 +39,18 @@ def server_functions(code: ObjectWriter, export: ServerExport, check: bool) -> l
 
     inputs = [poly for message in (*arguments, keys) for poly in message.polys]
     inputs += [code.large("plaintext", each) for each in export.plaintexts]
-    code.run(w, export, inputs + [poly for each in results for poly in each.polys], threads)
+    outputs = [poly for message in (*results, *residuals) for poly in message.polys]
+    code.run(w, export, inputs + outputs, threads)
 
-    wear = _wear(w, arguments)
-    for result in results:
+    for residual in residuals:
+        residual.complete(keys.key, double(residual.layout.header.noise), double(0.0))
+    excess = _excess_noise(w, arguments)
+    for result, inherited in zip(results, export.inherited, strict=True):
         header = result.layout.header
+        added = w.binary("fmul", excess, double(inherited / header.noise))
+        growth = w.call_external("double", "hypot", double(1.0), added)
         noise, tolerance = (
-            _limited(w, "minnum", w.binary("fmul", wear, double(size)), double(MOST_NOISE))
+            _limited(w, "minnum", w.binary("fmul", growth, double(size)), double(MOST_NOISE))
             for size in (header.noise, header.tolerance)
         )
         result.complete(keys.key, noise, tolerance)
@@ -56,13 +62,14 @@ def _limited(w: FunctionWriter, intrinsic: str, value: Term, limit: Term) -> Ter
     return w.call_external("double", f"llvm.{intrinsic}.f64", value, limit)
 
 
-def _wear(w: FunctionWriter, arguments: Sequence[Message]) -> Term:
-    """How much noisier than a new ciphertext the worst is, as a `Circuit` reckons it."""
+def _excess_noise(w: FunctionWriter, arguments: Sequence[Message]) -> Term:
+    """What the worst has beyond a new ciphertext's, in units of that, as a `Circuit` reckons it."""
     wear = double(1.0)
     for each in arguments:
         ratio = w.binary("fdiv", each.field(NOISE, "double"), double(each.layout.header.noise))
         wear = _limited(w, "maxnum", ratio, wear)
-    return wear
+    variance = w.binary("fsub", w.binary("fmul", wear, wear), double(1.0))
+    return w.call_external("double", "llvm.sqrt.f64", variance)
 
 
 def _key_check(code: ObjectWriter, export: ServerExport) -> str:
