@@ -1,5 +1,6 @@
-"""Transforms and products beside SEAL and FLINT: `python -m benchmarks.transforms`."""
+"""Transforms and products beside SEAL, vfhe and FLINT: `python -m benchmarks.transforms`."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 import flint
@@ -7,6 +8,7 @@ import numpy as np
 from seal_bridge import Seal, ciphertext_words
 
 import ren
+from benchmarks import vfhe_transforms as vfhe
 from benchmarks.race import Row, check, race, report, timed
 from ren import Domain, dtypes
 
@@ -19,7 +21,8 @@ def same_words(polys, ct):
 
 
 def transforms(bits):
-    """Both parts of a ciphertext of 8 limbs. SEAL works in place; Ren writes fresh storage."""
+    """Both parts of a ciphertext of 8 limbs. SEAL works in place; Ren writes fresh storage, and
+    vfhe takes the faster of the two ways."""
     seal = Seal(N, [bits] * 9, dtypes.uint32 if bits < 32 else dtypes.uint64)
     ct = seal.encrypt([1.0, 2.0])
     evaluations = seal.polys(ct)
@@ -36,11 +39,13 @@ def transforms(bits):
             (from_ntt if transform is to_ntt else to_ntt)(ct)
         return timed(lambda: transform(ct))
 
+    peer = vfhe.transforms(coefficients, evaluations) if find_spec("vfhe") and bits > 32 else {}
     for name, ours, theirs in (
         ("forward", lambda: timed(lambda: forward(coefficients)), lambda: seal_timer(to_ntt)),
         ("inverse", lambda: timed(lambda: inverse(evaluations)), lambda: seal_timer(from_ntt)),
     ):
-        best = race({"Ren": ours, "SEAL": theirs}, timer=lambda self_timed: self_timed())
+        contenders = {"Ren": ours, "SEAL": theirs} | ({"vfhe": peer[name]} if peer else {})
+        best = race(contenders, 1, timer=lambda self_timed: self_timed())
         yield Row(f"{name} NTT of one limb, {bits}-bit", {k: t / 16 for k, t in best.items()})
 
 
@@ -80,7 +85,7 @@ def tensor_rescale():
 
 
 def rows():
-    for bits in (50, 30, 60):
+    for bits in (50, 49, 30, 60):
         yield from transforms(bits)
     yield product()
     yield tensor_rescale()

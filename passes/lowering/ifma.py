@@ -13,6 +13,10 @@ from ren.runtime.widths import DIGIT, Reach
 
 _MOST_HALVINGS = 2
 """Three cost more than a product with 1."""
+_MOST_PRODUCTS = 16
+"""In one pair of columns. By then their reduction costs little."""
+_TRUNCATED = 2
+"""A term of a fraction comes out less than this much too small, in the last of its 52 bits."""
 
 
 class Fused(Integers):
@@ -31,17 +35,17 @@ class Fused(Integers):
         """Plantard's product, of the low 52 bits of each value.
 
         A factor is `w / q` to 104 bits. The fractional part of a value times that is its residue
-        over `q`, and a term's two truncations take less than 2 from the top 52 bits of it. Those
-        are added back. Times `q`, what is then too much stays below 1, and is cut off.
+        over `q`. The most that truncating can lose is added first. Times `q`, what is then too
+        much stays below 1, and is cut off: the result is canonical.
         """
         lanes = self.lanes
-        fraction = lanes.const(2 * len(terms))
+        fraction = lanes.const(_TRUNCATED * len(terms))
         for value, (upper, lower) in terms:
             fraction = lanes.add_low(lanes.add_high(fraction, value, lower), value, upper)
         return self.claim(lanes.add_high(0, fraction, self._multiple(1)), 1)
 
     def _sum(self, terms: Sequence[tuple[SSAValue, Factor]]) -> Lazy:
-        most = self.room // 2
+        most = self.room // _TRUNCATED
         runs = (terms[start : start + most] for start in range(0, len(terms), most))
         return reduce(self.add, map(self._by_fractions, runs))
 
@@ -64,7 +68,7 @@ class Fused(Integers):
 
     @property
     def _terms(self) -> int:
-        return min(self.room**2, 1 << 64 - DIGIT)
+        return min(self.room**2, _MOST_PRODUCTS)
 
     def _wide_dot(self, pairs: Sequence[tuple[SSAValue, SSAValue]]) -> Lazy:
         lanes = self.lanes

@@ -11,21 +11,29 @@ import pytest
 
 from ren.dialects.low.ops import InstructionOp
 from ren.dialects.low.sets.portable import portable_type
-from ren.passes.lowering import doubles, integers
+from ren.passes.lowering import doubles, ifma, integers
 from ren.passes.lowering.columns import WordTerm
 from ren.passes.lowering.doubles import Bound
 from ren.passes.lowering.emitter import Emitter
 from ren.passes.lowering.expression import field_for
 from ren.passes.lowering.field import Lazy
-from ren.runtime.widths import PIECE, WIDTHS, prime_words, reach
+from ren.runtime.widths import DIGIT, IFMA_WIDTHS, PIECE, WIDTHS, prime_words, reach
 from support.tools import missing
 
 CLASSES = [*WIDTHS, *(w._replace(in_pieces=True) for w in WIDTHS if w.element == "i64")]
+
+
+def least(width):
+    """A GPU keeps small primes in 64-bit words too, if their ring has a wide one."""
+    if width.ifma and width.element == "i64":
+        return 2**51 + 1
+    return 2**31 + 1 if width.element == "f64" or width.in_pieces or width.ifma else 5
+
+
 CASES = [
-    pytest.param(width, q, id=f"{width}{'-pieces' * width.in_pieces}-{q}")
-    for width in CLASSES
-    # A GPU keeps small primes in 64-bit words too, if their ring has a wide one.
-    for q in (2**31 + 1 if width.element == "f64" or width.in_pieces else 5, 2**width.bits - 1)
+    pytest.param(width, q, id=f"{width}{'-pieces' * width.in_pieces}{'-ifma' * width.ifma}-{q}")
+    for width in (*CLASSES, *IFMA_WIDTHS)
+    for q in (least(width), 2**width.bits - 1)
 ]
 pytestmark = pytest.mark.parametrize(("width", "q"), CASES)
 
@@ -36,7 +44,7 @@ def bounds(width):
         room = 1 << 53 - width.bits
         sizes = Fraction(1, 2), Fraction(99, 100), Fraction(room, 2), Fraction(room)
         return [*map(Bound, sizes), Bound(Fraction(room - 1), 1 << width.bits)]
-    room = 1 << width.lane_bits - width.bits
+    room = 1 << int(width.element[1:]) - width.bits
     return sorted({1, room // 2, room // 2 + 1, room})
 
 
@@ -52,6 +60,12 @@ def factor(prover, width, q):
         w = prover.input(-(q // 2), q // 2)
         return w, [w]
     w = prover.input(0, q - 1)
+    if width.element == "i52":
+        digits, rest = [], w.size
+        for _ in range(2):  # Of `w / q`, by long division.
+            dividend, rest = rest * (1 << DIGIT), prover.bounded(0, q - 1)
+            digits.append(prover.value(prover.integer(), (dividend - rest) / q, 0, 2**DIGIT - 1))
+        return w, digits
     if not width.in_pieces:
         radix = 1 << width.lane_bits
         quotient = (w.size * radix - prover.bounded(0, q - 1)) / q
@@ -84,7 +98,7 @@ def prove(width, q, operands, build, meaning, unknowns=64):
         from support.prover import is_multiple, on_every_path
     except ImportError:
         missing("python-flint")
-    emitter, lane = Emitter(), portable_type(width.element)
+    emitter, lane = Emitter(), portable_type(width.lane)
     types, counts = [], []
     for each in operands:
         counts.append(4 if isinstance(each, Cut) else width.factor_words if each == "factor" else 1)
@@ -123,7 +137,9 @@ def prove(width, q, operands, build, meaning, unknowns=64):
             lanes, bound = result if isinstance(result, Lazy) else (result, 1)
             value, (low, high) = prover.again(values[lanes]), span(bound, q)
             assert low <= value.low and value.high <= high, "the claimed bound does not hold"
-            assert low >= -(1 << 53) if width.element == "f64" else high < 1 << width.lane_bits
+            assert (
+                low >= -(1 << 53) if width.element == "f64" else high < 1 << int(width.element[1:])
+            )
             assert is_multiple(value.whole - expected, q), "the result is not congruent"
 
     on_every_path(check, unknowns)
@@ -156,7 +172,9 @@ def test_butterflies(width, q):
 def test_sums_of_products(width, q):
     """As many terms as are ever added up unreduced; and one product of the largest operands."""
     residue = Bound(Fraction(1)) if width.element == "f64" else 1
-    terms = {30: 16, 31: 4, 45: 9, 50: 10, 60: 8, 62: 2}[width.bits]
+    terms = {30: 16, 31: 4, 45: 9, 50: 10, 60: 8, 61: 4, 62: 2}.get(width.bits)
+    if width.element == "i52":
+        terms = min(bounds(width)[-1] ** 2, 16)
     sums = [[residue] * 2 * terms, bounds(width)[-2:]]
     if width.element == "f64":
         lifted = Bound(Fraction(0), 1 << 50)
@@ -176,9 +194,12 @@ def inner_product(*operands):
 def test_sums_of_products_with_factors(width, q):
     lifted = Bound(Fraction(0), 1 << 50) if width.element == "f64" else 2
     for operands in [lifted, "factor"] * 8, [bounds(width)[-1], "factor"] * 3:
-        if width.element != "f64":  # There it is only `scale` and `add`.
+        if width.element == "i52":  # As many as share one fraction.
+            operands = operands[:2] * (bounds(width)[-1] // 2)
+        elif width.element != "f64":  # There it is only `scale` and `add`.
             operands = operands[:4]
-        prove(width, q, operands, lambda f, *a: [f.combine(pairs_of(a))], inner_product)
+        unknowns = 64 + 4 * len(operands)
+        prove(width, q, operands, lambda f, *a: [f.combine(pairs_of(a))], inner_product, unknowns)
 
 
 def prove_sum_of_words(width, q, sizes):
@@ -200,6 +221,8 @@ def test_sums_of_whole_words(width, q):
         60: [[60] * 8, [62] * 4, [60] * 7 + [50] * 17, [62, 60, 50]],
         62: [[62] * 2, [60] * 4, [62] + [50] * 33, [62, 60, 50]],
     }
+    if width.ifma:
+        return
     if not width.cut(62):
         assert not any(map(width.cut, (50, 60)))
         return
@@ -214,7 +237,7 @@ def test_words_in_and_out(width, q):
 
 
 def test_lifts(width, q):
-    for source in min(2 * q, 1 << 62), (1 << 32) - 1, (1 << 50) - 1, (1 << 62) - 1:
+    for source in min(2 * q, 1 << 62), (1 << 32) - 1, (1 << 50) - 1, (1 << 52) - 1, (1 << 62) - 1:
         kind = reach(width, source, q)
         prove(width, q, [range(source)], lambda f, x, k=kind: [f.lift(x, k)], lambda a: [a])
 
@@ -225,5 +248,6 @@ def test_the_prover_catches_an_analysis_that_is_too_bold(width, q, monkeypatch):
     scale = kind.scale
     monkeypatch.setattr(kind, "scale", lambda *arguments: scale(*arguments)._replace(bound=1))
     monkeypatch.setattr(doubles, "_remainder_bound", lambda _: Bound(Fraction(1, 2)))
-    with pytest.raises(AssertionError, match="claimed bound"):
+    monkeypatch.setattr(ifma, "_TRUNCATED", 1)
+    with pytest.raises(AssertionError, match="claimed bound|too inexact"):
         prove(width, q, [largest, "factor"], lambda f, a, w: [f.scale(a, w)], lambda a, w: [a * w])

@@ -14,11 +14,12 @@ from ren import ntt_primes
 from ren.backends.cpu import tables
 from ren.backends.cpu.tables import contents, table_memory
 from ren.runtime.tables import GATHERS, TWIDDLES, Table
-from ren.runtime.widths import WIDTHS, prime_words
+from ren.runtime.widths import IFMA_WIDTHS, WIDTHS, prime_words
 from ren.support.modular import root_exponent, smallest_root
 from support.tables import least_root, reference
 
 FORMATS = [*WIDTHS, *(width._replace(in_pieces=True) for width in WIDTHS[-2:])]
+FORMATS += [width for width in IFMA_WIDTHS if width.bits == 51]
 
 
 def primes_for(n, bits):
@@ -32,6 +33,9 @@ def test_twiddles(kind, width):
         for prime in primes_for(n, width.bits):
             table = Table(kind, n, width.element, prime, 0, lanes, width.in_pieces)
             assert contents(table).tolist() == reference(table)
+        for twists in {1, n // (2 * lanes)}:
+            short = table._replace(prime=ntt_primes(n, [width.bits])[0], twists=twists)
+            assert contents(short).tolist() == reference(short)
 
 
 @pytest.mark.parametrize("kind", GATHERS)
@@ -86,6 +90,9 @@ def test_the_smallest_root_and_the_exponents_of_others(n):
         *(({field: 2.0}, "integers") for field in ("n", "prime", "exponent", "lanes")),
         *(({"n": n}, "power of two") for n in (-16, 0, 1, 12, 1 << 40)),
         *(({"lanes": lanes}, "lanes") for lanes in (-2, 0, 3, 8)),
+        *(({"twists": twists}, "twists") for twists in (-2, 3, 16, 2.0)),
+        ({"kind": "monomial", "twists": 1}, "twists"),
+        ({"element": "i52", "prime": ntt_primes(16, [52])[0]}, r"below 2\^51"),
         *(({"prime": prime}, "modul") for prime in (-31, 0, 33, 17, (1 << 64) + 1)),
         ({"element": "i32", "prime": ntt_primes(16, [32])[0]}, r"below 2\^31"),
         ({"element": "f64", "prime": ntt_primes(16, [51])[0]}, r"below 2\^50"),

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 from itertools import compress, count
-from math import ceil, floor, gcd
+from math import ceil, floor, gcd, prod
 
 from flint import fmpq, fmpq_mpoly_ctx
 
@@ -43,7 +43,9 @@ class Prover:
         # The two kinds of unknown never meet in one polynomial, so they can share names.
         self._integers, self._ranges, self._facts = count(), [], []
         self.split = cache(self._split)
-        self.multiply_52 = cache(lambda a, b: self.mul(self.split(a, 52)[1], self.split(b, 52)[1]))
+        self._multiply, self._shifts, self._wholes = cache(self.mul), {}, {}
+        self._chains = {}
+        """For a result of multiply-adds, the value that they started from, and then each one."""
         self.given_splits = {}
 
     def integer(self):
@@ -55,7 +57,8 @@ class Prover:
 
     def input(self, low, high, whole=None):
         unknown = self.bounded(low, high)
-        return Value(self.integer() if whole is None else whole, unknown, low, high)
+        self._wholes[len(self._ranges) - 1] = whole = self.integer() if whole is None else whole
+        return Value(whole, unknown, low, high)
 
     def constant(self, number):
         number = Fraction(number)
@@ -102,12 +105,35 @@ class Prover:
             return tuple(map(self.constant, divmod(value.low, radix)))
         if value.low >= 0 and value.high < radix:
             return self.constant(0), value
+        if (shifted := self._shifts.get(value)) and shifted[1] < bits:
+            quotient, rest = self.split(shifted[0], bits - shifted[1])
+            return quotient, self.mul(rest, self.constant(1 << shifted[1]))
         span = value.low // radix, value.high // radix
         if is_multiple(value.whole, radix):
             return self.value(value.whole / radix, value.size / radix, *span), self.constant(0)
         quotient, rest = self.integer(), self.bounded(0, radix - 1)
         remainder = Value(value.whole - quotient * radix, rest, 0, radix - 1)
         return self.value(quotient, (value.size - rest) / radix, *span), remainder
+
+    def _from_fraction(self, half, modulus, start, *products):
+        """`half` is the high half of `modulus` times a sum that was read modulo `2^52`. The whole
+        sum would give the same modulo `modulus`, and that is an integer. So it equals the
+        polynomial in the inputs that it is less than 1 away from."""
+        assert modulus.low == modulus.high
+        total, named = start.size, cache(lambda a: self.input(a.low, a.high, a.whole))
+        for is_low, a, b in products:
+            product = named(a).size * b.size
+            total += product if is_low else (product - self.bounded(0, UNIT - 1)) / UNIT
+        rest, whole = (total * modulus.size - self.bounded(0, UNIT - 1)) / UNIT, 0
+        for powers, coefficient in list(rest.terms()):
+            numbers = [n for n in compress(count(), powers) for _ in range(powers[n])]
+            if numbers and all(number in self._wholes for number in numbers):
+                nearest = round(Fraction(int(coefficient.p), int(coefficient.q)))
+                whole += nearest * prod(self._wholes[number] for number in numbers)
+                rest -= nearest * prod(self._unknowns[number] for number in numbers)
+        error = self.value(None, rest, -1, 1)
+        assert error.low > -1 and error.high < 1, "the fraction is too inexact"
+        return self.input(half.low, half.high, whole - self.integer() * modulus.whole)
 
     def is_negative(self, value):
         if value.high < 0 or value.low >= 0:
@@ -189,9 +215,14 @@ class Prover:
                 )
                 return self.again(a if self.is_negative(b) else b)
             case "madd52lo" | "madd52hi":
-                assert all(fits(each, 64) for each in operands[1:]), f"{name} reads wrapped bits"
-                product = self.multiply_52(*operands[1:])
-                return self.add(a, self.split(product, 52)[name == "madd52lo"])
+                factors = [self.split(each, 52)[1] for each in operands[1:]]
+                is_low, chain = name == "madd52lo", self._chains.get(b)
+                half = self.split(self._multiply(*factors), 52)[is_low]
+                if chain and chain[0].low == chain[0].high > 0 and not is_low:
+                    half = self._from_fraction(half, factors[1], *chain)
+                total = self.add(a, half)
+                self._chains[total] = [*self._chains.get(a, [a]), (is_low, *factors)]
+                return total
         assert all(fits(operand, bits) for operand in operands), f"{name} reads wrapped bits"
         match name:
             case "zext":
@@ -203,9 +234,13 @@ class Prover:
             case "mul_lo32":
                 return self.mul(self.split(a, 32)[1], self.split(b, 32)[1])
             case "shr_u_imm":
+                if op.immediates["shift"] == 52 and a.size.total_degree() > 1:
+                    a.size = self.bounded(a.low, a.high)  # One unknown multiplies tighter.
                 return self.split(a, op.immediates["shift"])[0]
             case "shl_imm":
-                return self.mul(a, self.constant(1 << op.immediates["shift"]))
+                shifted = self.mul(a, self.constant(1 << op.immediates["shift"]))
+                self._shifts[shifted] = a, op.immediates["shift"]
+                return shifted
             case "and":
                 assert b.low == b.high and int(b.low) & int(b.low) + 1 == 0
                 return self.split(a, int(b.low).bit_length())[1]

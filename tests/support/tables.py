@@ -20,6 +20,8 @@ def factor(table, value):
     prime = table.prime
     if table.element == "f64":
         return struct.unpack("<Q", struct.pack("<d", value - prime * (2 * value > prime)))
+    if table.element == "i52":
+        return (value << 52) // prime, (value << 104) // prime % 2**52
     if table.in_pieces:
         pieces = (divmod((value << shift) % prime, 1 << 31) for shift in (31, 63))
         return [high << 32 | low for high, low in pieces]
@@ -41,10 +43,25 @@ def twiddles(table):
     return words
 
 
+def short_twiddles(table):
+    n, prime, lanes, length = table.n, table.prime, table.lanes, table.n // table.twists
+    psi = pow(least_root(n, prime), -1 if table.kind == "intt" else 1, prime)
+    scale = pow(n, -1, prime) if table.kind == "intt" else 1
+    values = [
+        pow(psi, (2 * reverse(slot, n) + 1) * (half + lane), prime) * scale % prime
+        for slot in range(0, n, length)
+        for half in (0, length // 2)
+        for lane in range(lanes)
+    ]
+    values += [pow(psi, reverse(i, n), prime) for i in range(max(n // lanes, length // 2))]
+    planes = zip(*(factor(table, value) for value in values), strict=True)
+    return [word for plane in planes for word in plane]
+
+
 def reference(table):
     n, kind, exponent = table.n, table.kind, table.exponent
     if kind in ("ntt", "intt"):
-        return twiddles(table)
+        return short_twiddles(table) if table.twists else twiddles(table)
     if kind == "dense":
         data, size = bytes.fromhex(table.words), int(table.element[1:]) // 8
         return [int.from_bytes(data[i * size : (i + 1) * size], "little") for i in range(n)]
