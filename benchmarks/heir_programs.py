@@ -1,9 +1,16 @@
 """Programs for HEIR's front end, each with what it means in NumPy."""
 
+import subprocess
 from collections.abc import Callable
+from importlib.util import find_spec
+from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+
+SETTINGS = [*product(("lattigo", "openfhe"), (True, False), (False, True))]
+"""The back end, whether preprocessing is split off, and whether loops are unrolled."""
 
 
 class Model(NamedTuple):
@@ -18,6 +25,17 @@ class Model(NamedTuple):
     def arguments(self, seed=0):
         rng = np.random.default_rng(seed)
         return [rng.uniform(-1, 1, shape).astype(np.float32) for shape in self.shapes]
+
+
+def lowered(model, backend="lattigo", split=True, unroll=False, slots=1024):
+    """What `heir-opt` makes of it. That comes from `pip install --no-deps heir-py`."""
+    program = Path(find_spec("heir").submodule_search_locations[0], "heir-opt")
+    options = f"enable-split-preprocessing={split:d} unroll-fhe-kernel-loops={unroll:d}"
+    flags = [
+        f"--annotate-module=backend={backend} scheme=ckks",
+        f"--mlir-to-ckks=min-slot-count={slots} {options} {model.options}",
+    ]
+    return subprocess.check_output([program, *flags], input=model.text, text=True)
 
 
 def tensor(*shape):
@@ -95,7 +113,7 @@ def exponential(size=1024):
     return model([(size,)], (size,), lines, np.exp)
 
 
-def logistic(size=32):
+def tanh_layer(size=32):
     matrix, bias = weights(8, size), weights(8)
     bounds = "degree = 15 : i32, domain_lower = -3.0 : f64, domain_upper = 3.0 : f64"
     lines = [*layer("z", "x", matrix, bias), f"%result = math.tanh %z {{{bounds}}} : {tensor(8)}"]
@@ -124,8 +142,24 @@ def iteration(size=16, steps=3, **options):
     return model([(size,)], (size,), lines, function, **options)
 
 
-def bootstrapped(size=16):
-    return iteration(size, 4, options="greedy-level-budget=4", tolerance=2e-3)
+def short_budget(size=16):
+    """HEIR bootstraps it, for want of levels. One ring holds it whole."""
+    return iteration(size, 4, options="greedy-level-budget=4")
+
+
+def long_loop(size=16):
+    """No ring is deep enough, so Ren bootstraps it too."""
+    return iteration(size, 64, options="greedy-level-budget=8")
+
+
+def relu(size=1024):
+    v, bounds = tensor(size), "domain_lower = -1.0, domain_upper = 1.0"
+    lines = [
+        f"%zero = arith.constant dense<0.0> : {v}",
+        f"%result = arith.maximumf %x, %zero {{{bounds}}} : {v}",
+    ]
+    options = {"options": "use-composite-relu", "tolerance": 1e-2}
+    return model([(size,)], (size,), lines, lambda x: np.maximum(x, 0), **options)
 
 
 def network(inputs=64, hidden=32, outputs=8):
@@ -206,11 +240,13 @@ MODELS = {
         convolution,
         polynomial,
         exponential,
-        logistic,
+        tanh_layer,
         iteration,
         network,
         long_vectors,
         scalars,
-        bootstrapped,
+        relu,
+        short_budget,
+        long_loop,
     )
 }
