@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import floor, pi, prod, sqrt
+from math import floor, gcd, isqrt, pi, prod, sqrt
 
 import numpy as np
 
 from ren.circuits import expressions
-from ren.circuits.constants import Array, repeated
+from ren.circuits.constants import Array, Constant, Diagonals, repeated
 from ren.circuits.graph import Graph, Value
 from ren.circuits.keys import FROM_SPARSE, TO_SPARSE, Key, keys_of
 from ren.circuits.types import Kind, Vector
@@ -24,7 +24,10 @@ from ren.passes.ckks.manage_levels import with_levels
 from ren.scheme import bootstrapping, fourier
 from ren.scheme.approximation import interpolate
 from ren.scheme.bootstrapping import DEGREE, LOW_LEVELS, MAX_BOUND, RATIO, REACH, SQUARINGS
+from ren.scheme.encoding import period_of
 from ren.scheme.params import Params, Tier
+
+_FEW_DIAGONALS = 8
 
 
 def _multiplier(bound: float) -> int:
@@ -126,7 +129,12 @@ def _times(x: Value, matrix: fourier.Matrix, length: int) -> Value:
     rows: dict[int, Array] = {}
     for offset, row in matrix.items():
         rows[offset % x.type.length] = rows.get(offset % x.type.length, 0) + row
-    return by_diagonals(x, repeated(np.array([*rows.values()]), length), [*rows])
+    whole = repeated(np.array([*rows.values()]), length)
+    if len(rows) <= _FEW_DIAGONALS:
+        return by_diagonals(x, whole, [*rows])
+    # More baby steps would be a little faster, but each has a key, and keys fill most memory.
+    baby = gcd(*rows) * period_of(isqrt(len(rows)))
+    return x.apply(Kind.DIAGONALS, Diagonals(Constant(whole), tuple(rows), baby))
 
 
 def _fraction(x: Value, size: float) -> Value:

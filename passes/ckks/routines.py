@@ -22,8 +22,12 @@ from ren.ring import Domain, Residue, RingSpec
 from ren.scheme.params import Params
 
 
+class Static:
+    """An argument that shapes a routine, and so is hashable."""
+
+
 @dataclass(frozen=True)
-class Layout:
+class Layout(Static):
     """Of a matrix: for each giant step, which of the baby steps have a plaintext, by number.
 
     Baby step 0 is no rotation.
@@ -34,7 +38,7 @@ class Layout:
     """How many plaintexts share a poly."""
 
 
-_Static = Params | Layout | RingSpec
+_Static = Params | RingSpec | Static
 _Passed = tuple[int, ...] | _Static | None
 """How a routine gets an argument: as some of its polys, as it is, or as its next operand."""
 
@@ -83,26 +87,8 @@ def subtract(x: Parts, y: Parts) -> Parts:
     return [a - b if a and b else a or -b for a, b in zip_longest(x, y)]
 
 
-def add_number(x: Parts, number: Scalar) -> Parts:
-    return add(x, scale([x[0].constant_like(1)], number))
-
-
 def scale(x: Parts, factor: Scalar) -> Parts:
     return [part.apply(Op.SCALE, arg=factor) for part in x]
-
-
-def scale_complex(x: Parts, real: Scalar, imaginary: Scalar) -> Parts:
-    """`X^(n/2)` is `i` in every slot."""
-    turned = [part.apply(Op.ROTATE, arg=part.known_ring.n // 2) for part in x]
-    return add(scale(x, real), scale(turned, imaginary))
-
-
-def multiply_plain(x: Parts, plaintext: Parts) -> Parts:
-    return [part * plaintext[0] for part in x]
-
-
-def tensor(x: Parts, y: Parts) -> Parts:
-    return formulas.tensor(*x, *y)
 
 
 def relinearize(x: Parts, key: Parts, params: Params) -> Parts:

@@ -22,9 +22,10 @@ from ren.ir import Node, formulas
 from ren.ir.formulas import Parts
 from ren.ir.function import Function
 from ren.ir.op import Label
-from ren.ir.routine import Routine, label_of
+from ren.ir.routine import Routine
 from ren.ir.storage import argument
 from ren.passes.ckks import bootstrap, routines
+from ren.passes.ckks.combinations import Combination, Term
 from ren.passes.ckks.routines import call
 from ren.passes.forms import Form
 from ren.passes.ring.step import Step
@@ -126,7 +127,7 @@ class _Lowering:
         tier: Tier = Tier.USER,
     ) -> None:
         self._signature, self._tier, self._params = signature, tier, signature.params.tiers[tier]
-        self._parts = dict(zip(graph.args, arguments, strict=True))
+        self._values = dict(zip(graph.args, map(Combination.of, arguments), strict=True))
         self._residuals: list[Node] = []
         rescaled = {value.src[0] for value in graph.values if value.kind is Kind.RESCALE}
         self._fused = {
@@ -137,8 +138,10 @@ class _Lowering:
         """They end in a division, which the rescale that follows can join."""
         for value in graph.values:
             if value.src:
-                self._parts[value] = self._lowered(value, self._operand(value))
-        self.results = [part for result in graph.results for part in self._parts[result]]
+                made = self._lowered(value, self._operand(value))
+                is_shared = graph.uses[value] > 1
+                self._values[value] = Combination.of(made.parts()) if is_shared else made
+        self.results = [part for result in graph.results for part in self._values[result].parts()]
         self.results += self._residuals
 
     def _plaintext(self, values: Array, value: Value, label: Label) -> Node:
@@ -148,26 +151,32 @@ class _Lowering:
     def _key(self, key: Key, level: int) -> tuple[Parts, int]:
         return self._signature.key(key._replace(tier=self._tier), level)
 
-    def _operand(self, value: Value) -> Parts:
+    def _operand(self, value: Value) -> Combination:
         """The first, without the limbs that the op drops."""
-        level = value.level + (value.kind is Kind.RESCALE)
-        parts = self._parts[value.src[0]]
-        is_done = value.src[0] in self._fused or value.kind is Kind.BOOTSTRAP
-        return parts if is_done else [part.to_ring(self._params.rings[level]) for part in parts]
+        x = self._values[value.src[0]]
+        is_whole = value.kind in (Kind.RESCALE, Kind.BOOTSTRAP)
+        return x if is_whole else x.within(self._params.rings[value.level])
 
-    def _lowered(self, value: Value, x: Parts) -> Parts:
-        params, other = self._params, self._parts[value.src[-1]]
+    def _lowered(self, value: Value, x: Combination) -> Combination:
+        other = self._values[value.src[-1]]
         match value.kind:
             case Kind.ADD:
-                return call(routines.add, x, other)
+                return x.plus(other)
             case Kind.SUB:
-                return call(routines.subtract, x, other)
+                return x.plus(other.times(-1))
             case Kind.MUL:
-                return call(routines.tensor, x, other)
+                return Combination.of(x.parts(), other.parts())
             case Kind.ADD_PLAIN:
-                return [*self._add_plain(value, x[:1]), *x[1:]]
+                return x.plus(self._clear_term(value))
             case Kind.MUL_PLAIN | Kind.ADJUST:
                 return self._multiply_plain(value, x)
+            case Kind.CAST:
+                return x
+        return Combination.of(self._called(value, x.parts()))
+
+    def _called(self, value: Value, x: Parts) -> Parts:
+        params = self._params
+        match value.kind:
             case Kind.DIAGONALS:
                 divide = routines.divide_rescale if value in self._fused else routines.divide
                 return call(divide, self._extended_diagonals(value, x), params)
@@ -190,26 +199,25 @@ class _Lowering:
         self._residuals += results[2:]
         return results[:2]
 
-    def _add_plain(self, value: Value, x: Parts) -> Parts:
-        constant, length = value.arg, value.type.length
-        if constant.is_number and not constant.is_complex and length == value.type.period:
-            number = _rounded(float(constant.array), constant_scale(value, self._params))
-            return call(routines.add_number, x, number)
-        values = np.broadcast_to(constant.array, length)
-        return call(routines.add, x, [self._plaintext(values, value, label_of(x[0]))])
+    def _vector(self, value: Value) -> Parts:
+        """The constant of an `add_plain` or a `mul_plain`."""
+        values = np.broadcast_to(value.arg.array, value.type.length)
+        return [self._plaintext(values, value, Label(self._params.rings[value.level], Domain.NTT))]
 
-    def _multiply_plain(self, value: Value, x: Parts) -> Parts:
-        if value.arg and not value.arg.is_number:
-            values = np.broadcast_to(value.arg.array, value.type.length)
-            return call(
-                routines.multiply_plain, x, [self._plaintext(values, value, label_of(x[0]))]
-            )
+    def _number(self, value: Value) -> tuple[int, int]:
         number = complex(value.arg.array if value.arg else 1)
         scale = constant_scale(value, self._params)
-        if number.imag:
-            factors = _rounded(number.real, scale), _rounded(number.imag, scale)
-            return call(routines.scale_complex, x, *factors)
-        return call(routines.scale, x, _rounded(number.real, scale))
+        return _rounded(number.real, scale), _rounded(number.imag, scale)
+
+    def _clear_term(self, value: Value) -> Combination:
+        if value.arg.is_number and value.type.length == value.type.period:
+            return Combination((Term((), *self._number(value)),))
+        return Combination.of(self._vector(value))
+
+    def _multiply_plain(self, value: Value, x: Combination) -> Combination:
+        if value.arg and not value.arg.is_number:
+            return Combination.of(x.parts(), self._vector(value))
+        return x.times(*self._number(value))
 
     def _diagonals(self, vectors: Array, value: Value, ring: RingSpec) -> tuple[Parts, int]:
         """Their plaintexts, and how many vectors each of those holds."""

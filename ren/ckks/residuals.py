@@ -7,12 +7,12 @@ the operand and the result can be subtracted at level 0, and so the secret key c
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from math import hypot
 from secrets import randbelow, randbits
 from typing import NamedTuple
 
-from ren.ir.formulas import Parts
-from ren.passes.ckks import routines
+from ren.passes.ckks.combinations import Combination
 from ren.poly import Poly, realize
 from ren.ring import Domain
 from ren.scheme.noise import bootstrap_deviation
@@ -63,16 +63,10 @@ def merged(given: Iterable[Residual]) -> tuple[Residual, ...]:
 def _sum(terms: Sequence[Residual]) -> Residual:
     """The weights give each term about the same say. They are random, lest two errors cancel."""
     unit = _LEAST_WEIGHT * max(each.deviation for each in terms)
-    total: Parts = ()
-    deviation = 0.0
-    for each in terms:
-        least = round(unit / each.deviation)
-        weight, parts = (
-            least + randbelow(least),
-            [p._held_in(Domain.NTT)._graph for p in each.parts],
-        )
-        total = routines.call(routines.add, total, routines.call(routines.scale, parts, weight))
-        deviation = hypot(deviation, weight * each.deviation)
-    realize(polys := tuple(map(Poly, total)))
+    weights = [least + randbelow(least) for least in (round(unit / it.deviation) for it in terms)]
+    nodes = ([part._held_in(Domain.NTT)._graph for part in each.parts] for each in terms)
+    weighted = map(Combination.times, map(Combination.of, nodes), weights)
+    realize(polys := tuple(map(Poly, reduce(Combination.plus, weighted).parts())))
+    deviation = hypot(*(weight * it.deviation for weight, it in zip(weights, terms, strict=True)))
     names = frozenset().union(*(each.names for each in terms))
     return Residual(polys, terms[0].is_complex, deviation, names)

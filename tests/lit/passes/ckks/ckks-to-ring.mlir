@@ -11,7 +11,7 @@
 // CHECK-SAME:    %[[B2:rotation2_b0]]: !{{[a-z0-9]+}} {ckks.key = "rotation 2"}
 // CHECK:         %[[G2:.+]] = ring.constant 9 : !ring.int
 // CHECK:         func.call @[[ROTATE]](%x_c0, %x_c1, %[[B2]], %rotation2_a0, %[[G2]])
-// CHECK:         func.call @[[ADD:add[0-9]+]](
+// CHECK:         func.call @[[ADD:combine[0-9]+]](
 // CHECK:         %[[G1:.+]] = ring.constant 5 : !ring.int
 // CHECK:         func.call @[[ROTATE]](%{{.+}}, %[[B1]], %rotation1_a0, %[[G1]])
 // CHECK:         func.call @[[ADD]](
