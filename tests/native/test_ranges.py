@@ -249,5 +249,5 @@ def test_the_prover_catches_an_analysis_that_is_too_bold(width, q, monkeypatch):
     monkeypatch.setattr(kind, "scale", lambda *arguments: scale(*arguments)._replace(bound=1))
     monkeypatch.setattr(doubles, "_remainder_bound", lambda _: Bound(Fraction(1, 2)))
     monkeypatch.setattr(ifma, "_TRUNCATED", 1)
-    with pytest.raises(AssertionError, match="claimed bound|too inexact"):
+    with pytest.raises(AssertionError, match=r"claimed bound|too inexact"):
         prove(width, q, [largest, "factor"], lambda f, a, w: [f.scale(a, w)], lambda a, w: [a * w])
