@@ -33,8 +33,9 @@ class Butterflies(ABC):
 
     def run(self, sweep: Sweep, block: Index, values: list[Lazy]) -> list[Lazy]:
         """`block` counts the blocks of the sweep's first stage."""
-        steps = [partial(self._across_vectors, sweep), self._within_vectors][: 1 + sweep.innermost]
-        for step in self._in_order(steps):
+        steps: list[Callable[[Index, list[Lazy]], list[Lazy]]]
+        steps = [partial(self._across_vectors, sweep), self._within_vectors]
+        for step in self._in_order(steps[: 1 + sweep.innermost]):
             values = step(block, values)
         return values
 
