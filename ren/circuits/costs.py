@@ -20,9 +20,10 @@ def bootstrap_weight(vector: Vector, n: int, slots: int) -> float:
     return 1 + _SECOND_SINE * (vector.is_complex and not has_room_for_both(n, slots))
 
 
-def cost_of(graph: Graph, params: Params) -> float:
-    """Of a graph without levels, in the units of `Params.switch_cost`."""
-    needs = graph.needs(0)
+def cost_of(graph: Graph) -> float:
+    """Of a graph with parameters but no levels, in the units of `Params.switch_cost`."""
+    params, needs = graph.params, graph.needs(0)
+    assert params is not None
     work = sum(
         switches_in(value) * switch_cost(params, needs[value] + value.spent)
         for value in graph.values

@@ -15,6 +15,7 @@ from math import prod, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebval
 
 from ren.circuits.constants import Array, padded, repeated
 from ren.circuits.evaluation import diagonal_sum, flow, slots_of
@@ -37,6 +38,8 @@ _TAIL = 8.0
 """Deviations. A Gaussian passes 6 once in 10^9 draws, and the rest allows for the estimate."""
 _LEEWAY = 1.125
 """A bootstrap keeps its precision this far past its bound."""
+_RIPPLE = (0, 0, 0, 0, 0, -1)
+"""The shape of its bias, as a Chebyshev series: it is exact up to the fifth order."""
 _BLIND_SLOTS = 256
 _HOPELESS = 2.0**600
 """In the place of a variance that overflowed."""
@@ -219,22 +222,26 @@ class _Simulation:
 
     def _bootstrapped(self, value: Value, operand: _Noisy) -> Array:
         """It takes the mean of the copies that it has no slots for."""
-        period = min(self._reach[value], self._params.bootstrap_slots)
-        errors = _at_reach(operand.errors, period)
-        noisy = repeated(operand.slots, period) + errors
-        errors = errors + self._sine_errors(value, period)
+        reach = self._reach[value]
+        errors = repeated(
+            _at_reach(operand.errors, min(reach, self._params.bootstrap_slots)), reach
+        )
+        noisy = (repeated(operand.slots, reach) + errors) / checked_bound(value.arg)
+        errors = errors + self._sine_errors(value, noisy)
         if not value.type.is_complex:
             noisy, errors = noisy.real, errors.real + 0j
         # Noise can take a value out of range, even in the padding. That is the end of it.
-        is_lost = np.maximum(abs(noisy.real), abs(noisy.imag)) > _LEEWAY * checked_bound(value.arg)
-        return repeated(np.where(is_lost, np.inf, errors), self._reach[value])
+        return np.where(np.maximum(abs(noisy.real), abs(noisy.imag)) > _LEEWAY, np.inf, errors)
 
-    def _sine_errors(self, value: Value, period: int) -> Array | float:
-        """The part of a bootstrap's error that grows with its bound."""
+    def _sine_errors(self, value: Value, fractions: Array) -> Array | float:
+        """The part of a bootstrap's error that grows with its bound, for these fractions of it.
+
+        The bias is a function of the value, so it adds up over equal ones where noise would not.
+        """
         spread, bias = bootstrap_noise(self._params, value.arg)
-        spread -= _last_spread(self._params)
-        shared = repeated(self._drawn(2 * bias, value.type.period), period)
-        return np.asarray(self._drawn(2 * period * spread, period) + shared)
+        reach, spread = self._reach[value], spread - _last_spread(self._params)
+        ripple = chebval(fractions.real, _RIPPLE) + 1j * chebval(fractions.imag, _RIPPLE)
+        return np.asarray(self._drawn(2 * reach * spread, reach) + sqrt(bias) * ripple)
 
     def _spread(self, value: Value) -> float:
         """The variance that the op adds to every coefficient, over the square of the scale."""
@@ -281,5 +288,5 @@ class _ArgumentsAlone(_BootstrapsAlone):
     def _spread(self, value: Value) -> float:
         return fresh_variance(self._params) if value.kind is Kind.ARG else 0.0
 
-    def _sine_errors(self, value: Value, period: int) -> Array | float:
+    def _sine_errors(self, value: Value, fractions: Array) -> Array | float:
         return 0.0

@@ -1,0 +1,137 @@
+"""A function's bootstraps for given parameters: their places, their bounds and their rounds."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache, partial
+from math import ceil, log2, sqrt
+from typing import NamedTuple
+
+from ren.circuits.cases import cases_of
+from ren.circuits.costs import bootstrap_weight
+from ren.circuits.graph import Graph, Value
+from ren.circuits.noise import bootstraps_deviation, worst_error
+from ren.circuits.placement import cheapest_places, with_bootstraps
+from ren.circuits.precision import check_bounds, estimated
+from ren.circuits.types import Kind
+from ren.passes.ckks.manage_levels import ckks_manage_levels
+from ren.scheme.bootstrapping import MAX_BOUND
+from ren.scheme.noise import BOOTSTRAP_TAIL, bootstrap_deviation
+from ren.scheme.params import Params
+
+_MARGIN = 2
+"""A bound over the largest value that the cases show. Each doubling costs a bit of precision."""
+_FORBIDDEN = 1e6
+
+
+class _Effort(NamedTuple):
+    least_bound: float
+    """Small values are given room to be unlike the samples, while the precision allows it."""
+    rounds: int
+
+
+_EFFORTS = (_Effort(1, 1), _Effort(2**-12, 1), _Effort(1, 2), _Effort(1, 3))
+
+
+class _Shape(NamedTuple):
+    """What places and efforts depend on. Parameters of several scales share it."""
+
+    n: int
+    levels: int
+    slots: int
+
+    @staticmethod
+    def of(params: Params) -> _Shape:
+        return _Shape(params.n, params.depth, params.bootstrap_slots)
+
+
+def can_repeat(params: Params) -> bool:
+    """A bootstrap of fewer slots leaves errors among the copies, which another cannot see."""
+    return params.bootstrap_slots == params.slots
+
+
+class Refresher:
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.cases = graph, cases_of(graph)
+        check_bounds(graph.name, (each for each in graph.bootstraps if each.arg), self.cases)
+        self._places = cache(self._find_places)
+        self._efforts: dict[_Shape, _Effort | None] = {}
+
+    def fitted(self, params: Params) -> Graph:
+        """With these parameters, its bootstraps and its noise, and still no levels."""
+        effort = self._effort(params) if params.bootstrap else _EFFORTS[0]
+        graph = self.placed(params, effort or _efforts_for(params)[-1])
+        return replace(graph, noise=estimated(ckks_manage_levels(graph), params, self.cases).noise)
+
+    def wants_all_slots(self, params: Params) -> bool:
+        """One bootstrap is too coarse, and these parameters cannot repeat it."""
+        return params.bootstrap and not can_repeat(params) and not self._effort(params)
+
+    def placed(self, params: Params, effort: _Effort = _EFFORTS[0]) -> Graph:
+        def bound(value: Value) -> float:
+            return _power_above(max(_MARGIN * self.cases.peaks[value], effort.least_bound))
+
+        graph = self.graph
+        if params.bootstrap:
+            if obstacle := self.obstacle(params):
+                raise ValueError(f"@{graph.name} has to bootstrap {obstacle}")
+            graph = with_bootstraps(graph, self._places(_Shape.of(params)), params.depth, bound)
+        if effort.rounds > 1:
+            graph = graph.rewritten(partial(_repeated, params=params, rounds=effort.rounds))
+        return replace(graph, params=params, security=params.security)
+
+    def obstacle(self, params: Params) -> str | None:
+        """What has to be bootstrapped with these parameters, but cannot be."""
+        chosen = {*self.graph.bootstraps, *self._places(_Shape.of(params))}
+        in_order = (value for value in self.graph.values if value in chosen)
+        obstacles = (self._obstacle_at(value, params.bootstrap_slots) for value in in_order)
+        return next(filter(None, obstacles), None)
+
+    def _obstacle_at(self, value: Value, slots: int) -> str | None:
+        if value.type.period > slots:
+            return (
+                f"a vector of {value.type.length}, but these parameters bootstrap {slots} values; "
+                f"make them with bootstrap={value.type.period}"
+            )
+        if _MARGIN * (peak := self.cases.peaks[value]) > MAX_BOUND:
+            return f"values that reach {peak:.3g}; keep them below {MAX_BOUND / _MARGIN:g}"
+        return None
+
+    def _find_places(self, shape: _Shape) -> set[Value]:
+        def cost(value: Value) -> float:
+            weight = bootstrap_weight(value.type, shape.n, shape.slots)
+            return _FORBIDDEN if self._obstacle_at(value, shape.slots) else weight
+
+        return cheapest_places(self.graph, shape.levels, cost)
+
+    def _effort(self, params: Params) -> _Effort | None:
+        """The least that leaves half of the allowed variance to the other ops."""
+
+        def is_enough(effort: _Effort) -> bool:
+            graph = ckks_manage_levels(self.placed(params, effort))
+            deviation = bootstraps_deviation(graph, params, self.cases.arguments)
+            return worst_error(sqrt(2) * deviation) <= 2.0**-graph.precision
+
+        if (shape := _Shape.of(params)) not in self._efforts:
+            self._efforts[shape] = next(filter(is_enough, _efforts_for(params)), None)
+        return self._efforts[shape]
+
+
+def _efforts_for(params: Params) -> list[_Effort]:
+    return [effort for effort in _EFFORTS if effort.rounds == 1 or can_repeat(params)]
+
+
+def _power_above(size: float) -> float:
+    return float(2.0 ** ceil(log2(size)))
+
+
+def _repeated(value: Value, params: Params, rounds: int) -> Value:
+    """A bootstrap's error is small, so a bootstrap of that is so much finer (ePrint 2022/1167)."""
+    if value.kind is not Kind.BOOTSTRAP:
+        return value
+    bound, (exact,) = value.arg, value.src
+    for _ in range(rounds - 1):
+        deviation = bootstrap_deviation(params, bound, params.bootstrap_slots)
+        bound = _power_above(BOOTSTRAP_TAIL * deviation)
+        value += (exact - value).apply(Kind.BOOTSTRAP, bound)
+    return value
