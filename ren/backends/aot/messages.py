@@ -20,7 +20,7 @@ _FIXED = {
 }
 """The fields that are known when compiling, and what it means if one differs."""
 _KEY_TYPE = f"i{8 * messages.KEY_BYTES}"
-_UNROLLED = 4
+_LANES = 8
 
 
 def double(value: float) -> Term:
@@ -67,34 +67,42 @@ class Message:
 
     def _scan(self) -> tuple[Term, Term]:
         """In one pass: the checksum, and a word that is negative unless all are residues."""
-        w, rings = self._w, self.layout.rings
-        largest = [prime - 1 for ring in rings for prime in ring.moduli]
-        limits, n = self._code.words("limits", largest), rings[0].n if rings else 0
-
-        def weighed(total: Term, index: Term) -> tuple[Term, Term]:
-            value, weight = load(w, "i64", self._start, index), w.binary("shl", index, 1)
-            return w.binary("add", total, w.binary("mul", value, w.binary("or", weight, 1))), value
+        w, rings, total = self._w, self.layout.rings, word(0)
+        for offset in range(PARAMS, HEADER_BYTES, 8):
+            total = w.binary("add", total, w.binary("mul", self.field(offset), 2 * offset // 8 + 1))
+        if not rings:
+            return total, word(0)
+        largest, n = [prime - 1 for ring in rings for prime in ring.moduli], rings[0].n
+        limits, lanes = self._code.words("limits", largest), WordLayout("i64", min(n, _LANES))
+        zero, polys = literal(0, lanes), w.offset(self._start, HEADER_BYTES)
 
         def row(number: Term, *carried: Term) -> list[Term]:
-            limit = load(w, "i64", limits, number)
-            first = w.binary("add", w.binary("mul", number, n), HEADER_BYTES // 8)
+            first = w.value(
+                zero.type, f"insertelement {zero}, {load(w, 'i64', limits, number)}, i32 0"
+            )
+            spread = literal(0, lanes.with_element("i32"))
+            limit = w.value(zero.type, f"shufflevector {first}, {zero}, {spread}")
+            start = w.offset(polys, w.binary("mul", number, n), 8)
 
-            def entries(step: Term, total: Term, signs: Term) -> list[Term]:
-                start = w.binary("add", first, w.binary("mul", step, _UNROLLED))
-                for place in range(_UNROLLED):
-                    total, value = weighed(total, w.binary("add", start, place))
-                    signs = w.binary(
-                        "or", signs, w.binary("or", w.binary("sub", limit, value), value)
-                    )
-                return [total, signs]
+            def entries(step: Term, sums: Term, sums_of_sums: Term, signs: Term) -> list[Term]:
+                words = load(w, zero.type, start, w.binary("mul", step, lanes.lanes))
+                sums, room = w.binary("add", sums, words), w.binary("sub", limit, words)
+                signs = w.binary("or", signs, w.binary("or", room, words))
+                return [sums, w.binary("add", sums_of_sums, sums), signs]
 
-            return repeat(w, n // _UNROLLED, entries, *carried)
+            return repeat(w, n // lanes.lanes, entries, *carried)
 
-        total = word(0)
-        for index in range(PARAMS // 8, HEADER_BYTES // 8):
-            total, _ = weighed(total, word(index))
-        total, signs = repeat(w, len(largest), row, total, word(0))
-        return total, signs
+        # As in Fletcher's checksum, no word is multiplied. Each lane takes the weight of the place
+        # just past the end, and gives back a step's worth for each step since the word came.
+        sums, sums_of_sums, signs = repeat(w, len(largest), row, zero, zero, zero)
+        past = tuple(2 * (self.layout.size // 8 + lane) + 1 for lane in range(lanes.lanes))
+        surplus = w.binary("mul", sums_of_sums, literal(2 * lanes.lanes, lanes))
+        weighed = w.binary("sub", w.binary("mul", sums, literal(past, lanes)), surplus)
+        weighed, signs = (
+            w.call_external("i64", f"llvm.vector.reduce.{operation}.v{lanes.lanes}i64", vector)
+            for operation, vector in (("add", weighed), ("or", signs))
+        )
+        return w.binary("add", total, weighed), signs
 
     def check_words(self) -> None:
         w, (total, signs) = self._w, self._scan()
