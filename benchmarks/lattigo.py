@@ -24,7 +24,7 @@ def _passed(values, dtype):
 class Lattigo:
     """The library holds one scheme at a time, and chooses its primes from their widths."""
 
-    def __init__(self, n, bits, special_bits, scale_bits):
+    def __init__(self, n, bits, special_bits, scale_bits, weight=None):
         os.environ["GOMAXPROCS"] = "1"
         folder = Path(find_spec("orion").origin).parent
         self.go = go = ctypes.CDLL(folder / "backend/lattigo/lattigo-linux.so")
@@ -35,7 +35,8 @@ class Lattigo:
         def scheme(q, p):
             go.DeleteScheme()  # Or its rotation keys would outlive it.
             widths = (*_passed(q, np.int32), *_passed(p, np.int32))
-            go.NewScheme(n.bit_length() - 1, *widths, scale_bits, 2 * n // 3, b"standard", b"", b"")
+            nonzero = weight or 2 * n // 3
+            go.NewScheme(n.bit_length() - 1, *widths, scale_bits, nonzero, b"standard", b"", b"")
 
         # It tells only the primes of Q, but takes those of P next from the same sequence.
         scheme(bits + special_bits, special_bits)

@@ -26,12 +26,15 @@ class Linked:
         self._results = len(graph.results)
         self._bootstraps = [(each.type.is_complex, each.arg) for each in graph.bootstraps]
 
+    def arguments(self, keys: EvaluationKeys, parts: Sequence[Poly]) -> list[Poly]:
+        given = (it if isinstance(it, Poly) else key_poly(keys, it) for it in self._constants)
+        return [*parts, *given]
+
     def __call__(
         self, keys: EvaluationKeys, parts: Sequence[Poly]
     ) -> tuple[list[tuple[Poly, ...]], list[Residual]]:
         """The parts of each result, and the residual of each bootstrap."""
-        given = (it if isinstance(it, Poly) else key_poly(keys, it) for it in self._constants)
-        polys = self.program(*parts, *given)
+        polys = self.program(*self.arguments(keys, parts))
         pairs = [polys[place : place + 2] for place in range(0, len(polys), 2)]
         checked = zip(pairs[self._results :], self._bootstraps, strict=True)
         residuals = [Residual.of(pair, keys.params, *each) for pair, each in checked]

@@ -1,0 +1,63 @@
+"""Ren's bootstrap: `python -m benchmarks.bootstrap.ours KIND N SLOTS`, for `real` or `complex`."""
+
+import os
+import sys
+from collections import Counter
+from itertools import islice
+
+import numpy as np
+
+from benchmarks.bootstrap import LEVELS, SCALE_BITS, best, tell, timed, uniform
+from benchmarks.race import threads
+from ren import ckks
+from ren.backends.cpu.profile import _launches, best_time
+from ren.runtime.memory import HostMemory
+
+SECURE_DEGREE = 1 << 16
+_RUNS = 3
+_STAGES = {"raise_modulus": "raise", "baby_steps": "to slots", "relinearize_rescale": "sine"}
+"""The routine that each stage after the first begins with."""
+
+
+def profile(linked, keys, ct):
+    """The seconds of each stage, in kernels that transform and in the rest."""
+    program = linked.program._executable
+    inputs = [poly._storage()[0].filled() for poly in linked.arguments(keys, ct.parts)]
+    outputs = [HostMemory.of_bytes(label.ring.nbytes) for label in program.outputs]
+    stage, ahead, seconds = "to coefficients", [*_STAGES], Counter()
+    roots, _workspace = program.prepare([*inputs, *outputs])
+    launches = _launches(program, roots)
+    for call in program.linked.calls:
+        if program.linked.routines[call.routine].name in ahead[:1]:
+            stage = _STAGES[ahead.pop(0)]
+        for cost, _, run in islice(launches, call.end - call.first):
+            kind = "transforms" if cost.transforms else "other kernels"
+            seconds[f"{stage}, {kind}"] += best_time(run, 1)
+    return seconds
+
+
+def main(kind, n, slots):
+    security = 128 if n >= SECURE_DEGREE else None
+    params = ckks.Params(
+        LEVELS, slots=n // 2, scale_bits=SCALE_BITS, bootstrap=slots, security=security
+    )
+    values = np.array(uniform(2 * slots))
+    values = values.view(complex) if kind == "complex" else values[:slots]
+    making_secret, secret = timed(lambda: ckks.SecretKey(params))
+    making_keys, keys = timed(secret.public_keys)
+    ct = secret.encrypt(values)._at_level(0)
+    with keys:
+        first, _ = timed(ct.bootstrap)
+        seconds, result = best(ct.bootstrap, _RUNS)
+        with threads(2):
+            on_two, _ = best(ct.bootstrap, _RUNS)
+    figures = {"keys": making_secret + making_keys, "compiling": first - seconds}
+    if len(os.sched_getaffinity(0)) > 1:
+        figures["two threads"] = on_two
+    figures["stages"] = profile(*keys.programs._values.values(), keys, ct)
+    errors = (secret.decrypt(result, exact=True) - values).view(float).tolist()
+    tell(errors, secret="dense", levels=result.level, seconds=seconds, **figures)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], *map(int, sys.argv[2:]))
