@@ -1,7 +1,8 @@
 """plan-arena: give each temporary limb a place in one block of memory, by liveness.
 
 Needs: a plan, in its final order.
-Leaves: an offset for each temporary. Two that are live together never overlap.
+Leaves: an offset for each temporary. Two that are live together never overlap, but a transform
+takes over the place of an operand that dies in it.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from dataclasses import replace
 
-from ren.ir.plan import Limb, Plan
+from ren.ir.plan import Launch, Limb, LimbOp, Plan
 from ren.ir.plan_check import ALIGNMENT
 from ren.passes.forms import Form
 from ren.passes.ring.step import Step
@@ -27,6 +28,15 @@ def footprint(limb: Limb) -> int:
     return size + 5 * ALIGNMENT if size >= 4096 else size
 
 
+def _operands(launch: Launch) -> list[Limb]:
+    """Those that a launch is done with, entry by entry, before it writes there: it ends in its
+    transform, and reads them in order."""
+    if [*launch.stores.values()] != [launch.transform] or launch.transform != len(launch.code) - 1:
+        return []
+    others = {instr.limb for instr in launch.code if instr.op is not LimbOp.READ}
+    return [limb for limb in launch.reads if limb not in others]
+
+
 def plan_arena(plan: Plan) -> Plan:
     last_use = {
         limb: step
@@ -41,18 +51,22 @@ def plan_arena(plan: Plan) -> Plan:
         while resting and last_use[resting[0]] + REST < step:
             limb = resting.popleft()
             free[footprint(limb)].append(limb)
+        dying = [limb for limb in launch.reads if limb in offsets and last_use[limb] == step]
         for limb in launch.stores:
             if launch.once or limb in plan.results:
                 continue
             dead = free[footprint(limb)]
-            if dead and not launch.only_lifts:
+            if operand := next((it for it in _operands(launch) if it in dying), None):
+                offsets[limb] = offsets[operand]  # A long limb then fits the second-level cache.
+                dying.remove(operand)
+            elif dead and not launch.only_lifts:
                 offsets[limb] = offsets[dead.pop()]  # The last freed is the likeliest to be cached.
             elif dead and last_use[dead[0]] + BATCH_REST < step:
                 offsets[limb] = offsets[dead.popleft()]
             else:
                 offsets[limb], end = end, end + footprint(limb)
-        touched = (*launch.reads, *launch.stores)
-        resting.extend(limb for limb in touched if limb in offsets and last_use[limb] == step)
+        resting += dying
+        resting += (limb for limb in launch.stores if limb in offsets and last_use[limb] == step)
     return replace(plan, offsets=offsets)
 
 

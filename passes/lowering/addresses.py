@@ -87,16 +87,24 @@ class AddressMap:
     @cached_property
     def _upcoming(self) -> dict[tuple[Launch, int], Limb]:
         """Elementwise launches wait on memory and transforms do not, so the inputs of each are
-        dealt out to the transforms just before it."""
+        dealt out to the transforms just before it. A transform's own operand is fetched by the
+        launch before it, if that is a transform too."""
         dealt = {}
         idle: deque[tuple[Launch, int]] = deque(maxlen=_RECENT * PREFETCHED_LIMBS)
-        last_read: dict[Limb, int] = {}
-        for step, launch in enumerate(self._plan.launches):
+        last_used: dict[Limb, int] = {}
+        launches = self._plan.launches
+        for step, launch in enumerate(launches):
             for limb in launch.reads:
-                is_cold = limb.source and last_read.get(limb, -_RECENT) <= step - _RECENT
-                if is_cold and idle and launch.transform is None:
-                    dealt[idle.pop()] = limb
-                last_read[limb] = step
+                idle_for = step - last_used.get(limb, -_RECENT)
+                if launch.transform is None:
+                    if limb.source and idle_for >= _RECENT and idle:
+                        dealt[idle.pop()] = limb
+                elif idle_for > 2 and (slot := (launches[step - 1], 0)) in idle:
+                    idle.remove(slot)
+                    dealt[slot] = limb
+                last_used[limb] = step
+            if not launch.only_lifts:  # A batch writes too much for any of it to stay near.
+                last_used.update(dict.fromkeys(launch.stores, step))
             if launch.transform is not None:
                 idle.extend((launch, number) for number in range(PREFETCHED_LIMBS))
         return dealt

@@ -139,7 +139,8 @@ class Lanes:
         )
 
 
-# A launch never writes what it reads, nor one limb twice. Streams tell that to later passes.
+# A launch never writes one limb twice, nor what it reads, but for a transform's plain operand.
+# Streams tell that to later passes.
 TABLES = 1
 INPUTS = 2
 FIRST_FREE_STREAM = 3

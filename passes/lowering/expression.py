@@ -50,7 +50,7 @@ class Expressions:
         self.emitter, self.shape, self._layout = emitter, shape, layout
         self.field = field_for(emitter, shape.width, lanes, shape.word, record)
         self._record, self._bases, self._leader = record, bases, leader
-        self._sums = shape.sums()
+        self._sums, self._read_stream = shape.sums(), INPUTS
 
     def pointer(self, entry: Entry) -> SSAValue:
         position, scalars = self._layout.reserve(entry, 2), Lanes(self.emitter, "i64", 1)
@@ -77,6 +77,13 @@ class Expressions:
                 values[place] = self._compute(place, values, index, offset)
         return [values[place] for place in wanted]
 
+    def operand(self, index: Index, offset: int, stream: int) -> Lazy:
+        """Of the transform, which may overwrite its plain reads there, in `stream`."""
+        place = self.shape.transform
+        assert place is not None
+        self._read_stream = stream if self.shape.stores == (place,) else INPUTS
+        return self.evaluate(self.shape.code[place].args, index, offset, {})[0]
+
     def store_results(self, index: Index, offset: int, known: Mapping[int, Lazy]) -> None:
         field = self.field
         for number, value in enumerate(self.evaluate(self.shape.stores, index, offset, known)):
@@ -95,6 +102,8 @@ class Expressions:
 
     def _words(self, place: int, index: Index, offset: int) -> SSAValue:
         words, limb = self.field.words, self.input(place)
+        if self.shape.code[place].op is LimbOp.READ:
+            return words.load(limb, index, offset, self._read_stream)
         if self._leader:
             return words("load", limb, self.emitter.index(index), offset=offset, stream=INPUTS)
         return words.load(limb, index, offset, INPUTS)

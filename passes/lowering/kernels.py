@@ -138,15 +138,14 @@ class _Transform:
         first_stream = FIRST_FREE_STREAM + len(shape.stores) * is_last
         # Each leg keeps to its own part of every block, so it is a stream of its own.
         legs = [(leg * stride, first_stream + leg) for leg in range(1 << sweep.stages)]
-        if is_last and self._in_place:
+        if is_last and (self._in_place or bound is None):
             legs = [(offset, FIRST_FREE_STREAM) for offset, _ in legs]
         with (
             emitter.loop(start if sweep.first else 0, self._extent(sweep), size, "block") as block,
             emitter.loop(block, stride, field.lanes.count, "entry") as index,
         ):
             if bound is None:
-                operand = shape.code[self._place].args
-                values = [code.evaluate(operand, index, offset, {})[0] for offset, _ in legs]
+                values = [code.operand(index, *leg) for leg in legs]
             else:
                 values = [
                     field.claim(field.lanes.load(scratch, index, *leg), bound) for leg in legs

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, insort
 
-from ren.ir.plan import InputRow, Launch, Limb, Plan
+from ren.ir.plan import InputRow, Launch, Limb, LimbOp, Plan
 
 ALIGNMENT = 64
 MAX_PADDING = 4096
@@ -45,6 +45,8 @@ def _arena_fault(plan: Plan) -> tuple[Launch, str] | None:
         return plan.offsets[limb], plan.offsets[limb] + limb.ring.nbytes
 
     for launch in plan.launches:
+        touched = (*launch.stores, *launch.reads)
+        dying = [limb for limb in touched if limb in plan.offsets and last_use[limb] is launch]
         for limb in launch.stores:
             if (limb in plan.offsets) == (launch.once or limb in plan.results):
                 return launch, "must have an offset for each temporary that it writes, and no other"
@@ -52,11 +54,20 @@ def _arena_fault(plan: Plan) -> tuple[Launch, str] | None:
                 start, end = extent(limb)
                 if not 0 <= start < room or start % ALIGNMENT:
                     return launch, f"has offset {start}; it must be a multiple of 64 below {room}"
+                replaced = [it for it in dying if it is not limb and extent(it) == (start, end)]
+                if replaced and _may_replace(launch, replaced[0]):
+                    dying.remove(replaced[0])
+                    continue
                 before = bisect_left(live, (end, 0))
                 if before and live[before - 1][1] > start:
                     return launch, f"writes at offset {start}, over a limb that is still needed"
                 insort(live, (start, end))
-        for limb in (*launch.stores, *launch.reads):
-            if limb in plan.offsets and last_use[limb] is launch:
-                del live[bisect_left(live, extent(limb))]
+        for limb in dying:
+            del live[bisect_left(live, extent(limb))]
     return None
+
+
+def _may_replace(launch: Launch, limb: Limb) -> bool:
+    """A transform has read each entry of a plain operand by the time that it writes there."""
+    is_plain = all(instr.op is LimbOp.READ for instr in launch.code if instr.limb is limb)
+    return is_plain and [*launch.stores.values()] == [launch.transform] == [len(launch.code) - 1]

@@ -98,6 +98,81 @@ func.func @f(%x: !c) -> !one {
   }
   // expected-error @below {{over a limb that is still needed}}
   %u = limb.launch {offsets = array<i64: 0>} : !a {
+    %v = limb.substitute %t, 3 : !a -> !ring.int
+    %w = limb.ntt %v : !ring.int
+    limb.yield %w : !ring.int
+  }
+  %s = limb.launch : !a {
+    %v = limb.read %u : !a -> !ring.int
+    limb.yield %v : !ring.int
+  }
+  %r = limb.assemble %s : !a -> !one
+  func.return %r : !one
+}
+
+// -----
+!c = !ring.poly<8, [17, 97], coeff>
+!one = !ring.poly<8, [17], ntt>
+!a = !ring.poly<8, [17]>
+func.func @f(%x: !c) -> !one {
+  %l = limb.row %x, 0 : !c -> !a
+  %t = limb.launch {offsets = array<i64: 0>} : !a {
+    %v = limb.read %l : !a -> !ring.int
+    limb.yield %v : !ring.int
+  }
+  // expected-error @below {{over a limb that is still needed}}
+  %u = limb.launch {offsets = array<i64: 0>} : !a {
+    %v = limb.read %t : !a -> !ring.int
+    %w = limb.ntt %v : !ring.int
+    %z = limb.add %v, %w : !ring.int
+    limb.yield %z : !ring.int
+  }
+  %s = limb.launch : !a {
+    %v = limb.read %u : !a -> !ring.int
+    limb.yield %v : !ring.int
+  }
+  %r = limb.assemble %s : !a -> !one
+  func.return %r : !one
+}
+
+// -----
+!c = !ring.poly<8, [17, 97], coeff>
+!one = !ring.poly<8, [17], ntt>
+!a = !ring.poly<8, [17]>
+func.func @f(%x: !c) -> !one {
+  %l = limb.row %x, 0 : !c -> !a
+  %t = limb.launch {offsets = array<i64: 0>} : !a {
+    %v = limb.read %l : !a -> !ring.int
+    limb.yield %v : !ring.int
+  }
+  // expected-error @below {{over a limb that is still needed}}
+  %u = limb.launch {offsets = array<i64: 0>} : !a {
+    %v = limb.read %t : !a -> !ring.int
+    %w = limb.ntt %v : !ring.int
+    limb.yield %w : !ring.int
+  }
+  %s = limb.launch : !a {
+    %v = limb.read %u : !a -> !ring.int
+    %w = limb.read %t : !a -> !ring.int
+    %z = limb.add %v, %w : !ring.int
+    limb.yield %z : !ring.int
+  }
+  %r = limb.assemble %s : !a -> !one
+  func.return %r : !one
+}
+
+// -----
+!c = !ring.poly<8, [17, 97], coeff>
+!one = !ring.poly<8, [17], ntt>
+!a = !ring.poly<8, [17]>
+func.func @f(%x: !c) -> !one {
+  %l = limb.row %x, 0 : !c -> !a
+  %t = limb.launch {offsets = array<i64: 0>} : !a {
+    %v = limb.read %l : !a -> !ring.int
+    limb.yield %v : !ring.int
+  }
+  // expected-error @below {{over a limb that is still needed}}
+  %u = limb.launch {offsets = array<i64: 0>} : !a {
     %v = limb.read %t : !a -> !ring.int
     limb.yield %v : !ring.int
   }

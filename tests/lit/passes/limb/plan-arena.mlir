@@ -65,6 +65,41 @@ func.func @chain(%x: !c) -> !c {
 // -----
 
 !c = !ring.poly<8, [17], coeff>
+!l = !ring.poly<8, [17]>
+
+// The first transform takes the place of %a. The second permutes its operand, so it cannot.
+// CHECK-LABEL: func.func @in_place
+// CHECK:       limb.launch {offsets = array<i64: 0>}
+// CHECK:       limb.launch {offsets = array<i64: 0>}
+// CHECK:       limb.launch {offsets = array<i64: 64>}
+// CHECK:       limb.launch :
+func.func @in_place(%x: !c) -> !c {
+  %row = limb.row %x, 0 : !c -> !l
+  %a = limb.launch : !l {
+    %0 = limb.substitute %row, 3 : !l -> !ring.int
+    limb.yield %0 : !ring.int
+  }
+  %b = limb.launch : !l {
+    %0 = limb.read %a : !l -> !ring.int
+    %1 = limb.ntt %0 : !ring.int
+    limb.yield %1 : !ring.int
+  }
+  %c = limb.launch : !l {
+    %0 = limb.permute %b, 3 : !l -> !ring.int
+    %1 = limb.intt %0 : !ring.int
+    limb.yield %1 : !ring.int
+  }
+  %d = limb.launch : !l {
+    %0 = limb.substitute %c, 3 : !l -> !ring.int
+    limb.yield %0 : !ring.int
+  }
+  %result = limb.assemble %d : !l -> !c
+  func.return %result : !c
+}
+
+// -----
+
+!c = !ring.poly<8, [17], coeff>
 // expected-error @below {{'plan-arena' needs 'split-limbs' to run first}}
 func.func @too_early(%x: !c) -> !c {
   func.return %x : !c
