@@ -69,8 +69,8 @@ def _imported(interface: Interface, bind: Mapping[int, Any], primes: ModuleOp | 
         raise refusal(interface.entry, error) from None
     except RecursionError:
         raise refusal(interface.entry, "its calls are nested too deeply") from None
-    # HEIR assumes values from -1 to 1. As a sample, and not a range, that gives way to real ones.
-    inputs = [Inputs(np.linspace(-1, 1, arg.type.length)[None]) for arg in args]
+    rng = np.random.default_rng(0)
+    inputs = [_usual_inputs(arg.type.length, rng) for arg in args]
     graph = Graph(interface.entry.sym_name.data, args, results, inputs=inputs)
     function = function_op(with_heirs_primes(graph, primes) if primes else graph)
     pairs = zip(function.arg_attrs or (), interface.argument_shapes, strict=True)
@@ -79,6 +79,14 @@ def _imported(interface: Interface, bind: Mapping[int, Any], primes: ModuleOp | 
         function.res_attrs = ArrayAttr([_shaped(shape, {}) for shape in interface.result_shapes])
     function.location = interface.entry.location
     return function
+
+
+def _usual_inputs(length: int, rng: np.random.Generator) -> Inputs:
+    """HEIR assumes values from -1 to 1. As samples, and not a range, that gives way to real ones.
+
+    Each argument has an order of its own, or `x - y` would be 0; and sums of the second grow.
+    """
+    return Inputs(rng.permuted(np.linspace(1, [-1, 0], length).T, axis=1))
 
 
 def _shaped(shape: tuple[int, ...], others: Mapping[str, Attribute]) -> DictionaryAttr:
