@@ -106,6 +106,18 @@ def test_known_scalars_and_rows_of_any_length_are_results():
     assert run(text) == [[2, 0, 0, 0], [65534, 0, 0, 0], [255, 0, 0, 0], [1, 2, 3, 0]]
 
 
+def test_known_integers_are_printed():
+    text = """func.func private @printMemrefI32(memref<*xi32>)
+    func.func @f() {
+      %t = arith.constant dense<[1, -2, 3]> : tensor<3xi32>
+      %m = bufferization.to_buffer %t : tensor<3xi32> to memref<3xi32>
+      %u = memref.cast %m : memref<3xi32> to memref<*xi32>
+      func.call @printMemrefI32(%u) : (memref<*xi32>) -> ()
+      return
+    }"""
+    assert run(text) == [[1, 2**32 - 2, 3, 0]]
+
+
 def scalar(value, n=4):
     return [value, *[0] * (n - 1)]
 

@@ -88,6 +88,8 @@ REFUSED = [
     ("mod_arith.constant dense<[1, 2]> : tensor<3x!a>", "not a literal of 3 integers"),
     ("mod_arith.constant 1 : !mod_arith.int<200 : i8>", "i8 cannot hold the modulus 200"),
     ("rns.constant <[]> : !rns.rns<!a, !a>", "must be coprime"),
+    ("affine.for %j = 0 to 2 iter_args(%p = %x) -> (!ac) {}", "its body must yield a value"),
+    ("affine.for %j = 0 to 2 iter_args(%p = %x) -> (!ac) { affine.yield %k : index }", "yield"),
     ("func.call @outside(%x) : (!ac) -> !ac", "@outside has no body"),
 ]
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 
 from ren.translate.heir.dialects.types import element_of, shape_of
@@ -19,9 +19,22 @@ from ren.translate.heir.values import Value, array_of
 HANDLERS = Handlers()
 
 
+def _yielded(op: Operation, region: Region) -> Sequence[SSAValue]:
+    """xdsl leaves it unchecked that these are the op's results."""
+    end = region.last_block and region.last_block.last_op
+    values = end.operands if end else ()
+    if [value.type for value in values] != [*op.result_types]:
+        raise Refusal("its body must yield a value of each of its result types")
+    return values
+
+
 def _unrolled(
     run: Evaluator, op: Operation, counts: range, initial: Sequence[SSAValue]
 ) -> list[Value]:
+    _yielded(op, op.regions[0])
+    types = [*op.result_types]
+    if [value.type for value in initial] != types or [*op.regions[0].block.arg_types[1:]] != types:
+        raise Refusal("it must carry a value of each of its result types")
     run.require_room(len(counts[: MAX_STEPS + 1]) * len(op.regions[0].block.ops))
     carried = [run[value] for value in initial]
     for count in counts:
@@ -59,15 +72,15 @@ def affine_index(run: Evaluator, op: Any) -> Value:
 def branch(run: Evaluator, op: Operation) -> list[Value]:
     """If the condition is not known, both sides are computed."""
     (condition,), printed = op.operands, len(run.results)
+    yielded = [_yielded(op, region) for region in op.regions]
     if run.is_known(condition):
         region = op.regions[0 if run.integer(condition) else 1]
         return run.run(region, []) if region.blocks else []
-    sides = [region for region in op.regions if region.blocks]
-    for region in sides:
-        run.run(region, [])
+    for region in op.regions:
+        if region.blocks:
+            run.run(region, [])
     if len(run.results) > printed:
         raise Refusal("whether it prints is known only when running")
-    yielded = [[*region.block.ops][-1].operands for region in sides]
     return [choose(run, condition, *pair) for pair in zip(*yielded, strict=True)]
 
 
@@ -78,9 +91,9 @@ def elementwise(run: Evaluator, op: Any) -> list[Value]:
     is_plain = all(each.data == AffineMap.identity(len(shape)) for each in op.indexing_maps)
     if not is_plain or any(shape_of(operand.type) != shape for operand in op.operands):
         raise Refusal("only identity maps, over tensors of one shape, are supported")
-    *_, end = op.body.block.ops
+    end = op.body.block.last_op if len(op.body.blocks) == 1 else None
     elements = [element_of(each.type) for each in (*op.operands, *op.results)]
-    if [*op.body.block.arg_types, *end.operand_types] != elements or not op.results:
+    if not end or not op.results or [*op.body.block.arg_types, *end.operand_types] != elements:
         raise Refusal("its body must take an element of each operand, and yield one of each result")
     printed, on_rows = len(run.results), run.works_on_rows(*op.operands)
 

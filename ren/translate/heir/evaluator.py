@@ -150,6 +150,8 @@ class Evaluator:
             raise Refusal("only a body of one block is supported")
         if region in self._running:
             raise Refusal("it is recursive")
+        if len(region.block.args) != len(arguments):
+            raise Refusal(f"its body must have {len(arguments)} arguments")
         *ops, end = region.block.ops
         self._values.update(zip(region.block.args, arguments, strict=True))
         self._spend(1)

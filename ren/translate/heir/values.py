@@ -79,7 +79,7 @@ def admit(type_: Attribute) -> None:
 
 def packed_axes(value: Value, type_: Attribute) -> int:
     """Two, for the lift of an RNS tensor, which has an axis of limbs as well."""
-    return len(shape_of(type_)) - value.ndim
+    return max(0, len(shape_of(type_)) - value.ndim)
 
 
 def lifted(value: int, moduli: Sequence[int], centered: bool) -> list[int]:

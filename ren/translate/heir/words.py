@@ -89,9 +89,9 @@ class Words:
 
     def filled(self, value: int) -> Words:
         """`value` in every place, held as these words are."""
-        if self.root is None:
-            return Words.of([value] * self.n, self.ring)
-        return Words(constant(value, self.ring), self.root)
+        root = self.root or own_root(self.ring)
+        words = Words(constant(value, self.ring), root)
+        return words if self.root else Words(words.poly())
 
     def plus(self, value: int) -> Words:
         return self.combined(Op.ADD, self.filled(value)) if value % self.ring.q else self
