@@ -27,13 +27,14 @@ class Model(NamedTuple):
         return [rng.uniform(-1, 1, shape).astype(np.float32) for shape in self.shapes]
 
 
-def lowered(model, backend="lattigo", split=True, unroll=False, slots=1024):
+def lowered(model, backend="lattigo", split=True, unroll=False, slots=1024, then=()):
     """What `heir-opt` makes of it. That comes from `pip install --no-deps heir-py`."""
     program = Path(find_spec("heir").submodule_search_locations[0], "heir-opt")
     options = f"enable-split-preprocessing={split:d} unroll-fhe-kernel-loops={unroll:d}"
     flags = [
         f"--annotate-module=backend={backend} scheme=ckks",
         f"--mlir-to-ckks=min-slot-count={slots} {options} {model.options}",
+        *then,
     ]
     return subprocess.check_output([program, *flags], input=model.text, text=True)
 
@@ -148,8 +149,8 @@ def short_budget(size=16):
 
 
 def long_loop(size=16):
-    """No ring is deep enough, so Ren bootstraps it too."""
-    return iteration(size, 64, options="greedy-level-budget=8")
+    """It is so deep that Ren bootstraps it too."""
+    return iteration(size, 24, options="greedy-level-budget=4")
 
 
 def relu(size=1024):
@@ -200,6 +201,23 @@ def convolution(size=16):
     return model([(size, size)], (side, side), lines, function)
 
 
+def strided_convolution(size=8, channels=4):
+    kernel, shape = weights(channels, 1, 2, 2), (1, channels, size // 2, size // 2)
+    x, out = tensor(1, 1, size, size), tensor(*shape)
+    steps = "dilations = dense<1> : vector<2xi64>, strides = dense<2> : vector<2xi64>"
+    lines = [
+        constant("kernel", kernel),
+        f"%zero = arith.constant dense<0.0> : {out}",
+        f"%result = linalg.conv_2d_nchw_fchw {{{steps}}} "
+        f"ins(%x, %kernel : {x}, {tensor(*kernel.shape)}) outs(%zero : {out}) -> {out}",
+    ]
+
+    def function(x):
+        return np.einsum("ikjl,fkl->fij", x.reshape(size // 2, 2, -1, 2), kernel[:, 0])
+
+    return model([(1, 1, size, size)], shape, lines, function)
+
+
 def matrix_product(rows=4, inner=5, columns=3):
     a, b, out = tensor(rows, inner), tensor(inner, columns), tensor(rows, columns)
     lines = [
@@ -238,6 +256,7 @@ MODELS = {
         wide_matrix,
         matrix_product,
         convolution,
+        strided_convolution,
         polynomial,
         exponential,
         tanh_layer,

@@ -70,6 +70,8 @@ class AliasParser(Parser):
             if "." in name and find(name) is None:
                 loaded = self.ctx.loaded_types if sigil == "!" else self.ctx.loaded_attrs
                 hint = did_you_mean(symbol, (sigil + known.name for known in loaded))
+                if name.partition(".")[0] in ("lwe", "mod_arith", "polynomial", "rns"):
+                    hint = "; import HEIR's text with ren-translate --from heir"
                 self.raise_error(f"'{symbol}' is not registered{hint}")
         elif symbol in self._location_aliases:
             # mlir-opt defines the aliases of locations at the end of the file.

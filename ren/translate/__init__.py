@@ -26,8 +26,9 @@ class WithHeader(NamedTuple):
 
 
 def is_heir_ckks(text: str) -> bool:
-    """Whether it looks like the output of `heir-opt --mlir-to-ckks`."""
-    return "!lwe.lwe_ciphertext<" in text and "heir.interface = {" in text
+    """Whether it looks like the output of `heir-opt --mlir-to-ckks`, or of a later pass."""
+    types = "!lwe.lwe_ciphertext<", "= !lattigo.", "= !openfhe."
+    return "heir.interface = {" in text and any(each in text for each in types)
 
 
 IMPORTERS: dict[str, Translation] = {

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from math import inf
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import TensorType
@@ -14,6 +13,7 @@ from ren.circuits.constants import Array
 from ren.translate.heir_ckks.clear_ops import ELEMENTWISE, checked_index
 from ren.translate.heir_ckks.interpreter import (
     ELEMENTS_TO_A_STEP,
+    MAX_ELEMENTS,
     MAX_STEPS,
     Handlers,
     Interpreter,
@@ -59,7 +59,7 @@ def affine_loop(run: Interpreter, op: Any, *operands: Any) -> list[Any]:
 
 @HANDLERS.on("scf.for")
 def loop(run: Interpreter, op: Any, start: Any, stop: Any, step: Any, *carried: Any) -> list[Any]:
-    if carried and _inserts(op, op.operands[3], op) == 1:
+    if carried and _only_fills(op, op.operands[3], op):
         return [_Scatter(run, carried[0]).filled(op)]
     return _unrolled(run, op, known(start), known(stop), known(step), carried)
 
@@ -81,23 +81,24 @@ def _unrolled(
     return list(carried)
 
 
-def _inserts(op: Operation, tensor: SSAValue, loop: Operation) -> float:
-    """How many `op` holds; or infinity, if it does more than put numbers into `tensor`."""
-    if op.name == "tensor.insert" and op.operands[1] is tensor:
-        return 1
+def _only_fills(op: Operation, tensor: SSAValue, loop: Operation) -> bool:
+    """Whether all that `op` does is to put numbers into `tensor`."""
+    if op.name == "tensor.insert":
+        return op.operands[1] is tensor
     if op.name == "scf.for" and list(op.operands[3:]) == [tensor]:
-        return _inserts_in(op.regions[0].block, op.regions[0].block.args[1], loop)
-    if op.name == "scf.if" and len(op.results) == 1:
-        return sum(_inserts_in(region.block, tensor, loop) for region in op.regions)
-    return inf
+        return _block_only_fills(op.regions[0].block, op.regions[0].block.args[1], loop)
+    is_branch = op.name == "scf.if" and len(op.results) == 1
+    return is_branch and all(_block_only_fills(each.block, tensor, loop) for each in op.regions)
 
 
-def _inserts_in(block: Block, tensor: SSAValue, loop: Operation) -> float:
+def _block_only_fills(block: Block, tensor: SSAValue, loop: Operation) -> bool:
     *ops, end = block.ops
-    others = [op for op in ops if not _gives_a_number(op, loop)]
-    if not others and end.operands[0] is tensor:
-        return 0
-    return _inserts(others[0], tensor, loop) if others == [end.operands[0].owner] else inf
+    for op in ops:
+        if not _gives_a_number(op, loop):
+            if not _only_fills(op, tensor, loop):
+                return False
+            tensor = op.results[0]
+    return end.operands[0] is tensor
 
 
 def _gives_a_number(op: Operation, loop: Operation) -> bool:
@@ -106,30 +107,50 @@ def _gives_a_number(op: Operation, loop: Operation) -> bool:
     return op.name in ELEMENTWISE and not isinstance(op.results[0].type, TensorType)
 
 
+class _Writes(NamedTuple):
+    """Those of one lane stand in the order in which they happen."""
+
+    lanes: Array
+    places: Array
+    elements: Array
+
+
 class _Scatter:
     """Each number in the loops is an array, with a lane for each iteration in their order."""
 
     def __init__(self, run: Interpreter, tensor: Array) -> None:
-        self._run, self._tensor = run, tensor.copy()
+        self._run, self._tensor, self._written = run, tensor, 0
+        self._nothing = _Writes(np.zeros(0, int), np.zeros(0, int), np.zeros(0, tensor.dtype))
 
     def filled(self, loop: Operation) -> Array:
-        self._write(loop, {}, 1)
-        return self._tensor
+        """The last write to a place wins."""
+        _, places, elements = self._joined(self._writes(loop, {}, 1))
+        last = len(places) - 1 - np.unique(places[::-1], return_index=True)[1]
+        result = self._tensor.astype(elements.dtype)
+        result.flat[places[last]] = elements[last]
+        return result
 
-    def _write(self, op: Operation, lanes: dict[SSAValue, Any], count: int) -> None:
+    def _joined(self, parts: Iterable[_Writes]) -> _Writes:
+        return _Writes(*map(np.concatenate, zip(self._nothing, *parts, strict=True)))
+
+    def _writes(self, op: Operation, lanes: dict[SSAValue, Any], count: int) -> Iterator[_Writes]:
         values = self._run.values
         if op.name == "scf.if":
             taken = np.broadcast_to(known(values[op.operands[0]]), count)
             for region, chosen in zip(op.regions, (taken, ~taken), strict=True):
-                self._enter(region.block, _picked(lanes, chosen), int(chosen.sum()))
+                yield self._enter(region.block, _picked(lanes, chosen), np.flatnonzero(chosen))
         elif op.name == "scf.for":
             bounds = [np.broadcast_to(known(values[each]), count) for each in op.operands[:3]]
-            self._loop(op.regions[0].block, lanes, *bounds)
+            yield from self._loop(op.regions[0].block, lanes, *bounds)
         else:
+            self._written += count
+            if self._written > MAX_ELEMENTS:
+                raise ValueError(f"it inserts more than {MAX_ELEMENTS} elements")
             element, _, *indices = (values.get(each) for each in op.operands)
-            self._store(element, checked_index(self._tensor, indices), count)
+            places = np.ravel_multi_index(checked_index(self._tensor, indices), self._tensor.shape)
+            yield _Writes(*np.broadcast_arrays(np.arange(count), places, element))
 
-    def _loop(self, body: Block, lanes: dict[SSAValue, Any], *bounds: Array) -> None:
+    def _loop(self, body: Block, lanes: dict[SSAValue, Any], *bounds: Array) -> Iterator[_Writes]:
         (start, _, step), ends = bounds, np.cumsum(trips := _trips(*bounds))
         self._run.require_room(int(ends[-1]) * len(body.ops) // ELEMENTS_TO_A_STEP)
         for first in range(0, ends[-1], _MOST_LANES):
@@ -137,26 +158,22 @@ class _Scatter:
             outer = ends.searchsorted(iterations, "right")
             counter = start[outer] + (iterations - (ends - trips)[outer]) * step[outer]
             inner = _picked(lanes, outer) | {body.args[0]: counter.astype(start.dtype)}
-            self._enter(body, inner, len(iterations))
+            yield self._enter(body, inner, outer)
 
-    def _enter(self, block: Block, lanes: dict[SSAValue, Any], count: int) -> None:
-        values = self._run.values
-        for op in list(block.ops)[:-1] if count else ():
+    def _enter(self, block: Block, lanes: dict[SSAValue, Any], outer: Array) -> _Writes:
+        """`outer` has the lane that each of these comes from, and those are the result's."""
+        values, parts = self._run.values, list[_Writes]()
+        for op in list(block.ops)[:-1] if len(outer) else ():
             values.update(lanes)
             if op.regions or op.name == "tensor.insert":
-                self._write(op, lanes, count)
+                parts += self._writes(op, lanes, len(outer))
             else:
                 self._run.step(op)
                 if isinstance(result := values[op.results[0]], np.ndarray):
                     lanes[op.results[0]] = result
-
-    def _store(self, element: Any, index: tuple[Array, ...], count: int) -> None:
-        """The last iteration that writes a place wins."""
-        places = np.broadcast_to(np.ravel_multi_index(index, self._tensor.shape), count)
-        last = count - 1 - np.unique(places[::-1], return_index=True)[1]
-        elements = np.broadcast_to(element, count)[last]
-        self._tensor = self._tensor.astype(np.result_type(self._tensor, elements), copy=False)
-        self._tensor.flat[places[last]] = elements
+        writers, places, elements = self._joined(parts)
+        order = writers.argsort(kind="stable")
+        return _Writes(outer[writers[order]], places[order], elements[order])
 
 
 def _picked(lanes: dict[SSAValue, Any], which: Array) -> dict[SSAValue, Any]:

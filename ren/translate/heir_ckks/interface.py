@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr, i64
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, BlockArgument
 
 from ren.circuits.constants import Array
 from ren.circuits.graph import Value
@@ -56,12 +56,14 @@ class Interface:
 
     def circuit(self, bind: Mapping[int, Any]) -> tuple[tuple[Value, ...], tuple[Value, ...]]:
         """The arguments and the results."""
-        inputs, outputs = self.entry.function_type.inputs, self.entry.function_type.outputs
-        clear = [at for at, type_ in enumerate(inputs) if not _is_encrypted(type_)]
+        # HEIR's `debug` option adds a key, which has no position.
+        inputs = [arg for arg in self.entry.args if not isinstance(arg.type, KEYS)]
+        clear = [at for at, arg in enumerate(inputs) if not _is_encrypted(arg.type)]
         if strays := bind.keys() - clear:
             raise ValueError(f"only its clear arguments, {clear}, can be bound, not {min(strays)}")
-        arguments = [self._argument(at, type_, bind.get(at)) for at, type_ in enumerate(inputs)]
-        returned = self._run.run(self.entry.body, arguments)
+        given = {arg: self._argument(at, arg, bind.get(at)) for at, arg in enumerate(inputs)}
+        returned = self._run.run(self.entry.body, [given.get(arg) for arg in self.entry.args])
+        outputs = self.entry.function_type.outputs
         results = [self._result(at, type_, returned[at]) for at, type_ in enumerate(outputs)]
         sources = self._run.sources
         if not sources.arguments or not results:
@@ -80,8 +82,9 @@ class Interface:
         arguments = [None if isinstance(arg.type, KEYS) else operand for arg in function.args]
         return self._run.run(function.body, arguments)[0]
 
-    def _argument(self, position: int, type_: Attribute, bound: Any) -> Any:
-        attributes = self.entry.arg_attrs.data[position].data if self.entry.arg_attrs else {}
+    def _argument(self, position: int, arg: BlockArgument, bound: Any) -> Any:
+        type_ = arg.type
+        attributes = self.entry.arg_attrs.data[arg.index].data if self.entry.arg_attrs else {}
         if "client.enc_zero_arg" in attributes:
             return np.full(shape_of(type_), Slots.constant(np.zeros(1)))[()]
         if _is_encrypted(type_):

@@ -20,6 +20,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, Region, SSAValue
+from xdsl.utils.exceptions import VerifyException
 
 from ren.dialects.locations import error_at
 from ren.errors import RenError
@@ -129,7 +130,7 @@ class Interpreter:
             results = given if isinstance(given, list) else [given]
             self.spend(1 + sum(getattr(each, "size", 0) for each in results) // ELEMENTS_TO_A_STEP)
             self.values.update(zip(op.results, results, strict=True))
-        except (ArithmeticError, IndexError, ValueError) as error:
+        except (ArithmeticError, IndexError, ValueError, VerifyException) as error:
             raise refusal(op, error) from None
 
     def spend(self, steps: int) -> None:

@@ -25,7 +25,8 @@ def with_heirs_primes(graph: Graph, module: ModuleOp) -> Graph:
         for name in CKKS_STEPS:
             trial = step_named(name).run(trial, None)
     except (TypeError, ValueError) as error:
-        report(diagnostic_at(module, f"Ren chooses other primes than HEIR's: {error}", "warning"))
+        fault, _, _ = str(error).partition("; ")  # Its advice is for those who make `Params`.
+        report(diagnostic_at(module, f"Ren chooses other primes than HEIR's: {fault}", "warning"))
         return graph
     return kept
 

@@ -6,6 +6,7 @@ only the name is kept.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import Any, ClassVar, Self
@@ -25,6 +26,7 @@ from ren.driver.verify import verify
 
 _HEIR_DIALECTS = ("ckks", "debug", "kernel", "lwe", "mod_arith", "polynomial", "preprocessing")
 _OTHER_SCHEMES = ("bgv", "cggi")
+_LIBRARY_TYPE = re.compile(r"= !(lattigo|openfhe)\.")
 
 
 def _skip_parameters(parser: AttrParser) -> None:
@@ -52,11 +54,14 @@ KEYS = _type("lwe.lwe_public_key"), _type("lwe.lwe_secret_key")
 
 
 def _entries(parser: AttrParser) -> dict[str, Attribute]:
-    """Of `<name = value, ...>`. A value that is a bare word is left out."""
+    """Of `<name = value, ...>`. A bare word or a nested list is left out."""
 
     def entry() -> tuple[str, Attribute | None]:
         name = parser.parse_identifier()
         parser.parse_punctuation("=")
+        if parser._current_token.kind is Kind.LESS:
+            _skip_parameters(parser)
+            return name, None
         if (value := parser.parse_optional_attribute()) is None:
             parser.parse_identifier()
         return name, value
@@ -104,6 +109,8 @@ class HeirOp(Operation):
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
         results = [cls._parse_type(parser)]
+        # Those of a rotation follow its step's type.
+        attributes |= parser.parse_optional_attr_dict()
         while parser._current_token.text in (",", ":", "->"):
             parser._consume_token()
             results = [cls._parse_type(parser)]
@@ -131,6 +138,12 @@ def _op(name: str) -> type[HeirOp]:
 
 
 class _HeirParser(LocatingParser):
+    def parse_top_level(self, one_op: bool) -> ModuleOp:
+        if found := _LIBRARY_TYPE.search(self.lexer.input.content):
+            advice = f"leave out --scheme-to-{found[1]}"
+            self.raise_error(f"cannot import calls of a library; {advice}", found.start(1))
+        return super().parse_top_level(one_op)
+
     def _get_op_by_name(self, name: str) -> type[Operation]:
         dialect = name.partition(".")[0]
         if dialect in _OTHER_SCHEMES:
