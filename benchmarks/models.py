@@ -8,6 +8,7 @@ import os
 from concurrent.futures import ProcessPoolExecutor
 from functools import cached_property
 from importlib import import_module
+from math import ceil, log2
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -21,7 +22,7 @@ from benchmarks.race import Row, check, threads, timed
 from benchmarks.replay import peers, replay
 from ren import ckks
 
-REPEATS, HELD_OUT, BATCH = 3, 100, 24
+REPEATS, HELD_OUT, BATCH = 2, 100, 24
 
 
 class Network:
@@ -48,11 +49,21 @@ class Network:
         return scores
 
 
+def _for_lattigo(params):
+    """Its digits have as many limbs as it has special primes, so it gets more and narrower ones.
+    Each split of the matrices has a process of its own, since together they take 7 GB."""
+    width = ceil(sum(map(log2, params.special)) / params.digit)
+    return [{"special_bits": [width] * params.digit, "log_ratios": [each]} for each in range(3)]
+
+
 def speed(network):
     """From a ciphertext to a ciphertext. Ren is timed as a whole, and the peers op by op."""
     circuit, image = network.circuit, digits.held_out[0]
     seconds = {
-        peer: replay(circuit, [image], peer, python, repeats=REPEATS, bits=6)
+        peer: min(
+            replay(circuit, [image], peer, python, repeats=REPEATS, bits=6, **changes)
+            for changes in (_for_lattigo(circuit.params) if peer == "Lattigo" else [{}])
+        )
         for peer, python in peers(network.openfhe_python).items()
     }
     keys = network.keys

@@ -27,14 +27,14 @@ def peers(openfhe_python=None):
     return {name: python for name, python in found.items() if python}
 
 
-def replay(circuit, arguments, peer, python=sys.executable, *, repeats=3, bits=10):
+def replay(circuit, arguments, peer, python=sys.executable, *, repeats=3, bits=10, **changes):
     """Seconds: the sum of each op's best time. The result must decrypt right, to `bits` bits."""
     if circuit.bootstraps and peer != "Lattigo":
         raise SystemExit("only Lattigo replays a bootstrap")
     environment = os.environ | {"GOMAXPROCS": "1", "OMP_NUM_THREADS": "1"}
     done = subprocess.run(
         [python, "-m", "benchmarks.peers", peer, str(repeats)],
-        input=pickle.dumps(plan(circuit, arguments), protocol=4),
+        input=pickle.dumps(plan(circuit, arguments) | changes, protocol=4),
         stdout=subprocess.PIPE,
         cwd=Path(__file__).parent.parent,
         env=environment,

@@ -136,4 +136,5 @@ class Peer:
         self.idle = self.idle or transform([[1.0]], 0, [0], 0)
         rows = np.array([*op["diagonals"].values()]) * (factor_scale(op) / self.moduli[level])
         log_ratios = (0, 1, 2) if self.plan["n"] <= _WIDEST_SEARCH else (1,)
+        log_ratios = self.plan.get("log_ratios", log_ratios)
         return [transform(rows, each, [*op["diagonals"]], level) for each in log_ratios]
