@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ren.circuits.constants import Array
+from ren.circuits.types import MAX_LENGTH
 from ren.scheme.encoding import period_of
 
 MAX_ENTRIES = 1 << 26
@@ -48,11 +49,13 @@ def correlation(weights: Array, size: tuple[int, int], tops: range, lefts: range
     """
     filters, images, downs, acrosses = taps = np.nonzero(weights)
     count, (height, width) = len(tops) * len(lefts), size
+    if (length := len(weights) * count) > MAX_LENGTH:
+        raise ValueError(f"this convolution gives {length:,} values; the limit is {MAX_LENGTH:,}")
     check_entries(count * len(filters), "this convolution's matrix has")
     ys, xs = np.add.outer(downs, tops)[:, :, None], np.add.outer(acrosses, lefts)[:, None, :]
     tap, top, left = np.nonzero((ys >= 0) & (ys < height) & (xs >= 0) & (xs < width))
     return Sparse(
-        (len(weights) * count, weights.shape[1] * height * width),
+        (length, weights.shape[1] * height * width),
         filters[tap] * count + top * len(lefts) + left,
         (images[tap] * height + ys[tap, top, 0]) * width + xs[tap, 0, left],
         weights[taps][tap],

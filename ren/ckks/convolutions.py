@@ -81,4 +81,4 @@ class Filters:
         windows = sliding_window_view(images, self._weights.shape[2:], (2, 3))
         windows = windows[:, :, :: self._stride[0], :: self._stride[1]]
         planes = np.einsum("nchwij,fcij->nfhw", windows, self._weights, optimize=True)
-        return np.asarray(planes.reshape(*x.shape[:-1], -1))
+        return np.asarray(planes.reshape(*x.shape[:-1], np.prod(planes.shape[1:])))

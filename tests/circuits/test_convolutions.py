@@ -51,6 +51,8 @@ def test_a_long_signal_needs_no_dense_matrix():
         transforms(lambda x: np.convolve(x, np.ones(2000), "same"), uniform(65536))
     with pytest.raises(ValueError, match=r"diagonals have .* entries, but the limit is"):
         transforms(lambda x: ckks.conv2d(x, np.ones((2, 2)), 256, stride=2), uniform(65536))
+    with pytest.raises(ValueError, match="values; the limit is 65,536"):
+        transforms(lambda x: ckks.conv2d(x, [[0]], 2, padding=10**9), uniform(4))
 
 
 def test_conv2d_by_hand():
@@ -58,6 +60,7 @@ def test_conv2d_by_hand():
     assert ckks.conv2d(image, kernel, (3, 4), stride=(1, 2)).tolist() == [5410, 7632, 9854, 12076]
     padded = ckks.conv2d(image, kernel, (3, 4), stride=3, padding=1)
     assert padded.tolist() == [0, 3200, 80, 120]
+    assert ckks.conv2d(np.ones((0, 12)), kernel, (3, 4)).shape == (0, 6)
 
 
 @pytest.mark.parametrize(
