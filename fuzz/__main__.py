@@ -27,6 +27,7 @@ KINDS = {
     **{f"traps-{device}": TrappingPrograms(device) for device in ("python", "cpu")},
     "standard": StandardPrograms(),
     **{f"ckks-{way}": NumpyPrograms(way) for way in ("given", "direct", "chosen", "secure")},
+    **{f"ckks-{way}": NumpyPrograms(way) for way in ("shallow", "deep")},
     "ckks-files": CkksFiles(),
     **INPUTS,
     **CALLS,

@@ -3,10 +3,13 @@
 import numpy as np
 
 from ren import Device, ckks
-from support.numpy_programs import GIVEN, errors_of, keys_for, random_program
+from support.numpy_programs import GIVEN, MAX_DEPTH, SHALLOW, errors_of, keys_for, random_program
 
 SAMPLES, RUNS = 8, 2
 _TRUE_REASONS = ("bits of precision", "raise value_bits")
+_LONGEST = {"secure": 300, "chosen": 12, "shallow": SHALLOW.slots}
+_PARAMS = {"given": GIVEN, "direct": GIVEN, "shallow": SHALLOW}
+_DEEPEST = {"shallow": 24, "deep": 120}
 
 
 class NumpyPrograms:
@@ -14,6 +17,7 @@ class NumpyPrograms:
 
     With "given" and "direct" they are one small insecure set, so that all cases share their code.
     "chosen" lets the compiler choose insecure ones, and interprets. "secure" is what users get.
+    "shallow" and "deep" bootstrap: on one set with few levels, and on those that are chosen.
     """
 
     reductions = (lambda program: program.shortened(),)
@@ -22,13 +26,13 @@ class NumpyPrograms:
         self.way = way
 
     def make(self, seed):
-        return random_program(seed, {"secure": 300, "chosen": 12}.get(self.way, 20))
+        return random_program(seed, _LONGEST.get(self.way, 20), _DEEPEST.get(self.way, MAX_DEPTH))
 
     def check(self, program):
         precision = 8 + len(str(program.lines)) % 17
-        options = {"security": None} if self.way == "chosen" else {}
-        if self.way in ("given", "direct"):
-            options["params"] = GIVEN
+        precision += 12 * (self.way in _DEEPEST and precision % 3 == 0)  # Past one bootstrap's.
+        options = {"security": 128 if self.way == "secure" else None}
+        options["params"] = _PARAMS.get(self.way)
         try:
             circuit = ckks.compile(
                 program, program.inputs[:SAMPLES], precision=precision, **options
@@ -41,7 +45,7 @@ class NumpyPrograms:
         if self.way == "direct":
             return self._check_directly(program, circuit)
         with Device.scope("python" if self.way == "chosen" else "cpu"):
-            if self.way == "given":
+            if self.way in _PARAMS:
                 secret, keys = keys_for(circuit.params)
             else:
                 secret = ckks.SecretKey(circuit.params)
@@ -50,7 +54,7 @@ class NumpyPrograms:
             inputs = program.inputs[SAMPLES - 1 : SAMPLES - 1 + RUNS]
             error = max(errors_of(program, circuit, secret, keys, inputs))
         assert error <= circuit.error, f"off by {error:.3g}, but {circuit.error:.3g} was stated"
-        return "right"
+        return "right, with bootstraps" if circuit.bootstraps else "right"
 
     def _check_directly(self, program, circuit):
         """No precision is stated, and no constant is folded, so the bar is lower."""

@@ -10,8 +10,17 @@ from ren import ckks
 MAX_DEPTH = 12
 GIVEN = ckks.Params(MAX_DEPTH, slots=64, scale_bits=45, value_bits=20, security=None)
 """Whatever runs on these shares its compiled code."""
+SHALLOW = ckks.Params(3, slots=8, scale_bits=45, value_bits=20, bootstrap=True, security=None)
+"""Likewise, for what must bootstrap."""
 _CASES = 48
 """Inputs on which a program's constants are chosen, so that its values stay of a useful size."""
+
+
+def refreshed(x):
+    return x if isinstance(x, np.ndarray) else x.bootstrap()
+
+
+_NAMES = {"np": np, "ckks": ckks, "refreshed": refreshed}
 
 
 @dataclass(frozen=True)
@@ -26,7 +35,7 @@ class Program:
     def __call__(self, *arguments):
         x = list(arguments)
         for line in self.lines:
-            x.append(eval(line, {"np": np, "ckks": ckks, "x": x, "c": self.constants}))
+            x.append(eval(line, _NAMES | {"x": x, "c": self.constants}))
         return tuple(x[-self.results :])
 
     def __str__(self):
@@ -40,8 +49,9 @@ class Program:
 
 
 class _Writer:
-    def __init__(self, rng, longest):
-        self.rng, self.longest, self.is_complex = rng, longest, rng.random() < 0.3
+    def __init__(self, rng, longest, deepest):
+        self.rng, self.longest, self.deepest = rng, longest, deepest
+        self.is_complex = rng.random() < 0.3
         self.lines, self.constants, self.depths, self.values = [], [], [], []
         length = self.length()
         for _ in range(rng.integers(1, 4)):
@@ -123,9 +133,11 @@ class _Writer:
             call = f"ckks.approximate({f}, {x}, (-{size}, {size}), {degree})"
             yield lambda: (call, degree.bit_length() + 1)
             yield lambda: (f"ckks.relu({x}, {size})", 7)
+        if self.deepest > MAX_DEPTH:
+            yield lambda: (f"refreshed({x})", 0)
 
     def append(self, line, depth):
-        scope = {"np": np, "ckks": ckks, "c": self.constants}
+        scope = _NAMES | {"c": self.constants}
         code = compile(line, "<program>", "eval")
         cases = zip(*self.values, strict=True)
         self.values.append(np.array([eval(code, scope | {"x": case}) for case in cases]))
@@ -137,22 +149,22 @@ class _Writer:
         at = last if self.rng.random() < 0.8 else int(self.rng.integers(last + 1))
         choices = list(self.choices(at))
         line, spent = choices[self.rng.integers(len(choices))]()
-        if (depth := self.depths[at] + spent) > MAX_DEPTH:
+        if (depth := self.depths[at] + spent) > self.deepest:
             return
         self.append(line, depth)
         if (size := np.abs(self.values[-1]).max()) > 40:
-            if depth < MAX_DEPTH:
+            if depth < self.deepest:
                 self.append(f"x[{last + 1}] / {size / 3:.3g}", depth + 1)
             else:
                 del self.lines[-1], self.values[-1], self.depths[-1]
 
 
-def random_program(seed, longest):
+def random_program(seed, longest, deepest=MAX_DEPTH):
     """No vector is longer than `longest`."""
     rng = np.random.default_rng(seed)
-    writer = _Writer(rng, longest)
+    writer = _Writer(rng, longest, deepest)
     inputs = tuple(zip(*writer.values, strict=True))
-    for _ in range(rng.choice([1, 3, 6, 12, 24])):
+    for _ in range(rng.choice([1, 3, 6, 12, 24]) + deepest - MAX_DEPTH):
         writer.extend()
     results = 1 if rng.random() < 0.8 else 2
     return Program(tuple(writer.lines), tuple(writer.constants), inputs, results)
