@@ -236,12 +236,14 @@ class _Simulation:
     def _sine_errors(self, value: Value, fractions: Array) -> Array | float:
         """The part of a bootstrap's error that grows with its bound, for these fractions of it.
 
-        The bias is a function of the value, so it adds up over equal ones where noise would not.
+        Its bias has two parts. One is a function of the value, so it adds up over equal ones where
+        noise would not. The other is a function of the random multiple of the modulus.
         """
         spread, bias = bootstrap_noise(self._params, value.arg)
         reach, spread = self._reach[value], spread - _last_spread(self._params)
         ripple = chebval(fractions.real, _RIPPLE) + 1j * chebval(fractions.imag, _RIPPLE)
-        return np.asarray(self._drawn(2 * reach * spread, reach) + sqrt(bias) * ripple)
+        random = repeated(self._drawn(bias / 2, min(reach, self._params.bootstrap_slots)), reach)
+        return np.asarray(self._drawn(2 * reach * spread, reach) + sqrt(bias) * ripple + random)
 
     def _spread(self, value: Value) -> float:
         """The variance that the op adds to every coefficient, over the square of the scale."""
