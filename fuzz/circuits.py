@@ -7,7 +7,7 @@ from support.numpy_programs import GIVEN, MAX_DEPTH, SHALLOW, errors_of, keys_fo
 
 SAMPLES, RUNS = 8, 2
 _TRUE_REASONS = ("bits of precision", "raise value_bits")
-_LONGEST = {"secure": 300, "chosen": 12, "shallow": SHALLOW.slots}
+_LONGEST = {"secure": 300, "chosen": 12}
 _PARAMS = {"given": GIVEN, "direct": GIVEN, "shallow": SHALLOW}
 _DEEPEST = {"shallow": 24, "deep": 120}
 

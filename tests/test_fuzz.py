@@ -18,6 +18,7 @@ QUICK = {"ring-plan": 40, "ring-lowered": 1, "ring-cpu": 3, "low-python": 2, "lo
 QUICK |= {"traps-python": 30, "traps-cpu": 9}
 QUICK |= {"calls-python": 4, "calls-cpu": 2, "calls-sequence": 3, "calls-rlwe": 1, "calls-text": 60}
 QUICK |= {"ckks-given": 30, "ckks-chosen": 6, "ckks-direct": 6, "ckks-files": 200}
+QUICK |= {"ckks-shallow": 4}
 QUICK |= dict.fromkeys(INPUTS, 60) | {"lowered-text": 8, "kernel-text": 8}
 
 

@@ -30,7 +30,7 @@ class _Effort(NamedTuple):
     rounds: int
 
 
-_EFFORTS = (_Effort(1, 1), _Effort(2**-12, 1), _Effort(1, 2), _Effort(1, 3))
+_EFFORTS = (_Effort(1, 1), _Effort(2**-12, 1), _Effort(2**-24, 1), _Effort(1, 2), _Effort(1, 3))
 
 
 class _Shape(NamedTuple):
@@ -107,8 +107,13 @@ class Refresher:
     def _effort(self, params: Params) -> _Effort | None:
         """The least that leaves half of the allowed variance to the other ops."""
 
+        tried = set()
+
         def is_enough(effort: _Effort) -> bool:
-            graph = ckks_manage_levels(self.placed(params, effort))
+            if (graph := self.placed(params, effort)).results in tried:
+                return False
+            tried.add(graph.results)
+            graph = ckks_manage_levels(graph)
             deviation = bootstraps_deviation(graph, params, self.cases.arguments)
             return worst_error(sqrt(2) * deviation) <= 2.0**-graph.precision
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from math import ceil, log2
@@ -22,6 +21,7 @@ _RANGE_MARGIN_BITS = 3
 _USUAL_LOSS_BITS = 16
 _NARROWEST_BITS = 26
 """Below this, there are too few primes near the scale."""
+_BLIND_STEP_BITS = 8
 
 
 class TooDeepError(ValueError):
@@ -35,7 +35,7 @@ def usual_scale_bits(graph: Graph) -> int:
 def cheapest_params(
     graph: Graph, cases: Cases, bits: int, depth: int, bootstrap_slots: int
 ) -> Params:
-    """With a scale of `bits`, or a wider one whose primes are faster."""
+    """With a scale of `bits`, or a wider one whose primes are faster, or less scarce."""
     value_bits = ceil(log2(max(cases.peak, 1))) + _RANGE_MARGIN_BITS
     if value_bits + graph.precision > 2 * WIDEST_BITS:
         raise ValueError(
@@ -50,21 +50,20 @@ def cheapest_params(
         bootstrap=bootstrap_slots or False,
         security=graph.security,
     )
-    try:
-        params = with_scale(scale_bits=bits)
-    except ValueError as error:
-        if bootstrap_slots:
-            raise TooDeepError(f"@{graph.name} cannot bootstrap: {error}") from None
-        raise TooDeepError(
-            f"@{graph.name} is too deep: no ring with {describe_security(graph.security)} "
-            f"holds its {depth} levels of {bits} bits; use fewer products in a row"
-        ) from None
-    if bits < FASTEST_BITS[0]:
-        with suppress(ValueError):
-            return min(
-                with_scale(scale_bits=FASTEST_BITS[0]), params, key=attrgetter("switch_cost")
-            )
-    return params
+    found, errors = [], []
+    for width in dict.fromkeys([max(bits, FASTEST_BITS[0]), bits]):
+        try:
+            found.append(with_scale(scale_bits=width))
+        except ValueError as error:
+            errors.append(error)
+    if found:
+        return min(found, key=attrgetter("switch_cost"))
+    if bootstrap_slots:
+        raise TooDeepError(f"@{graph.name} cannot bootstrap: {errors[0]}")
+    raise TooDeepError(
+        f"@{graph.name} is too deep: no ring with {describe_security(graph.security)} "
+        f"holds its {depth} levels of {bits} bits; use fewer products in a row"
+    )
 
 
 def estimated(graph: Graph, params: Params, cases: Cases) -> Graph:
@@ -111,17 +110,21 @@ def checked(graph: Graph, advice: str, subject: str = "these parameters give") -
 def at_least_scale(graph: Graph, attempt: Callable[[int], Graph]) -> Graph:
     """`attempt` gives `graph` with parameters and noise, for a scale of so many bits.
 
-    The error is nearly inverse to the scale, so each try points at the next.
+    The error is nearly inverse to the scale, so each try points at the next. One that leaves no
+    bit right does not, since its errors may have fed on each other.
     """
-    tried: dict[int, Graph] = {}
-    bits = usual_scale_bits(graph)
-    while bits not in tried:
-        tried[bits] = last = attempt(bits)
+    best, bits = None, usual_scale_bits(graph)
+    too_few, enough = 0, WIDEST_BITS + 1
+    while too_few < bits < enough:
+        last = attempt(bits)
         assert last.params is not None
-        failed = [each for each in tried if shortfall(tried[each]) > 0]
-        bits = _allowed(max(last.params.scale_bits + shortfall(last), max(failed, default=0) + 1))
-    bits = min((each for each in tried if shortfall(tried[each]) <= 0), default=bits)
-    return checked(tried[bits], "keep its values nearer to 1", "the largest scale gives")
+        if (step := shortfall(last)) <= 0:
+            best, enough = last, bits
+        else:
+            too_few = last.params.scale_bits
+            step = min(step, _BLIND_STEP_BITS) if step > graph.precision else step
+        bits = _allowed(max(last.params.scale_bits + step, too_few + 1))
+    return checked(best or last, "keep its values nearer to 1", "the largest scale gives")
 
 
 def _allowed(bits: float) -> int:

@@ -10,7 +10,7 @@ from ren import ckks
 MAX_DEPTH = 12
 GIVEN = ckks.Params(MAX_DEPTH, slots=64, scale_bits=45, value_bits=20, security=None)
 """Whatever runs on these shares its compiled code."""
-SHALLOW = ckks.Params(3, slots=8, scale_bits=45, value_bits=20, bootstrap=True, security=None)
+SHALLOW = ckks.Params(3, slots=32, scale_bits=45, value_bits=20, bootstrap=True, security=None)
 """Likewise, for what must bootstrap."""
 _CASES = 48
 """Inputs on which a program's constants are chosen, so that its values stay of a useful size."""
