@@ -2,7 +2,8 @@
 
 Needs: a plan (split-limbs has run).
 Leaves: elementwise work, lifts and permutations inside a transform's first or last stage where
-they fit, and launches that read the same limbs as one with several outputs. No arena.
+they fit, and launches that read the same limbs as one with several outputs. A factor of a sum of
+scaled terms is in theirs. No arena.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from dataclasses import replace
 
 from ren.ir.plan import Code, Launch, Limb, LimbOp, Plan, depths, readers
 from ren.passes.forms import Form
+from ren.passes.limb.fold_factors import fold_factors
 from ren.passes.ring.materialize_shared import MAX_READS
 from ren.passes.ring.step import Step
 
@@ -28,7 +30,7 @@ def fuse_launches(plan: Plan) -> Plan:
     launches = _absorb_producers(plan.launches, plan.results, transforms=False)
     launches = _merge_siblings(launches)
     launches = _absorb_producers(launches, plan.results, transforms=True)
-    return replace(plan, launches=tuple(launches), offsets={})
+    return replace(plan, launches=tuple(map(fold_factors, launches)), offsets={})
 
 
 def _joined(parts: Sequence[Launch], kept: Sequence[Launch]) -> Launch:

@@ -14,10 +14,19 @@ from xdsl.ir import SSAValue
 from ren.passes.lowering.emitter import Lanes
 from ren.runtime.widths import DIGIT, parts_of
 
+_WORD_BITS = 62
 _Digits = dict[int, SSAValue]
 """Columns, by their power of `2^DIGIT`."""
 _LONGEST_CHAIN = 5
 """Each multiply-add waits for the last, so more terms take turns in two sets of columns."""
+
+
+class _Part(NamedTuple):
+    value: SSAValue
+    bits: int
+    """The multiplier reads no more of it."""
+    factor: Sequence[SSAValue]
+    """Its pieces, the lowest first."""
 
 
 class WordTerm(NamedTuple):
@@ -28,25 +37,29 @@ class WordTerm(NamedTuple):
     """The vectors of `Width.factor`, for that cut."""
 
     @property
+    def _sizes(self) -> list[int]:
+        return [self.cut, min(self.cut, _WORD_BITS - self.cut)][: parts_of(self.cut)]
+
+    @property
     def weight(self) -> int:
         """The term is below this many times `q`."""
-        return parts_of(self.cut) << self.cut
+        return sum(1 << bits for bits in self._sizes)
 
-    def parts(self, lanes: Lanes) -> list[tuple[SSAValue, Sequence[SSAValue]]]:
-        """Each with the pieces of its factor, the lowest first."""
+    def parts(self, lanes: Lanes) -> list[_Part]:
         words, cut, factor = self
         if parts_of(cut) == 1:
-            return [(words, factor)]
-        lower = words if cut == 32 else lanes("and", words, (1 << cut) - 1)
+            return [_Part(words, cut, factor)]
+        lower = words if cut in (32, DIGIT) else lanes("and", words, (1 << cut) - 1)
         middle = len(factor) // 2
-        return [(lower, factor[:middle]), (lanes.shr(words, cut), factor[middle:])]
+        values, factors = (lower, lanes.shr(words, cut)), (factor[:middle], factor[middle:])
+        return list(map(_Part, values, self._sizes, factors))
 
 
 def columns(lanes: Lanes, terms: Sequence[WordTerm]) -> tuple[SSAValue, SSAValue]:
     """By 32-bit products: the sums of those with the factors' low pieces, and with the high."""
     sums: list[SSAValue] = []
     for term in terms:
-        for half, pieces in term.parts(lanes):
+        for half, _, pieces in term.parts(lanes):
             products = [lanes("mul_lo32", half, piece) for piece in pieces]
             sums = [lanes("add", *pair) for pair in zip(sums, products, strict=False)] or products
     return sums[0], sums[1]
@@ -58,19 +71,26 @@ def digit_sum(
     """By 52-bit products, for a prime of `bits` bits: the sum over `2^DIGIT` modulo `q`, and less
     than `q` above that, after Montgomery's step."""
 
-    def accumulate(sums: _Digits, value: SSAValue, size: int, factor: Sequence[SSAValue]) -> None:
-        for power, digit in enumerate(factor):
-            sums[power] = lanes.add_low(sums.get(power, 0), value, digit)
-            if not power or size + bits > 2 * DIGIT:
-                sums[power + 1] = lanes.add_high(sums.get(power + 1, 0), value, digit)
+    def add(sums: _Digits, power: int, value: SSAValue) -> None:
+        sums[power] = lanes("add", sums[power], value) if power in sums else value
 
-    parts = [(part, term.cut, factor) for term in terms for part, factor in term.parts(lanes)]
+    def accumulate(sums: _Digits, part: _Part) -> None:
+        for power, digit in enumerate(part.factor):
+            size = part.bits + min(bits - DIGIT * power, DIGIT)
+            # One whole product serves for two halves, if its column has room for one of each term.
+            if size > DIGIT and (power or size + len(terms).bit_length() <= 64):
+                add(sums, power, lanes("mul", part.value, digit))
+                continue
+            sums[power] = lanes.add_low(sums.get(power, 0), part.value, digit)
+            if size > DIGIT:
+                sums[power + 1] = lanes.add_high(sums.get(power + 1, 0), part.value, digit)
+
     sums, others = _Digits(), _Digits()
-    for number, part in enumerate(parts):
-        accumulate(others if number % 2 and len(parts) > _LONGEST_CHAIN else sums, *part)
+    for number, term in enumerate(terms):
+        for part in term.parts(lanes):
+            accumulate(others if number % 2 and len(terms) > _LONGEST_CHAIN else sums, part)
     for power, column in others.items():
-        sums[power] = lanes("add", sums[power], column) if power in sums else column
+        add(sums, power, column)
     digits = [prime, lanes.shr(prime, DIGIT)] if bits > DIGIT else [prime]
-    accumulate(sums, lanes.add_low(0, sums[0], reciprocal), DIGIT, digits)
-    total = lanes("add", sums[1], lanes.shr(sums[0], DIGIT))
-    return lanes("add", total, lanes.shl(sums[2], DIGIT)) if 2 in sums else total
+    accumulate(sums, _Part(lanes.add_low(0, sums[0], reciprocal), DIGIT, digits))
+    return lanes("add", sums[1], lanes.shr(sums[0], DIGIT))

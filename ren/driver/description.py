@@ -16,7 +16,7 @@ from ren.dialects.low.descriptors import layout_of
 from ren.driver.symbols import dependencies, symbols_beside
 from ren.passes.gpu.dispatch import Dispatch
 from ren.runtime.manifest import HEADER_WORDS, VERSION, Manifest
-from ren.runtime.widths import IFMA_WIDTHS, WHOLE, WIDTHS, Width
+from ren.runtime.widths import DIGIT, IFMA_WIDTHS, WIDTHS, Width
 
 _MAX_SIZE = 1 << 40
 _MAX_OPERANDS = 1 << 20
@@ -98,7 +98,7 @@ def _check(manifest: Manifest, on_gpu: bool) -> None:
             or prime < 2
         ):
             raise ValueError("a factor is for a prime that fits no width class")
-        require("a factor's cut", cut, WHOLE + 1)
+        require("a factor's cut", cut, DIGIT + 1)
         length = len(Width(element, bits, in_pieces, ifma).factor(1, prime, cut))
         require("a factor's place", word, len(manifest.launches) - length + 1)
         require("an operand", operand, _MAX_OPERANDS)

@@ -75,7 +75,7 @@ class Width(NamedTuple):
     def cut(self, bits: int) -> int:
         """Where words of so many bits are cut to be summed as they are, or 0 if that is no gain."""
         if self.ifma:
-            return WHOLE if bits <= WHOLE else PIECE
+            return WHOLE if bits <= WHOLE else DIGIT if self.element == "i52" else PIECE
         if self.element == "f64":
             return 32 if bits > DOUBLE_BITS else 0
         return word_bits((1 << bits) - 1) // 2 if self.in_pieces else 0

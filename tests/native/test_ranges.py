@@ -17,7 +17,7 @@ from ren.passes.lowering.doubles import Bound
 from ren.passes.lowering.emitter import Emitter
 from ren.passes.lowering.expression import field_for
 from ren.passes.lowering.field import Lazy
-from ren.runtime.widths import DIGIT, IFMA_WIDTHS, PIECE, WIDTHS, prime_words, reach
+from ren.runtime.widths import DIGIT, IFMA_WIDTHS, PIECE, WIDTHS, parts_of, prime_words, reach
 from support.tools import missing
 
 CLASSES = [*WIDTHS, *(w._replace(in_pieces=True) for w in WIDTHS if w.element == "i64")]
@@ -85,9 +85,10 @@ class Cut(int):
 
 def cut_factor(prover, width, q, cut):
     bits, w, words = width.column_bits, prover.input(0, q - 1), []
-    for shift in 0, cut:
-        shifted = w.whole * (1 << shift + bits * width.in_pieces) - prover.integer() * q
-        words += prover.split(prover.input(0, q - 1, shifted), bits)[::-1]
+    for shift in (0, cut)[: parts_of(cut)]:
+        shifted = w.whole * (1 << shift + bits * (width.element != "f64")) - prover.integer() * q
+        shifted = prover.input(0, q - 1, shifted)
+        words += [shifted] if width.bits <= bits else prover.split(shifted, bits)[::-1]
     return w, words
 
 
@@ -101,7 +102,8 @@ def prove(width, q, operands, build, meaning, unknowns=64):
     emitter, lane = Emitter(), portable_type(width.lane)
     types, counts = [], []
     for each in operands:
-        counts.append(4 if isinstance(each, Cut) else width.factor_words if each == "factor" else 1)
+        count = width.factor_words if each == "factor" else 1
+        counts.append(len(width.factor(1, q, each)) if isinstance(each, Cut) else count)
         types += [portable_type("i64") if isinstance(each, range | Cut) else lane] * counts[-1]
     parameters = {"record": portable_type("ptr"), **{f"a{i}": t for i, t in enumerate(types)}}
     with emitter.function("f", parameters) as (record, *arguments):
@@ -221,8 +223,11 @@ def test_sums_of_whole_words(width, q):
         60: [[60] * 8, [62] * 4, [60] * 7 + [50] * 17, [62, 60, 50]],
         62: [[62] * 2, [60] * 4, [62] + [50] * 33, [62, 60, 50]],
     }
-    if width.ifma:
-        return
+    if width.element == "i52":
+        most = (1 << 64 - 10 - width.bits) - 1  # With whole products of their top ten bits.
+        sizes = {width.bits: [[62] * min(most, 15), [62] * 16, [51] * 9 + [60]]}
+    elif width.ifma:
+        sizes = {width.bits: [[51] * (2 << 64 - width.bits), [62] * 6 + [51]]}
     if not width.cut(62):
         assert not any(map(width.cut, (50, 60)))
         return
