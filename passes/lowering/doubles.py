@@ -96,8 +96,8 @@ class Doubles(Field):
         lower = self._from_integers(low, Bound(Fraction(0), 1 << bits))
         return self.add(self.claim(remainder, _remainder_bound(quotient)), lower)
 
-    def sum_of_words(self, terms: Sequence[WordTerm]) -> Lazy:
-        words, bits, sums = self.words, self.width.column_bits, []
+    def sum_of_words(self, terms: Sequence[WordTerm], others: Sequence[Lazy]) -> Lazy:
+        words, bits, sums = self.words, self.width.column_bits, [*others]
         for start in range(0, len(terms), _MOST_WORDS):
             low, high = columns(words, terms[start : start + _MOST_WORDS])
             high = words("add", high, words.shr(low, bits))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 
 from xdsl.ir import SSAValue
 
@@ -17,6 +18,7 @@ LONG_LIMB = 2048
 """Entries. Shorter limbs stay in the cache, and do not repay a longer loop body."""
 _LONG_SUM = 4
 _MANY_STREAMS = 5
+"""A long sum reads more cold arrays at once than the processor's own prefetcher follows."""
 CACHE_LINE = 64
 _AHEAD = 8 * CACHE_LINE
 
@@ -36,16 +38,12 @@ def _lanes(shape: Shape, vectors: Vectors) -> int:
     return min(lanes, shape.n)
 
 
-def _prefetch(code: Expressions, index: Index, lanes: int) -> None:
-    """A long sum reads more cold arrays at once than the processor's own prefetcher follows."""
-    emitter, shape = code.emitter, code.shape
-    streams = [place for place, step in enumerate(shape.code) if step.op in (LimbOp.READ, *LIFTS)]
-    if shape.n < LONG_LIMB or len(streams) < _MANY_STREAMS:
-        return
-    at = emitter.index(emitter.times(index, shape.word_bytes))
-    for place in streams:
-        for offset in range(_AHEAD, _AHEAD + lanes * shape.word_bytes, CACHE_LINE):
-            emitter.perform("prefetch", code.input(place), at, offset=offset)
+def _prefetch(code: Expressions, limbs: Sequence[SSAValue], index: Index, lanes: int) -> None:
+    emitter, word_bytes = code.emitter, code.shape.word_bytes
+    for limb in limbs if code.shape.n >= LONG_LIMB else ():
+        at = emitter.index(emitter.times(index, word_bytes))
+        for offset in range(_AHEAD, _AHEAD + lanes * word_bytes, CACHE_LINE):
+            emitter.perform("prefetch", limb, at, offset=offset)
 
 
 def emit_elementwise(
@@ -62,14 +60,16 @@ def emit_elementwise(
         emitter.pure("ptr_add", record, ints.const(8 * BATCH_WORDS)) if shape.batched else record
     )
     code = Expressions(emitter, shape, layout, lanes, first, bases)
+    streams = [place for place, step in enumerate(shape.code) if step.op in (LimbOp.READ, *LIFTS)]
     with emitter.loop(0, shape.n, lanes, "entry") as index:
-        _prefetch(code, index, lanes)
+        if len(streams) >= _MANY_STREAMS:
+            _prefetch(code, [*map(code.input, streams)], index, lanes)
         if not shape.batched:
             code.store_results(index, 0, {})
             return
         count, size = (ints.table(record, word) for word in range(BATCH_WORDS))
         with emitter.for_(ints.const(0), count, ints.const(1), name="launch") as (number,):
             own = emitter.pure("ptr_add", first, ints("mul", number, size))
-            Expressions(emitter, shape, layout, lanes, own, bases, first).store_results(
-                index, 0, {}
-            )
+            code = Expressions(emitter, shape, layout, lanes, own, bases, first)
+            _prefetch(code, [*map(code.output, range(len(shape.stores)))], index, lanes)
+            code.store_results(index, 0, {})

@@ -61,7 +61,7 @@ class Expressions:
     def input(self, place: int) -> SSAValue:
         return self.pointer(Entry("input", place))
 
-    def _output(self, number: int) -> SSAValue:
+    def output(self, number: int) -> SSAValue:
         return self.pointer(Entry("output", number))
 
     def _residue(self, entry: Entry) -> SSAValue:
@@ -89,7 +89,7 @@ class Expressions:
         for number, value in enumerate(self.evaluate(self.shape.stores, index, offset, known)):
             stream = FIRST_FREE_STREAM + number
             to_words = self._doubles.to_raw if number in self.shape.raw_stores else field.to_words
-            field.words.store(to_words(value), self._output(number), index, offset, stream)
+            field.words.store(to_words(value), self.output(number), index, offset, stream)
 
     @property
     def _doubles(self) -> Doubles:
@@ -145,13 +145,12 @@ class Expressions:
             parts.append(
                 field.combine([(values[code[p].args[0]], self._factor(p)) for p in scaled])
             )
-        if cuts:
-            terms = [
-                WordTerm(self._words(code[p].args[0], index, offset), cut, self._factor(p, cut))
-                for p, cut in cuts.items()
-            ]
-            parts.append(field.sum_of_words(terms))
-        return reduce(field.add, [*parts, *(values[place] for place in total.others)])
+        parts += (values[place] for place in total.others)
+        terms = [
+            WordTerm(self._words(code[p].args[0], index, offset), cut, self._factor(p, cut))
+            for p, cut in cuts.items()
+        ]
+        return field.sum_of_words(terms, parts) if terms else reduce(field.add, parts)
 
     def _factor(self, place: int, cut: int = 0) -> Factor:
         field, count = self.field, len(self.shape.width.factor(1, 5, cut))

@@ -100,8 +100,8 @@ class Field(ABC):
         """The sum of the values times their factors."""
         return reduce(self.add, (self.scale(*term) for term in terms))
 
-    def sum_of_words(self, terms: Sequence[WordTerm]) -> Lazy:
-        """For the classes to which `Width.cut` gives a cut."""
+    def sum_of_words(self, terms: Sequence[WordTerm], others: Sequence[Lazy]) -> Lazy:
+        """Plus the others. For the classes to which `Width.cut` gives a cut."""
         raise NotImplementedError
 
     def neg(self, a: Lazy) -> Lazy:

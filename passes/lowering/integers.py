@@ -108,8 +108,8 @@ class Integers(Field):
         reciprocal = self.prime_word("reciprocal")
         return digit_sum(self.lanes, terms, self.width.bits, self._multiple(1), reciprocal)
 
-    def sum_of_words(self, terms: Sequence[WordTerm]) -> Lazy:
-        """In runs, each as long as a lane holds its sum."""
+    def sum_of_words(self, terms: Sequence[WordTerm], others: Sequence[Lazy]) -> Lazy:
+        """In runs, each as long as a lane holds its sum. The others join one that has room."""
         width = self.width
 
         def bound(run: Sequence[WordTerm]) -> int:
@@ -120,13 +120,16 @@ class Integers(Field):
             if bound([*runs[-1], term]) << width.bits > 1 << width.lane_bits:
                 runs.append([])
             runs[-1].append(term)
-        sums = []
+        sums, rest = [], reduce(self.add, others) if others else None
         for run in runs:
             total = self.claim(self._column_sum(run), bound(run))
+            if rest and total.bound + rest.bound << width.bits <= 1 << width.lane_bits:
+                both = self.lanes("add", total.lanes, rest.lanes)
+                total, rest = self.claim(both, total.bound + rest.bound), None
             while total.bound > self.room:
                 total = self._halve(total)
             sums.append(total)
-        return reduce(self.add, sums)
+        return reduce(self.add, [*sums, rest] if rest else sums)
 
     def settle(self, value: Lazy) -> Lazy:
         return self._below(max(self.room // 2, 2), value)

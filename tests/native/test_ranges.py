@@ -208,11 +208,14 @@ def prove_sum_of_words(width, q, sizes):
     cuts = [Cut(width.cut(bits)) for bits in sizes]
     operands = [it for bits, cut in zip(sizes, cuts, strict=True) for it in (range(1 << bits), cut)]
 
-    def build(field, *given):
+    def build(field, other, *given):
         terms = [WordTerm(x, cut, w) for (x, w), cut in zip(pairs_of(given), cuts, strict=True)]
-        return [field.sum_of_words(terms)]
+        return [field.sum_of_words(terms, [other])]
 
-    prove(width, q, operands, build, inner_product, unknowns=32 + 8 * len(sizes))
+    def meaning(other, *given):
+        return [other + inner_product(*given)[0]]
+
+    prove(width, q, [bounds(width)[0], *operands], build, meaning, unknowns=32 + 8 * len(sizes))
 
 
 def test_sums_of_whole_words(width, q):
@@ -223,11 +226,11 @@ def test_sums_of_whole_words(width, q):
         60: [[60] * 8, [62] * 4, [60] * 7 + [50] * 17, [62, 60, 50]],
         62: [[62] * 2, [60] * 4, [62] + [50] * 33, [62, 60, 50]],
     }
-    if width.element == "i52":
-        most = (1 << 64 - 10 - width.bits) - 1  # With whole products of their top ten bits.
-        sizes = {width.bits: [[62] * min(most, 15), [62] * 16, [51] * 9 + [60]]}
+    if width.element == "i52":  # Up to so many, a word's top ten bits take one product.
+        most = min((1 << 54 - width.bits) - 1, 15)
+        sizes = {width.bits: [[62] * most, [62] * (most + 1), [51] * 6 + [60]]}
     elif width.ifma:
-        sizes = {width.bits: [[51] * (2 << 64 - width.bits), [62] * 6 + [51]]}
+        sizes = {width.bits: [[51] * ((2 << 64 - width.bits) - 1), [62] * 3 + [51]]}
     if not width.cut(62):
         assert not any(map(width.cut, (50, 60)))
         return

@@ -126,6 +126,8 @@ def module_text(writer: ModuleWriter, definitions: Sequence[str]) -> str:
     if target.architecture == "x86_64":
         # A frame larger than a page is touched page by page, so that it cannot jump the guard.
         attributes += f' "prefer-vector-width"="{target.vector_bits}" "probe-stack"="inline-asm"'
+        # Without one LLVM does not align the stack, and spilled vectors straddle cache lines.
+        attributes += ' "frame-pointer"="all"' * (target.vector_bits > 128)
     parts = [
         f'target triple = "{target.triple}"',
         *definitions,

@@ -45,3 +45,24 @@ func.func @gather_stays_apart(%x: !c) -> !e {
   %turned = ring.automorphism %e, 5 : !e
   func.return %turned : !e
 }
+
+// 3 * (5u - v) takes two products either way, and as 15u + 14v only one reduction.
+// 3 * (u + v) would take one more.
+// CHECK-LABEL: func.func @factors
+// CHECK-DAG:     limb.scale %{{.*}}, 15
+// CHECK-DAG:     limb.scale %{{.*}}, 14
+// CHECK-NOT:     limb.scale
+// CHECK-LABEL: func.func @one_factor
+// CHECK:         %[[SUM:.*]] = limb.add
+// CHECK-NEXT:    limb.scale %[[SUM]], 3
+func.func @factors(%u: !e, %v: !e) -> !e {
+  %five = ring.scale %u, 5 : !e
+  %difference = ring.sub %five, %v : !e
+  %result = ring.scale %difference, 3 : !e
+  func.return %result : !e
+}
+func.func @one_factor(%u: !e, %v: !e) -> !e {
+  %sum = ring.add %u, %v : !e
+  %result = ring.scale %sum, 3 : !e
+  func.return %result : !e
+}
