@@ -26,11 +26,11 @@ def transforms(bits):
     seal = Seal(N, [bits] * 9, dtypes.uint32 if bits < 32 else dtypes.uint64)
     ct = seal.encrypt([1.0, 2.0])
     evaluations = seal.polys(ct)
-    inverse = ren.jit(lambda parts: [part.intt() for part in parts])
-    forward = ren.jit(lambda parts: [part.ntt() for part in parts])
-    coefficients = inverse(evaluations)
+    inverse = ren.compile(ren.export(lambda a, b: (a.intt(), b.intt()), *evaluations))
+    coefficients = inverse(*evaluations)
+    forward = ren.compile(ren.export(lambda a, b: (a.ntt(), b.ntt()), *coefficients))
     check(same_words(coefficients, seal.evaluate("transform_from_ntt", ct)), "inverse NTT")
-    check(same_words(forward(coefficients), ct), "forward NTT")
+    check(same_words(forward(*coefficients), ct), "forward NTT")
     to_ntt = seal.evaluator.transform_to_ntt_inplace
     from_ntt = seal.evaluator.transform_from_ntt_inplace
 
@@ -41,8 +41,8 @@ def transforms(bits):
 
     peer = vfhe.transforms(coefficients, evaluations) if find_spec("vfhe") and bits > 32 else {}
     for name, ours, theirs in (
-        ("forward", lambda: timed(lambda: forward(coefficients)), lambda: seal_timer(to_ntt)),
-        ("inverse", lambda: timed(lambda: inverse(evaluations)), lambda: seal_timer(from_ntt)),
+        ("forward", lambda: timed(lambda: forward(*coefficients)), lambda: seal_timer(to_ntt)),
+        ("inverse", lambda: timed(lambda: inverse(*evaluations)), lambda: seal_timer(from_ntt)),
     ):
         contenders = {"Ren": ours, "SEAL": theirs} | ({"vfhe": peer[name]} if peer else {})
         best = race(contenders, 1, timer=lambda self_timed: self_timed())

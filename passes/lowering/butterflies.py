@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from xdsl.ir import SSAValue
 
@@ -81,12 +81,23 @@ class Butterflies(ABC):
         stages = range(sweep.skipped, sweep.stages)
         return self._stages(values, stages, partial(self._across, sweep.first, block))
 
-    def _mixable(self, values: Sequence[Lazy]) -> tuple[list[SSAValue], Any]:
-        """Their lanes, and a bound for all."""
-        field = self._field
-        if self._inverse:
-            values = list(map(field.settle, values))  # Or all would take the largest's bound.
-        return [value.lanes for value in values], field.widest([value.bound for value in values])
+    def _mixable(self, values: Sequence[Lazy]) -> list[Lazy]:
+        """Once their lanes are mixed, all have the largest one's bound."""
+        return list(map(self._field.settle, values) if self._inverse else values)
+
+    def _shuffled(self, x: Lazy, y: Lazy, order: Sequence[int]) -> Pair:
+        field, count = self._field, self._field.lanes.count
+        bound = field.widest([x.bound, y.bound])
+        low, high = (
+            field.lanes.shuffle(x.lanes, y.lanes, order[i : i + count]) for i in (0, count)
+        )
+        return field.claim(low, bound), field.claim(high, bound)
+
+    def _swapped(self, x: Lazy, y: Lazy, bit: int) -> Pair:
+        """That bit of an entry's lane changes places with which of the two it is in."""
+        count = self._field.lanes.count
+        lows = [(lane & ~bit) + (count if lane & bit else 0) for lane in range(count)]
+        return self._shuffled(x, y, [*lows, *(lane + bit for lane in lows)])
 
 
 class Transposing(Butterflies):
@@ -122,17 +133,12 @@ class Transposing(Butterflies):
 
     def _transpose(self, values: Sequence[Lazy]) -> list[Lazy]:
         """Each square of vectors, by swapping one bit of the row and the lane at a time."""
-        field, count = self._field, self._field.lanes.count
-        rows, bound = self._mixable(values)
-        for bit in (1 << shift for shift in range(count.bit_length() - 1)):
-            lows = [(lane & ~bit) + (count if lane & bit else 0) for lane in range(count)]
-            highs = [lane + bit for lane in lows]
+        rows = self._mixable(values)
+        for bit in (1 << shift for shift in range(self._field.lanes.count.bit_length() - 1)):
             for row in range(len(rows)):
                 if not row & bit:
-                    pair = rows[row], rows[row + bit]
-                    rows[row] = field.lanes.shuffle(*pair, lows)
-                    rows[row + bit] = field.lanes.shuffle(*pair, highs)
-        return [field.claim(row, bound) for row in rows]
+                    rows[row], rows[row + bit] = self._swapped(rows[row], rows[row + bit], bit)
+        return rows
 
 
 class Zipping(Butterflies):
@@ -146,49 +152,48 @@ class Zipping(Butterflies):
     def _planes(self, place: int) -> range:
         return range(place, self._table.size, self._table.factors)
 
-    @property
-    def _after_twists(self) -> int:
-        return 2 * self._table.twists * self._table.lanes
-
     def _twiddle(self, index: Index, number: int) -> Factor:
-        return [self._splat(index, offset) for offset in self._planes(self._after_twists + number)]
+        place = self._table.sections[0] + number
+        return [self._splat(index, offset) for offset in self._planes(place)]
 
-    def _repeated(self, index: Index, place: int, period: int) -> Factor:
-        """So many factors, again and again along the lanes. It takes just a load."""
-        lanes = self._field.lanes
+    def _vector(self, index: Index, place: int) -> Factor:
+        """A factor for each lane of a register."""
+        lanes, count = self._field.lanes, self._table.lanes
         rows = [lanes.table(self._twiddles, index, offset) for offset in self._planes(place)]
-        return [lanes.shuffle(row, row, [i % period for i in range(lanes.count)]) for row in rows]
+        order = [lane % count for lane in range(lanes.count)]
+        return rows if lanes.count == count else [lanes.shuffle(it, it, order) for it in rows]
 
     def _across(self, first: int, block: Index, stage: int, part: int, x: Lazy, y: Lazy) -> Pair:
         if 1 << first + stage != self._table.twists:
             return super()._across(first, block, stage, part, x, y)
         field, count = self._field, self._table.lanes
         start = self._emitter.times(block, 2 * count << stage)
-        for_x, for_y = (self._repeated(start, (2 * part + i) * count, count) for i in range(2))
+        for_x, for_y = (self._vector(start, (2 * part + i) * count) for i in range(2))
         if not self._inverse:
-            return self._butterfly(field.scale(x, for_x), y, for_y)
+            return field.twisted_butterfly(x, for_x, y, for_y)
         x, y = self._butterfly(x, y, for_y)
         return field.scale(x, for_x), y
 
     def _within_vectors(self, block: Index, values: list[Lazy]) -> list[Lazy]:
-        """Zipping two vectors puts the partners of the next stage into the same lane, and makes
-        their blocks take turns along the lanes. One more zip restores the order."""
+        """Before each stage, a swap between two vectors puts its partners into the same lane.
+        Zipping them afterwards restores the order."""
         table, pairs = self._table, list(zip(values[::2], values[1::2], strict=True))
-        group = self._emitter.modulo(block, table.n // (table.twists * table.lanes * len(values)))
-        for stage in self._in_order(range(table.lanes.bit_length() - 1)):
-            blocks = 2 << stage
-            start = self._emitter.times(group, len(pairs) * blocks)
-            for number, pair in enumerate(pairs):
-                factor = self._repeated(start, self._after_twists + number * blocks, blocks)
-                pairs[number] = self._butterfly(*self._zip(pair), factor)
-        return [value for pair in pairs for value in self._zip(pair)]
-
-    def _zip(self, pair: Pair) -> Pair:
-        """The inverse transform unzips."""
-        field, count = self._field, self._table.lanes
-        order = [lane // 2 + lane % 2 * count for lane in range(2 * count)]
+        count, half_block = table.lanes, table.n // (2 * table.twists)
+        start = self._emitter.modulo(self._emitter.times(block, len(pairs) * count), half_block)
         if self._inverse:
             order = [*range(0, 2 * count, 2), *range(1, 2 * count, 2)]
-        (x, y), bound = self._mixable(pair)
-        low, high = (field.lanes.shuffle(x, y, half) for half in (order[:count], order[count:]))
-        return field.claim(low, bound), field.claim(high, bound)
+            pairs = [self._shuffled(x, y, order) for x, y in pairs]
+        for stage in self._in_order(range(count.bit_length() - 1)):
+            bit, first = count >> stage + 1, sum(table.sections[:2]) + stage * half_block
+            for number, (x, y) in enumerate(pairs):
+                factor = self._vector(start, first + number * count)
+                if self._inverse:
+                    x, y = self._mixable(self._butterfly(x, y, factor))
+                    pairs[number] = self._swapped(x, y, bit)
+                else:
+                    butterfly = self._field.last_butterfly if bit == 1 else self._butterfly
+                    pairs[number] = butterfly(*self._swapped(x, y, bit), factor)
+        if not self._inverse:
+            order = [lane // 2 + lane % 2 * count for lane in range(2 * count)]
+            pairs = [self._shuffled(x, y, order) for x, y in pairs]
+        return [value for pair in pairs for value in pair]

@@ -116,6 +116,16 @@ class Field(ABC):
         x, y = self.make_room(x, self.scale(y, factor))
         return self.add(x, y), self.sub(x, y)
 
+    def last_butterfly(self, x: Lazy, y: Lazy, factor: Factor) -> tuple[Lazy, Lazy]:
+        """For results that will be made canonical."""
+        return self.butterfly(x, y, factor)
+
+    def twisted_butterfly(
+        self, x: Lazy, for_x: Factor, y: Lazy, for_y: Factor
+    ) -> tuple[Lazy, Lazy]:
+        """With a factor for each."""
+        return self.butterfly(self.scale(x, for_x), y, for_y)
+
     def inverse_butterfly(self, x: Lazy, y: Lazy, factor: Factor) -> tuple[Lazy, Lazy]:
         x, y = self.make_room(x, y)
         return self.add(x, y), self.scale(self.sub(x, y), factor)

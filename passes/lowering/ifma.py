@@ -31,18 +31,22 @@ class Fused(Integers):
             return self._reduced(value.lanes)
         return super()._below(bound, value)
 
-    def _by_fractions(self, terms: Sequence[tuple[SSAValue, Factor]]) -> Lazy:
-        """Plantard's product, of the low 52 bits of each value.
-
-        A factor is `w / q` to 104 bits. The fractional part of a value times that is its residue
-        over `q`. The most that truncating can lose is added first. Times `q`, what is then too
-        much stays below 1, and is cut off: the result is canonical.
-        """
+    def _fraction(self, start: int, terms: Sequence[tuple[SSAValue, Factor]]) -> SSAValue:
+        """In the low 52 bits, `start` plus the residue of a sum over `q`. A factor is `w / q` to
+        104 bits, and only the low 52 bits of a value count."""
         lanes = self.lanes
-        fraction = lanes.const(_TRUNCATED * len(terms))
+        fraction = lanes.const(start)
         for value, (upper, lower) in terms:
             fraction = lanes.add_low(lanes.add_high(fraction, value, lower), value, upper)
-        return self.claim(lanes.add_high(0, fraction, self._multiple(1)), 1)
+        return fraction
+
+    def _residue_of(self, fraction: SSAValue) -> Lazy:
+        """It may be too large by up to `room`: times `q` that is below 1, and is cut off."""
+        return self.claim(self.lanes.add_high(0, fraction, self._multiple(1)), 1)
+
+    def _by_fractions(self, terms: Sequence[tuple[SSAValue, Factor]]) -> Lazy:
+        """Plantard's product, which is canonical."""
+        return self._residue_of(self._fraction(_TRUNCATED * len(terms), terms))
 
     def _sum(self, terms: Sequence[tuple[SSAValue, Factor]]) -> Lazy:
         most = self.room // _TRUNCATED
@@ -65,6 +69,30 @@ class Fused(Integers):
 
     def combine(self, terms: Sequence[tuple[Lazy, Factor]]) -> Lazy:
         return self._sum([(value.lanes, factor) for value, factor in terms])
+
+    def butterfly(self, x: Lazy, y: Lazy, factor: Factor) -> tuple[Lazy, Lazy]:
+        """The product's last step adds it to `x`. The difference is what that leaves of `2x`."""
+        lanes, prime, x = self.lanes, self._multiple(1), self._below(self.room - 1, x)
+        both = lanes("add", lanes("add", x.lanes, prime), x.lanes)
+        plus = lanes.add_high(x.lanes, self._fraction(_TRUNCATED, [(y.lanes, factor)]), prime)
+        return self.claim(plus, x.bound + 1), self.claim(lanes("sub", both, plus), x.bound + 1)
+
+    def last_butterfly(self, x: Lazy, y: Lazy, factor: Factor) -> tuple[Lazy, Lazy]:
+        if self.room < 2 * _TRUNCATED:
+            return self.butterfly(x, y, factor)
+        return self.twisted_butterfly(x, self._prime_factor("one"), y, factor)
+
+    def twisted_butterfly(
+        self, x: Lazy, for_x: Factor, y: Lazy, for_y: Factor
+    ) -> tuple[Lazy, Lazy]:
+        """Fractions wrap as residues do, so their sum and their difference need no reduction."""
+        if self.room < 2 * _TRUNCATED:
+            return super().twisted_butterfly(x, for_x, y, for_y)
+        # The error of `right` is centred on 0, as it counts with either sign.
+        left = self._fraction(_TRUNCATED * 3 // 2, [(x.lanes, for_x)])
+        right = self._fraction(_TRUNCATED // 2, [(y.lanes, for_y)])
+        plus, minus = (self._residue_of(self.lanes(each, left, right)) for each in ("add", "sub"))
+        return plus, minus
 
     @property
     def _terms(self) -> int:

@@ -26,8 +26,8 @@ SHARED_SWEEP = "sweep_"
 """How the names of the functions start that several kernels call."""
 BLOCK_BYTES = 16384
 """A block this small stays in the first-level cache, with its twiddles, for all its sweeps."""
-IN_PLACE_BYTES = 1 << 18
-"""From this size, a third array would push a limb's others out of the second-level cache."""
+IN_PLACE_BYTES = 1 << 17
+"""From this size, a third array would push what comes next out of the second-level cache."""
 
 
 class Kernels:

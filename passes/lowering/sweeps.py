@@ -12,10 +12,9 @@ _ZIPPED_BITS = 512
 """AVX-512 has 32 registers, and takes any lanes of two of them in one instruction."""
 _ZIPPED_STAGES = 4
 """Sixteen vectors are eight products at a time, which two multipliers of latency 4 need."""
-_TRANSPOSED_STAGES = 3
-"""Eight vectors and a product's temporaries fill sixteen registers."""
-_INNERMOST_ACROSS = 2
-"""Of its stages across vectors. Then the sweep before it has room for two columns."""
+_FAR_STAGES = 3
+"""Eight legs are all that a set of the first-level cache holds, and with a product's temporaries
+they fill sixteen registers."""
 
 
 class Sweep(NamedTuple):
@@ -40,8 +39,9 @@ def twiddle_table(kind: str, n: int, width: Width, vectors: Vectors) -> Table:
     table = Table(kind, n, width.element, lanes=lanes, in_pieces=width.in_pieces)
     if lanes * width.lane_bits < _ZIPPED_BITS:
         return table
-    # The later the twist, the fewer twiddles the blocks share.
-    return table._replace(twists=1 << _zipped(_across(table))[-2].first)
+    # Half way, the table is shortest, and the twist's products save most reductions.
+    stage = min((n.bit_length() - 2) // 2, _zipped(_across(table))[-1].first)
+    return table._replace(twists=1 << stage)
 
 
 def plan_sweeps(table: Table) -> list[Sweep]:
@@ -54,23 +54,14 @@ def _across(table: Table) -> int:
     return (table.n // table.lanes).bit_length() - 1
 
 
-def _evenly(stages: int, count: int) -> list[int]:
-    return [(stages + i) // count for i in range(count)]
-
-
-def _in_turn(sizes: list[int]) -> list[Sweep]:
-    return list(map(Sweep, accumulate(sizes, initial=0), sizes))
-
-
 def _zipped(across: int) -> list[Sweep]:
-    """The longer sweeps come last: far apart, sixteen legs are more than a cache set holds."""
-    outer, group = across - _INNERMOST_ACROSS, min(across, _ZIPPED_STAGES)
-    count = max(outer // (_ZIPPED_STAGES - 1), -(-outer // _ZIPPED_STAGES))
-    sweeps = _in_turn(_evenly(outer, count))
-    return [
-        *(it._replace(columns=1 if it.stages == _ZIPPED_STAGES else 2) for it in sweeps),
-        Sweep(across - group, group, innermost=True, skipped=group - _INNERMOST_ACROSS),
+    """The innermost sweep takes as many stages as leave whole ones to the others."""
+    group = min(across, _ZIPPED_STAGES)
+    sweeps = [
+        Sweep(first, _FAR_STAGES, columns=2) for first in range(0, across - group, _FAR_STAGES)
     ]
+    skipped = _FAR_STAGES * len(sweeps) - (across - group)
+    return [*sweeps, Sweep(across - group, group, innermost=True, skipped=skipped)]
 
 
 def _transposed(table: Table) -> list[Sweep]:
@@ -78,8 +69,9 @@ def _transposed(table: Table) -> list[Sweep]:
     # With AVX2, iterations of two stages overlap better. Inverse doubles would reduce more often.
     reduces_more = table.kind == "intt" and width.element == "f64"
     in_pairs = table.lanes * width.lane_bits == 256 and not reduces_more
-    count = across // 2 if in_pairs else -(-across // _TRANSPOSED_STAGES)
-    sweeps = _in_turn(_evenly(across, count)[::-1])
+    count = across // 2 if in_pairs else -(-across // _FAR_STAGES)
+    sizes = [(across + i) // count for i in reversed(range(count))]
+    sweeps = list(map(Sweep, accumulate(sizes, initial=0), sizes))
     # A wide product needs many registers of its own.
     group = min(across, max(within, 2 if width.element == "i64" else 3))
     innermost = Sweep(across - group, group, innermost=True, skipped=group)

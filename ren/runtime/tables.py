@@ -44,11 +44,15 @@ class Table(NamedTuple):
         return DType.uint32 if self.element == "i32" else DType.uint64
 
     @property
+    def sections(self) -> tuple[int, int, int]:
+        """The factors in short twiddles: of the twists, across vectors, and within them."""
+        within = self.n // (2 * self.twists) * (self.lanes.bit_length() - 1)
+        return 2 * self.twists * self.lanes, self.n // self.lanes, within
+
+    @property
     def factors(self) -> int:
         """How many twiddles there are."""
-        if not self.twists:
-            return self.n
-        return 2 * self.twists * self.lanes + self.n // min(self.lanes, 2 * self.twists)
+        return sum(self.sections) if self.twists else self.n
 
     @property
     def size(self) -> int:

@@ -171,6 +171,24 @@ def test_butterflies(width, q):
     )
 
 
+def test_butterflies_that_twist_or_come_last(width, q):
+    x = y = bounds(width)[-1]
+    prove(
+        width,
+        q,
+        [x, "factor", y, "factor"],
+        lambda f, *a: f.twisted_butterfly(*a),
+        lambda x, v, y, w: [x * v + y * w, x * v - y * w],
+    )
+    prove(
+        width,
+        q,
+        [x, y, "factor"],
+        lambda f, *a: f.last_butterfly(*a),
+        lambda x, y, w: [x + y * w, x - y * w],
+    )
+
+
 def test_sums_of_products(width, q):
     """As many terms as are ever added up unreduced; and one product of the largest operands."""
     residue = Bound(Fraction(1)) if width.element == "f64" else 1

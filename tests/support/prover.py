@@ -45,7 +45,7 @@ class Prover:
         self.split = cache(self._split)
         self._multiply, self._shifts, self._wholes = cache(self.mul), {}, {}
         self._chains = {}
-        """For a result of multiply-adds, the value that they started from, and then each one."""
+        """For a sum of multiply-adds, the value that they started from, and then each one."""
         self.given_splits = {}
 
     def integer(self):
@@ -121,9 +121,9 @@ class Prover:
         polynomial in the inputs that it is less than 1 away from."""
         assert modulus.low == modulus.high
         total, named = start.size, cache(lambda a: self.input(a.low, a.high, a.whole))
-        for is_low, a, b in products:
+        for sign, is_low, a, b in products:
             product = named(a).size * b.size
-            total += product if is_low else (product - self.bounded(0, UNIT - 1)) / UNIT
+            total += sign * (product if is_low else (product - self.bounded(0, UNIT - 1)) / UNIT)
         rest, whole = (total * modulus.size - self.bounded(0, UNIT - 1)) / UNIT, 0
         for powers, coefficient in list(rest.terms()):
             numbers = [n for n in compress(count(), powers) for _ in range(powers[n])]
@@ -191,7 +191,12 @@ class Prover:
         if name in ("fadd", "fsub", "fmul", "fma", "fms", "fnma", "round"):
             return self._on_doubles(name, operands)
         if name in ("add", "sub", "mul"):
-            return getattr(self, name)(*operands)
+            result = getattr(self, name)(*operands)
+            if name != "mul" and all(each in self._chains for each in operands):
+                (first, *left), (second, *right) = (self._chains[each] for each in operands)
+                signed = [(sign if name == "add" else -sign, *rest) for sign, *rest in right]
+                self._chains[result] = [getattr(self, name)(first, second), *left, *signed]
+            return result
         bits, (a, b) = (
             int(parts[1 if name in ("zext", "trunc") else -1][1:]),
             [*operands, None, None][:2],
@@ -213,7 +218,8 @@ class Prover:
                 assert (
                     fits(a, bits) and self.sub(a, b).low >= 0 and self.sub(a, b).high <= 1 << bits
                 )
-                return self.again(a if self.is_negative(b) else b)
+                least = self.again(a if self.is_negative(b) else b)
+                return self.input(least.low, least.high, least.whole)
             case "madd52lo" | "madd52hi":
                 factors = [self.split(each, 52)[1] for each in operands[1:]]
                 is_low, chain = name == "madd52lo", self._chains.get(b)
@@ -221,7 +227,7 @@ class Prover:
                 if chain and chain[0].low == chain[0].high > 0 and not is_low:
                     half = self._from_fraction(half, factors[1], *chain)
                 total = self.add(a, half)
-                self._chains[total] = [*self._chains.get(a, [a]), (is_low, *factors)]
+                self._chains[total] = [*self._chains.get(a, [a]), (1, is_low, *factors)]
                 return total
         assert all(fits(operand, bits) for operand in operands), f"{name} reads wrapped bits"
         match name:

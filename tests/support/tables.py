@@ -53,7 +53,9 @@ def short_twiddles(table):
         for half in (0, length // 2)
         for lane in range(lanes)
     ]
-    values += [pow(psi, reverse(i, n), prime) for i in range(max(n // lanes, length // 2))]
+    halves = [lanes >> stage for stage in range(1, lanes.bit_length())]
+    blocks = [*range(n // lanes), *(i // half for half in halves for i in range(length // 2))]
+    values += [pow(psi, reverse(block, n), prime) for block in blocks]
     planes = zip(*(factor(table, value) for value in values), strict=True)
     return [word for plane in planes for word in plane]
 

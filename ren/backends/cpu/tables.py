@@ -142,30 +142,32 @@ def _root(table: Table) -> int:
 
 
 def _fill_short_twiddles(table: Table, out: int) -> None:
-    """All first words, and then all second words: of the twists, and of the first twiddles.
+    """All first words, and then all second words, of `Table.sections`.
 
     A block's twist is two vectors, one for each half of the block: the powers of the block's
     first evaluation point, from 0 and from half its length. The inverse's also divide by n.
+    Each stage within vectors has a factor for every pair of entries in a block.
     """
     n, prime, lanes, size = table.n, table.prime, table.lanes, table.dtype.itemsize
     root, scale = _root(table), pow(n, -1, prime) if table.kind == "intt" else 1
+    (twists, across, _), half_block = table.sections, n // (2 * table.twists)
 
-    def write(powers: _Powers, place: int, length: int, rows: int = 1) -> None:
+    def write(powers: _Powers, place: int, count: int, pitch: int) -> None:
         for word, (encoding, factor) in enumerate(_factor_words(table)):
             start = out + size * (word * table.factors + place)
-            powers.write(encoding, start, factor, length, rows=rows, pitch=2 * lanes)
+            powers.write(encoding, start, factor, 1, rows=count, pitch=pitch)
 
     for place in range(2 * lanes):
-        half, lane = divmod(place, lanes)
-        first = pow(root, half * n // (2 * table.twists) + lane, prime)
-        write(
-            _Powers(first * scale % prime, first * first, table.twists, prime),
-            place,
-            1,
-            table.twists,
-        )
-    count = table.factors - 2 * lanes * table.twists
-    write(_Powers(1, pow(root, n // count, prime), count, prime), table.factors - count, count)
+        first = pow(root, place // lanes * half_block + place % lanes, prime)
+        powers = _Powers(first * scale % prime, first * first, table.twists, prime)
+        write(powers, place, table.twists, 2 * lanes)
+    count = max(across, half_block)
+    roots = _Powers(1, pow(root, n // count, prime), count, prime)
+    write(roots, twists, across, 1)
+    for stage in range(lanes.bit_length() - 1):
+        first, repeats = twists + across + stage * half_block, lanes >> stage + 1
+        for place in range(first, first + repeats):
+            write(roots, place, half_block // repeats, repeats)
 
 
 def _fill_twiddles(table: Table, out: int) -> None:
