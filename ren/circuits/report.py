@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from math import floor, log2, log10
 
 from ren.circuits.graph import Graph, Value
-from ren.circuits.keys import keys_of, switches
+from ren.circuits.keys import Key, keys_of, switches
 from ren.circuits.noise import worst_error
 from ren.circuits.types import Kind, Vector
 from ren.scheme.bootstrapping import checked_bound
@@ -43,13 +44,16 @@ def described(work: Counter[str]) -> str:
     return ", ".join(_counted(int(number), noun) for noun, number in sorted(work.items()))
 
 
-def _keys(graph: Graph, params: Params) -> str:
+def _keys(graph: Graph, params: Params, for_bootstraps: Sequence[Key]) -> str:
     keys = {key.whole for key in keys_of(graph)}
     names = ["encryption", *sorted(key.name for key in keys if not key.step)]
     if rotations := sum(key.step != 0 for key in keys):
         names.append(_counted(rotations, "rotation"))
+    if for_bootstraps:
+        names.append(f"{len(for_bootstraps)} for bootstraps")
+    tiers = [params.tiers[key.tier] for key in (*keys, *for_bootstraps)]
     encryption = params.key_ring[: len(params.moduli) + 1].nbytes
-    size = 2 * (encryption + len(keys) * params.digits * params.key_ring.nbytes)
+    size = 2 * (encryption + sum(tier.digits * tier.key_ring.nbytes for tier in tiers))
     return f"{', '.join(names)}: {_size(size)} in memory, half that in a file"
 
 
@@ -62,7 +66,7 @@ def _bootstraps(graph: Graph, params: Params) -> dict[str, str]:
     return {"bootstraps": f"{len(bounds)}, of {slots}, for values up to {ends}"}
 
 
-def report(graph: Graph, params: Params) -> str:
+def report(graph: Graph, params: Params, for_bootstraps: Sequence[Key]) -> str:
     most = most_modulus_bits(params.n, params.security)
     bits = f"{params.modulus_bits:.0f}{f' of {most} allowed' if params.security else ''} bits"
     sides = [", ".join(_vector(v.type) for v in side) for side in (graph.args, graph.results)]
@@ -75,7 +79,7 @@ def report(graph: Graph, params: Params) -> str:
         **_bootstraps(graph, params),
         "precision": f"{expected} bits expected, {graph.precision} asked for, "
         f"on values up to {2**params.value_bits}",
-        "keys": _keys(graph, params),
+        "keys": _keys(graph, params, for_bootstraps),
         "ciphertext": f"{_size(2 * params.rings[-1].nbytes)} in, "
         f"{_size(2 * params.rings[graph.results[0].level].nbytes)} out",
     }

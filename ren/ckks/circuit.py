@@ -25,6 +25,7 @@ from ren.ckks.evaluation import EvaluationKeys
 from ren.ckks.linked import Linked
 from ren.ckks.operands import stand_ins
 from ren.ckks.residuals import merged
+from ren.passes.ckks.bootstrap import bootstrap_keys
 from ren.scheme.encoding import as_vector
 from ren.scheme.noise import value_deviation
 from ren.scheme.security import describe_security
@@ -71,7 +72,7 @@ class Circuit:
         )
 
     def __str__(self) -> str:
-        return report(self._graph, self.params)
+        return report(self._graph, self.params, bootstrap_keys(self.params))
 
     def picture(self) -> str:
         """An SVG drawing of its ops, each at its level."""

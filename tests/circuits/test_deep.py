@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from ren import Device, ckks
+from ren.ckks.key_parts import take_apart
 from support.numpy_programs import SHALLOW, keys_for
 
 X = np.linspace(-1, 1, 8)
@@ -107,6 +108,14 @@ def test_a_circuit_takes_its_own_results_and_survives_a_pickle():
     for _ in range(20):
         ct = again(keys, ct)
     assert np.abs(secret.decrypt(ct) - wander(20)(X)).max() < 20 * circuit.error
+
+
+def test_the_report_counts_the_keys_of_bootstraps():
+    circuit = ckks.compile(wander(2), [(X,)], params=SHALLOW)
+    pairs = take_apart(keys_for(SHALLOW)[0].public_keys(circuit))
+    size = sum(poly.ring.nbytes for key in pairs.values() for pair in key for poly in pair)
+    assert f"{len(pairs) - 2} for bootstraps: {size / 1e3:.0f} kB in memory" in str(circuit)
+    assert "bootstraps 1, of 32 slots, for values up to 2^" in str(circuit)
 
 
 def test_the_estimate_counts_a_bootstrap_of_zeros():

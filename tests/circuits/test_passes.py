@@ -43,9 +43,9 @@ def module_of(graph):
     return ModuleOp([function_op(replace(graph, security=None, precision=10))])
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_every_dump_parses_again_and_has_the_same_values(seed):
-    program = random_program(seed, 20)
+@pytest.mark.parametrize(("seed", "deepest"), [*((seed, 12) for seed in range(25)), (1, 30)])
+def test_every_dump_parses_again_and_has_the_same_values(seed, deepest):
+    program = random_program(seed, 20, deepest)
     module = module_of(traced(program, stacked(program.inputs[:3])))
     for name in CKKS_STEPS:
         ren.run_pipeline(module, name)
@@ -54,6 +54,7 @@ def test_every_dump_parses_again_and_has_the_same_values(seed):
         found = evaluate(read_graph(next(iter(module.ops))), program.inputs[3])
         for values, expected in zip(found, program(*program.inputs[3]), strict=True):
             np.testing.assert_allclose(values, expected, 1e-8, 1e-8, strict=True)
+    assert ("ckks.bootstrap" in text) == (deepest > 12)
 
 
 @pytest.mark.parametrize(
