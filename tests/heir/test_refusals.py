@@ -1,17 +1,19 @@
 """What is not imported is refused by name, at its line."""
 
 import re
+import shlex
 from contextlib import suppress
 from random import Random
 
 import pytest
 from click.testing import CliRunner
 
+from ren import ckks
 from ren.driver import verify
 from ren.errors import RenError
 from ren.tools import translate
 from ren.translate.heir import evaluator, from_heir
-from support.heir import aliases, root
+from support.heir import aliases, heir_opt, root
 
 HEAD = aliases(8, r=(17, 97), a=17, b=97, s=(97,))
 START = f"""{HEAD}func.func private @outside(!ac) -> !ac
@@ -252,3 +254,15 @@ def test_a_mistyped_program_gives_valid_ir_or_a_diagnostic():
 def test_a_dense_literal_that_cannot_be_read(constant, message):
     with pytest.raises(RenError, match=f"f.mlir:2:\\d+: error: .*{message}"):
         from_heir(f"func.func @f() {{\n%c = {constant}\nreturn }}", "f.mlir")
+
+
+def test_a_program_that_heir_has_yet_to_encrypt():
+    text = """// Its argument is secret.secret.
+    func.func @f(%x: f32 {secret.secret}) -> f32 {
+      %y = arith.mulf %x, %x : f32
+      return %y : f32
+    }"""
+    found = refusal(text)
+    assert found.location == ("in.mlir", 2, 27)
+    flags = shlex.split(re.search("heir-opt (.*) makes of it", found.message)[1])
+    assert ckks.compile(from_heir(heir_opt(text, *flags))).evaluate([0.5]).tolist() == [0.25]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnregisteredOp
@@ -31,6 +32,8 @@ _HANDLERS = {
     for ops in (coefficient_ops, control_ops, integer_ops, polynomial_ops, tensor_ops)
     for name, handler in ops.HANDLERS.items()
 }
+_SECRET = re.compile(r"^(?:(?!//).)*?\b(secret\.secret)\b", re.MULTILINE)
+_TO_CKKS = "heir-opt --annotate-module='backend=lattigo scheme=ckks' --mlir-to-ckks"
 
 
 def from_heir(
@@ -43,6 +46,9 @@ def from_heir(
     text = plain_newlines(text.removeprefix("\ufeff"))
     if is_heir_ckks(text):
         return from_heir_ckks(text, filename, entry=entry, **for_ckks)
+    if "polynomial." not in text and (secret := _SECRET.search(text)):
+        advice = f"this program is not encrypted yet; import what {_TO_CKKS} makes of it"
+        raise RenError(Diagnostic(advice, _place(text, secret.start(1), filename)))
     if for_ckks:
         raise RenError(f"--{min(for_ckks)} is for the output of heir-opt --mlir-to-ckks")
     with collector_paused():
@@ -120,11 +126,15 @@ def _import_function(function: FuncOp, functions: dict[str, FuncOp], source: Mod
     return imported
 
 
+def _place(text: str, offset: int, filename: str) -> Location:
+    before = text[:offset].split("\n")
+    return Location(filename, len(before), len(before[-1]) + 1)
+
+
 def _error(refused: Refused, text: str, filename: str) -> RenError:
     op, ring, notes = refused.op, refused.refusal.ring, []
     if ring is not None:
-        before = text[: ring.offset].split("\n")
-        place = Location(filename, len(before), len(before[-1]) + 1)
+        place = _place(text, ring.offset, filename)
         notes.append(Diagnostic("the ring is defined here", place, "note"))
     if isinstance(op, FuncOp):
         name = f"@{op.sym_name.data}"
