@@ -6,6 +6,7 @@ from functools import cache
 
 from fuzz import ROOT
 from ren.dialects.low.sniff import is_low
+from support.heir_ciphertexts import RandomProgram
 from support.ring_text import after, dumps
 from support.standard.programs import random_program
 
@@ -100,6 +101,12 @@ def loop():
 @cache
 def heir():
     return list(filter(_is_heir, _ir()))
+
+
+@cache
+def heir_ckks():
+    drawn = map(RandomProgram, range(60))
+    return [each.text for each in drawn if each.size <= 8]
 
 
 @cache

@@ -196,6 +196,7 @@ INPUTS = {
     "loop-text": MutatedIR(corpus.loop, _LOOP_USES, 0.3),
     "loop-json": MutatedIR(corpus.loop_json, _LOOP_USES, 0.1, IMPORTERS["loop-json"]),
     "heir": MutatedIR(corpus.heir, _RING_USES, 0.1, IMPORTERS["heir"]),
+    "heir-ckks": MutatedIR(corpus.heir_ckks, _CKKS_USES, 0.1, IMPORTERS["heir"]),
     "pipeline": MutatedText(lambda: corpus.PIPELINES, _read_pipeline),
     "machine": MutatedText(corpus.machines, _read_machine),
     "poly-json": MutatedText(lambda: _JSON, lambda text: _read_polys(text.encode())),

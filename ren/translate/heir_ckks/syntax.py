@@ -14,9 +14,17 @@ from typing import Any, ClassVar, Self
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, ModuleOp, i64
-from xdsl.ir import Attribute, Data, Dialect, Operation, ParametrizedAttribute, TypeAttribute
+from xdsl.ir import (
+    Attribute,
+    Data,
+    Dialect,
+    Operation,
+    ParametrizedAttribute,
+    SSAValue,
+    TypeAttribute,
+)
 from xdsl.irdl import irdl_attr_definition, traits_def
-from xdsl.parser import AttrParser, Parser
+from xdsl.parser import AttrParser, Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
@@ -82,6 +90,14 @@ class SchemeParams(Data[DictionaryAttr]):
         printer.print_attribute(self.data)
 
 
+def _defined(parser: Parser, operand: UnresolvedOperand) -> SSAValue:
+    """The text does not give every operand's type."""
+    values = parser.ssa_values.get(operand.operand_name, ())
+    if operand.index >= len(values):
+        parser.raise_error(f"'{operand.span.text}' is not defined here", operand.span)
+    return values[operand.index]
+
+
 class HeirOp(Operation):
     """Any op of HEIR's own: operands, `<properties>`, attributes, and types that end in its
     result's. Its handler checks what it is given."""
@@ -95,13 +111,13 @@ class HeirOp(Operation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        operands, properties = [], dict[str, Attribute]()
-        while operand := parser.parse_optional_operand():
-            operands.append(operand)
+        written, properties = [], dict[str, Attribute]()
+        while operand := parser.parse_optional_unresolved_operand():
+            written.append(operand)
             if not parser.parse_optional_punctuation(","):
                 break
-        square = parser.Delimiter.SQUARE
-        operands += parser.parse_optional_comma_separated_list(square, parser.parse_operand) or ()
+        square, index = parser.Delimiter.SQUARE, parser.parse_unresolved_operand
+        written += parser.parse_optional_comma_separated_list(square, index) or ()
         if parser.parse_optional_keyword("site"):
             properties["site_id"] = IntegerAttr(parser.parse_integer(), i64)
             _skip_parameters(parser)
@@ -115,7 +131,7 @@ class HeirOp(Operation):
             parser._consume_token()
             results = [cls._parse_type(parser)]
         return cls.create(
-            operands=operands,
+            operands=[_defined(parser, each) for each in written],
             result_types=[] if cls.name in ("preprocessing.store", "debug.validate") else results,
             properties=properties,
             attributes=attributes,
