@@ -13,10 +13,10 @@ import numpy as np
 from ren import ntt_primes
 from ren.backends.cpu.backend import vectors_of
 from ren.backends.cpu.tables import contents, table_memory
+from ren.passes.lowering.arithmetics import Work, fastest_width
 from ren.passes.lowering.sweeps import twiddle_table
 from ren.runtime.tables import GATHERS, TWIDDLES, Table
 from ren.runtime.target import Target
-from ren.runtime.widths import width_for
 
 N = 1 << 16
 
@@ -35,7 +35,7 @@ def thirty_primes(bits):
     target = Target.default()
     vectors, tables = vectors_of(target), []
     for prime in ntt_primes(N, [bits] * 30):
-        width = width_for(prime, vectors)
+        width = fastest_width(prime.bit_length(), vectors, Work.BUTTERFLY)
         tables += [twiddle_table(it, N, width, vectors)._replace(prime=prime) for it in TWIDDLES]
     return tables
 

@@ -10,6 +10,7 @@ from time import monotonic
 
 import click
 
+from fuzz.arithmetics import EdgePrograms
 from fuzz.calls import CALLS
 from fuzz.circuits import NumpyPrograms
 from fuzz.ckks_files import CkksFiles
@@ -23,6 +24,7 @@ from fuzz.worker import Worker
 # A kind has `make(seed)`, `check(case)`, which raises on a fault, `show(case)` and `reductions`.
 KINDS = {
     **{f"ring-{way}": RingPrograms(way) for way in ("plan", "lowered", "cpu", "vulkan", "cuda")},
+    "ring-edges": EdgePrograms(),
     **{f"low-{device}": LowPrograms(device) for device in ("python", "cpu", "vulkan")},
     **{f"traps-{device}": TrappingPrograms(device) for device in ("python", "cpu")},
     "standard": StandardPrograms(),

@@ -65,6 +65,13 @@ def _fewer_outputs(case):
     return (replace(case, outputs=outputs) for outputs in without_runs(case.outputs) if outputs)
 
 
+def plan_of(case, polys):
+    """And its arguments. Straight from the graph, since text would take most of the time."""
+    outline = Outline.of([poly._graph for poly in case.function(*polys)])
+    plan = plan_for(outline.function("f"), optimize=case.optimize)
+    return plan, list(map(ren.Poly, outline.inputs))
+
+
 class RingPrograms:
     """`way` is a device, `plan` for the interpreter of plans, or `lowered` for that of `low`."""
 
@@ -91,7 +98,8 @@ class RingPrograms:
     def check(self, case):
         polys, expected = case.polys("python"), case.expected()
         if self.way == "plan":
-            found = self._as_plan(case, polys)
+            plan, inputs = plan_of(case, polys)
+            found = ren.Program(plan, "python")(*inputs)
         elif self.way == "lowered":
             found = self._as_low(case, polys)
         else:
@@ -103,14 +111,6 @@ class RingPrograms:
                 found = ren.compile(case.text, device=self.way, optimize=case.optimize)(*polys)
         assert [poly.clone("python").tolist() for poly in found] == expected, "wrong result"
         return f"right on {case.cpu}" if self.way == "cpu" else "right"
-
-    @staticmethod
-    def _as_plan(case, polys):
-        """Straight from the graph, since text would take most of the time."""
-        outputs = [poly._graph for poly in case.function(*polys)]
-        outline = Outline.of(outputs)
-        plan = plan_for(outline.function("f"), optimize=case.optimize)
-        return ren.Program(plan, "python")(*map(ren.Poly, outline.inputs))
 
     @staticmethod
     def _as_low(case, polys):

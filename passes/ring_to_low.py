@@ -36,6 +36,7 @@ from ren.passes.host.functions import (
 )
 from ren.passes.host.invoke import calls_by_callee, invoke_lowered
 from ren.passes.limb import split_limbs
+from ren.passes.loop.machines import resolved
 from ren.passes.lowering.library import Library
 from ren.passes.lowering.program import lower_plan
 from ren.passes.lowering.tuning import kernel_module
@@ -53,15 +54,15 @@ class RingToLow(ModulePass):
     fma: bool | None = None
     """Whether primes of up to 50 bits may use doubles. By default, if the processor has FMA."""
     ifma: bool | None = None
-    """Whether to use 52-bit products. By default, if the processor has AVX-512 IFMA and neither
-    option above is given."""
+    """Whether 52-bit products may be used. By default, if the processor has AVX-512 IFMA and
+    neither option above is given."""
     checked: bool = False
     """Assert each range that the analysis claims. A false one traps."""
     target: str = "cpu"
     """Or `gpu`, for kernels in which a thread is one lane. They never use vectors or doubles."""
     machine: str | None = None
-    """The model that the CPU's kernels are tuned for, as for modulo-schedule. By default `host`;
-    with both `vector-bits` and `fma`, `zen5` for 512 bits and `zen3` for fewer."""
+    """The model, as for modulo-schedule, that chooses each CPU kernel's arithmetic and tunes it.
+    By default `host`; with both `vector-bits` and `fma`, `zen5` for 512 bits, else `zen3`."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if self.vector_bits not in (None, 32, 64, 128, 256, 512):
@@ -74,7 +75,7 @@ class RingToLow(ModulePass):
             if any(map(is_ring_op, left)) and not is_call_list(other):
                 raise error_at(other, "ring-to-low lowers only functions from polys to polys")
         vectors = self._vectors()
-        generate = partial(kernel_module, vectors=vectors, machine=self._machine())
+        generate = partial(kernel_module, vectors=vectors)
         on_cpu = Library(partial(generate, checked=self.checked))
         on_gpu = Library(partial(gpu.kernel_module, most_threads=MAX_THREADS, checked=self.checked))
         library = (on_cpu if self.target == "cpu" else on_gpu).module.body.block
@@ -105,7 +106,7 @@ class RingToLow(ModulePass):
         if bits is None or fma is None:
             target = Target.default()
             bits, fma = bits or target.vector_bits, target.has_fma if fma is None else fma
-        return Vectors(bits, fma, ifma)
+        return Vectors(bits, fma, ifma, resolved(self._machine()))
 
     def _machine(self) -> str:
         if self.machine is not None:

@@ -15,7 +15,7 @@ from ren.backends.python import plan
 from ren.ir.plan import LimbOp
 
 QUICK = {"ring-plan": 40, "ring-lowered": 1, "ring-cpu": 3, "low-python": 2, "low-cpu": 2}
-QUICK |= {"traps-python": 30, "traps-cpu": 9}
+QUICK |= {"ring-edges": 3, "traps-python": 30, "traps-cpu": 9}
 QUICK |= {"calls-python": 4, "calls-cpu": 2, "calls-sequence": 3, "calls-rlwe": 1, "calls-text": 60}
 QUICK |= {"ckks-given": 30, "ckks-chosen": 6, "ckks-direct": 6, "ckks-files": 200}
 QUICK |= {"ckks-shallow": 4}

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from ren.ir.plan import Launch, Limb, readers, writers
 from ren.passes.lowering.shape import Shape
-from ren.runtime.widths import Vectors, Width, reach, width_for
+from ren.runtime.widths import Vectors, Width, reach, widths_for
 from ren.support.dtype import DType
 
 _SCALARS = Vectors(32, has_fma=False)
@@ -26,10 +26,8 @@ def _shapes(launches: Sequence[Launch]) -> dict[Launch, Shape]:
     largest: defaultdict[tuple[int, DType], int] = defaultdict(int)
     for ring in {launch.ring for launch in launches}:
         largest[ring.n, ring.dtype] = max(largest[ring.n, ring.dtype], ring.q)
-    return {
-        launch: _widened(launch, width_for(largest[launch.ring.n, launch.ring.dtype], _SCALARS))
-        for launch in launches
-    }
+    widths = {size: widths_for(prime.bit_length(), _SCALARS)[0] for size, prime in largest.items()}
+    return {it: _widened(it, widths[it.ring.n, it.ring.dtype]) for it in launches}
 
 
 def _widened(launch: Launch, width: Width) -> Shape:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from ren.dialects.low.semantics import Opcode
-from ren.loops.machine import Machine, load_machine
+from typing import TYPE_CHECKING
+
 from ren.runtime.target import Target
+
+if TYPE_CHECKING:
+    from ren.loops.machine import Machine
 
 HOST = "host"
 
-_OPCODES = frozenset({*Opcode, "copy", "call"})
 _FOR_AMD = {
     ("znver1", 256): "zen2",
     ("znver2", 256): "zen2",
@@ -32,4 +34,8 @@ def resolved(name: str) -> str:
 
 
 def machine_named(name: str) -> Machine:
-    return load_machine(resolved(name), _OPCODES)
+    # A program that is in the cache needs only the name.
+    from ren.dialects.low.semantics import Opcode
+    from ren.loops.machine import load_machine
+
+    return load_machine(resolved(name), frozenset({*Opcode, "copy", "call"}))

@@ -11,14 +11,20 @@ from typing import NamedTuple
 
 from ren.ir.op import Scalar, run_and_place
 from ren.ir.plan import LIFTS, TRANSFORMS, Launch, Limb, LimbOp, Plan
-from ren.runtime.widths import Reach, Vectors, Width, reach, width_for
+from ren.passes.lowering.arithmetics import width_of
+from ren.runtime.widths import Reach, Vectors, Width, reach
 
 
 def raw_limbs(plan: Plan, vectors: Vectors) -> set[Limb]:
     """The temporaries that can stay unreduced doubles: nothing reads them as integers."""
-    lifted = {it.limb for launch in plan.launches for it in launch.code if it.op in LIFTS}
-    in_doubles = (it for it in plan.launches if width_for(it.ring.q, vectors).element == "f64")
-    return {limb for launch in in_doubles for limb in launch.stores} - lifted - plan.results
+    written, as_integers = set[Limb](), set[Limb | None]()
+    for launch in plan.launches:
+        if width_of(launch, vectors).element == "f64":
+            written.update(launch.stores)
+            as_integers.update(it.limb for it in launch.code if it.op in LIFTS)
+        else:
+            as_integers.update(launch.reads)
+    return written - as_integers - plan.results
 
 
 def fingerprint(*parts: object) -> str:
@@ -72,7 +78,7 @@ class Shape(NamedTuple):
     @staticmethod
     def of(launch: Launch, vectors: Vectors, raw: Container[Limb] = ()) -> Shape:
         ring = launch.ring
-        width = width_for(ring.q, vectors)
+        width = width_of(launch, vectors)
         code = [
             _lift(op, width, limb.ring.q, ring.q)
             if limb and op in LIFTS

@@ -22,13 +22,13 @@ _PIPELINED_CODE = 10
 
 
 def kernel_module(
-    shape: Shape, vectors: Vectors, machine: str, *, checked: bool = False
+    shape: Shape, vectors: Vectors, *, checked: bool = False
 ) -> tuple[Kernel, ModuleOp]:
     """Devices, objects and `ring-to-low` all get their kernels here. Functions of one name are
-    the same in every such module for one `machine`."""
+    the same in every such module for the same `vectors`."""
     emitter = Emitter(checked=checked)
     kernel = Kernels(emitter, vectors).generate(shape)
-    options = {"machine": machine, "budget": 0}
+    options = {"machine": vectors.machine, "budget": 0}
     with listening(lambda remark: None):  # A loop that is left alone is still right.
         for info in (info for name in _steps(shape, checked) for info in find_passes(name) or ()):
             wanted = {each.name for each in fields(info.pass_class)} & options.keys()

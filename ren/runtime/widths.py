@@ -25,6 +25,8 @@ class Vectors(NamedTuple):
     bits: int
     has_fma: bool
     has_ifma: bool = False
+    machine: str = "zen3"
+    """The model by which to choose among the classes that hold a prime."""
 
 
 class Width(NamedTuple):
@@ -39,6 +41,14 @@ class Width(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.element}q{self.bits}"
+
+    @property
+    def arithmetic(self) -> str:
+        if self.ifma:
+            return "IFMA" if self.element == "i52" else "IFMA pairs"
+        if self.element == "f64":
+            return "doubles"
+        return "integers in pieces" if self.in_pieces else "integers"
 
     @property
     def lane(self) -> str:
@@ -114,13 +124,15 @@ IFMA_WIDTHS = (
 )
 
 
-@lru_cache(maxsize=1024)
-def width_for(prime: int, vectors: Vectors) -> Width:
-    if vectors.has_ifma and prime >> 31:
-        return next(width for width in IFMA_WIDTHS if prime < 1 << width.bits)
-    usable = (width for width in WIDTHS if vectors.has_fma or width.element != "f64")
-    width = next(width for width in usable if prime < 1 << width.bits)
-    return width._replace(in_pieces=width.element == "i64" and width.lanes(vectors) > 1)
+@lru_cache(maxsize=256)
+def widths_for(bits: int, vectors: Vectors) -> tuple[Width, ...]:
+    """Of each arithmetic that the processor has, the tightest class for primes of so many bits."""
+    plain = next(it for it in WIDTHS if it.element != "f64" and bits <= it.bits)
+    if plain.element == "i32":
+        return (plain,)
+    fused = [it for it in IFMA_WIDTHS if vectors.has_ifma and bits <= it.bits]
+    doubles = [it for it in WIDTHS if vectors.has_fma and it.element == "f64" and bits <= it.bits]
+    return *fused[:1], *doubles[:1], plain._replace(in_pieces=plain.lanes(vectors) > 1)
 
 
 def parts_of(cut: int) -> int:

@@ -28,7 +28,6 @@ from ren.dialects.low import ops
 from ren.errors import RenError, report
 from ren.ir.function import Function
 from ren.ir.routine import Routine
-from ren.passes.loop.machines import model_for
 from ren.passes.lowering.library import Library
 from ren.passes.lowering.program import lower_plan
 from ren.passes.lowering.tuning import kernel_module
@@ -57,7 +56,7 @@ class RingExporter:
 
     def __init__(self, target: Target, optimize: bool) -> None:
         self._optimize, self._vectors = optimize, vectors_of(target)
-        generate = partial(kernel_module, vectors=self._vectors, machine=model_for(target))
+        generate = partial(kernel_module, vectors=self._vectors)
         self._library = Library(generate)
 
     def export(self, function: Operation, symbol: str, source: Source) -> RingExport:

@@ -16,6 +16,7 @@ from ren.errors import RenError
 from ren.ir.function import Function
 from ren.ir.plan import Plan
 from ren.ir.routine import Routine, as_program
+from ren.passes.loop.machines import model_for
 from ren.passes.lowering.program import lower_plan
 from ren.passes.lowering.record import Kernel
 from ren.passes.lowering.shape import Shape
@@ -28,7 +29,7 @@ from ren.runtime.widths import Vectors
 
 
 def vectors_of(target: Target) -> Vectors:
-    return Vectors(target.vector_bits, target.has_fma, target.has_ifma)
+    return Vectors(target.vector_bits, target.has_fma, target.has_ifma, model_for(target))
 
 
 def check_for_cpu(lowered: Lowered) -> None:

@@ -12,7 +12,6 @@ from ren.backends.llvm.walker import walker_definitions
 from ren.backends.llvm.writer import ModuleWriter
 from ren.backends.low_program import functions_of
 from ren.dialects.low import ops
-from ren.passes.loop.machines import model_for
 from ren.passes.lowering.kernels import SHARED_SWEEP
 from ren.passes.lowering.record import Kernel
 from ren.passes.lowering.shape import Shape
@@ -34,7 +33,7 @@ def object_of(module: ModuleOp, exported: Collection[str], target: Target) -> by
 
 def kernel_objects(shape: Shape, vectors: Vectors, target: Target) -> tuple[Kernel, list[bytes]]:
     """A sweep that kernels share is an object of its own, so that it is compiled once."""
-    kernel, module = kernel_module(shape, vectors, model_for(target))
+    kernel, module = kernel_module(shape, vectors)
     objects = []
     for function in functions_of(module):
         if function.sym_name.startswith(SHARED_SWEEP):
