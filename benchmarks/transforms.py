@@ -1,7 +1,10 @@
 """Transforms and products beside SEAL, vfhe and FLINT: `python -m benchmarks.transforms`."""
 
+import os
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
+from unittest.mock import patch
 
 import flint
 import numpy as np
@@ -11,6 +14,7 @@ import ren
 from benchmarks import vfhe_transforms as vfhe
 from benchmarks.race import Row, check, race, report, timed
 from ren import Domain, dtypes
+from ren.runtime.target import Target
 
 N = 16384
 EXAMPLE = Path(__file__).parent.parent / "examples" / "tensor_rescale.mlir"
@@ -20,15 +24,16 @@ def same_words(polys, ct):
     return np.array_equal([poly.residues(poly.domain) for poly in polys], ciphertext_words(ct))
 
 
-def transforms(bits):
+def transforms(bits, n=N, cpu=None):
     """Both parts of a ciphertext of 8 limbs. SEAL works in place; Ren writes fresh storage, and
     vfhe takes the faster of the two ways."""
-    seal = Seal(N, [bits] * 9, dtypes.uint32 if bits < 32 else dtypes.uint64)
+    seal = Seal(n, [bits] * 9, dtypes.uint32 if bits < 32 else dtypes.uint64)
     ct = seal.encrypt([1.0, 2.0])
     evaluations = seal.polys(ct)
-    inverse = ren.compile(ren.export(lambda a, b: (a.intt(), b.intt()), *evaluations))
-    coefficients = inverse(*evaluations)
-    forward = ren.compile(ren.export(lambda a, b: (a.ntt(), b.ntt()), *coefficients))
+    with patch.dict(os.environ, {"REN_CPU": cpu} if cpu else {}):
+        inverse = ren.compile(ren.export(lambda a, b: (a.intt(), b.intt()), *evaluations))
+        coefficients = inverse(*evaluations)
+        forward = ren.compile(ren.export(lambda a, b: (a.ntt(), b.ntt()), *coefficients))
     check(same_words(coefficients, seal.evaluate("transform_from_ntt", ct)), "inverse NTT")
     check(same_words(forward(*coefficients), ct), "forward NTT")
     to_ntt = seal.evaluator.transform_to_ntt_inplace
@@ -39,14 +44,16 @@ def transforms(bits):
             (from_ntt if transform is to_ntt else to_ntt)(ct)
         return timed(lambda: transform(ct))
 
-    peer = vfhe.transforms(coefficients, evaluations) if find_spec("vfhe") and bits > 32 else {}
+    has_peer = find_spec("vfhe") and bits > 32 and not cpu
+    peer = vfhe.transforms(coefficients, evaluations) if has_peer else {}
+    setting = f"{bits}-bit" + f", n={n}" * (n != N) + f", {cpu}" * bool(cpu)
     for name, ours, theirs in (
         ("forward", lambda: timed(lambda: forward(*coefficients)), lambda: seal_timer(to_ntt)),
         ("inverse", lambda: timed(lambda: inverse(*evaluations)), lambda: seal_timer(from_ntt)),
     ):
         contenders = {"Ren": ours, "SEAL": theirs} | ({"vfhe": peer[name]} if peer else {})
-        best = race(contenders, 1, timer=lambda self_timed: self_timed())
-        yield Row(f"{name} NTT of one limb, {bits}-bit", {k: t / 16 for k, t in best.items()})
+        best = race(contenders, 3, timer=lambda self_timed: self_timed())
+        yield Row(f"{name} NTT of one limb, {setting}", {k: t / 16 for k, t in best.items()})
 
 
 def product(bits=50):
@@ -91,5 +98,15 @@ def rows():
     yield tensor_rescale()
 
 
+def further_rows():
+    """AVX2 code on a processor that has more, and the degrees of deep circuits."""
+    if Target.default().vector_bits > 256:
+        for bits in (50, 60):
+            yield from transforms(bits, cpu="x86-64-v3")
+    for n in (32768, 65536):
+        for bits in (50, 60):
+            yield from transforms(bits, n)
+
+
 if __name__ == "__main__":
-    report(rows())
+    report(chain(rows(), further_rows()))

@@ -76,6 +76,36 @@ def test_other_vector_units(options):
     assert_every_kernel(ring, lambda text: ren.compile(lowered(text, options), device="cpu"))
 
 
+def both_transforms(x, y):
+    return x.ntt(), y.intt()
+
+
+def assert_transforms(ring, compile_text):
+    """Of the largest words, which meet the bounds if any do, and of random ones."""
+    rng, domains = np.random.default_rng(ring.n), (Domain.COEFF, Domain.NTT)
+    largest = np.array([[q - 1] * ring.n for q in ring.moduli], np.uint64)
+    program = None
+    for words in largest, rng.integers(largest, dtype=np.uint64):
+        polys = [Poly.from_residues(words, ring, domain, "python") for domain in domains]
+        program = program or compile_text(ren.export(both_transforms, *polys))
+        for found, expected in zip(program(*polys), both_transforms(*polys), strict=True):
+            assert np.array_equal(found.residues(found.domain), expected.residues(found.domain))
+
+
+@pytest.mark.parametrize("bits", [49, 50, 51, 61])
+def test_ifma_transforms_are_interpreted_on_any_machine(bits):
+    options = "vector-bits=512 fma=true ifma=true checked=true"
+    ring = RingSpec(64, ntt_primes(64, [bits]))
+    assert_transforms(ring, lambda text: ren.compile(lowered(text, options), device="python"))
+
+
+@pytest.mark.parametrize(("n", "bits"), [(128, 47), (512, 49), (1024, 30), (2048, 60)])
+def test_every_length_of_the_innermost_sweep_with_512_bits(n, bits):
+    options = "vector-bits=512 fma=true ifma=true"
+    ring = RingSpec(n, ntt_primes(n, [bits]))
+    assert_transforms(ring, lambda text: ren.compile(lowered(text, options), device="cpu"))
+
+
 def test_generated_low_keeps_its_bounds_streams_and_ranges():
     ring = RingSpec(64, ntt_primes(64, [30, 50, 60]))
     assert_every_kernel(

@@ -277,3 +277,8 @@ def test_the_prover_catches_an_analysis_that_is_too_bold(width, q, monkeypatch):
     monkeypatch.setattr(ifma, "_TRUNCATED", 1)
     with pytest.raises(AssertionError, match=r"claimed bound|too inexact"):
         prove(width, q, [largest, "factor"], lambda f, a, w: [f.scale(a, w)], lambda a, w: [a * w])
+    if width.element == "i52" and q >> 50:  # There the errors of two fractions are too much.
+        monkeypatch.undo()
+        monkeypatch.setattr(ifma.Fused, "room", 4)
+        with pytest.raises(AssertionError, match="too inexact"):
+            test_butterflies_that_twist_or_come_last(width, q)
