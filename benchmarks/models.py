@@ -120,7 +120,10 @@ def cluster(network):
     images, circuit, keys = digits.held_out[:BATCH], network.circuit, network.keys
     batch = [keys.encrypt(image) for image in images]
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(2, threads_per_worker=1, **local) as started, Client(started) as client:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **local) as started,
+        Client(started) as client,
+    ):
 
         def run(workers):
             start = perf_counter()

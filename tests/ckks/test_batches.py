@@ -131,7 +131,7 @@ def cluster(folder):
     # Neither the scheduler nor a worker may listen beyond the loopback.
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(2, threads_per_worker=1, local_directory=folder, **local) as started,
+        LocalCluster(n_workers=2, threads_per_worker=1, local_directory=folder, **local) as started,
         Client(started) as client,
     ):
         yield client

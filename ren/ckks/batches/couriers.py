@@ -11,6 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
 from ren.ckks.batches.worker import File, Reply, Task, receive, run
 
 PIECE_BYTES = 32 << 20
@@ -41,15 +43,19 @@ class DaskCourier(Courier):
 
     def __init__(self, executor: Any) -> None:
         super().__init__(executor)
-        self._client = executor._client
+        self._client, self._submit = executor._client, executor.submit
 
     def submit(self, task: Task) -> Future[Reply]:
-        """The scheduler holds each task, to run it again if its worker dies. It gets mere bytes."""
+        """The scheduler holds each task, to run it again if its worker dies. It gets mere bytes,
+        most of them in arrays, which it passes on without copying or hashing them."""
         import dask.config
 
-        data = pickle.dumps(task, pickle.HIGHEST_PROTOCOL)
-        with dask.config.set({_LARGE_TASK: len(data) + PIECE_BYTES}):
-            return self._executor.submit(_run_on_dask, data)
+        buffers: list[pickle.PickleBuffer] = []
+        head = pickle.dumps(task, pickle.HIGHEST_PROTOCOL, buffer_callback=buffers.append)
+        arrays = [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]
+        with dask.config.set({_LARGE_TASK: len(head) + sum(map(len, arrays)) + PIECE_BYTES}):
+            future: Future[Reply] = self._submit(_run_on_dask, head, *arrays, pure=False)
+        return future
 
     def deliver(self, name: str, data: bytes, asking: Reply) -> None:
         starts, to = range(0, len(data), PIECE_BYTES), [asking.address]
@@ -59,10 +65,10 @@ class DaskCourier(Courier):
                 self._client.run(receive, name, place, len(starts), piece, workers=to)
 
 
-def _run_on_dask(data: bytes) -> Reply:
+def _run_on_dask(head: bytes, *arrays: Any) -> Reply:
     from distributed import get_worker
 
-    return run(pickle.loads(data))._replace(address=get_worker().address)
+    return run(pickle.loads(head, buffers=arrays))._replace(address=get_worker().address)
 
 
 def courier_for(executor: Any) -> Courier:
