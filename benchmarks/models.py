@@ -5,7 +5,7 @@ It needs `pip install --no-deps mlxtend orion-fhe`, and the `dask` extra.
 
 import multiprocessing
 import os
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import cached_property
 from importlib import import_module
 from math import ceil, log2
@@ -21,6 +21,7 @@ from benchmarks.ciphertexts import openfhe_option
 from benchmarks.race import Row, check, threads, timed
 from benchmarks.replay import peers, replay
 from ren import ckks
+from ren.ckks.batches import mapped
 
 REPEATS, HELD_OUT, BATCH = 2, 100, 24
 
@@ -113,8 +114,13 @@ def cold(network):
     print(f"from cold: {seconds.sum():.1f} s ({shares})")
 
 
+def _seconds_a_call(circuit, keys, x):
+    return np.median([timed(lambda: circuit(keys, x)) for _ in range(7)])
+
+
 def cluster(network):
-    """The client and the scheduler run on the same machine as the workers."""
+    """The client and the scheduler run on the same machine as the workers. What the machine
+    allows is shown by workers that repeat one call, and so are sent nothing meanwhile."""
     from distributed import Client, LocalCluster
 
     images, circuit, keys = digits.held_out[:BATCH], network.circuit, network.keys
@@ -132,10 +138,18 @@ def cluster(network):
             network.scores(results, images)
             return seconds
 
+        def bare(worker):
+            executor = client.get_executor(workers=[worker])
+            return mapped(executor, _seconds_a_call, (circuit, keys), [(batch[0],)])[0]
+
         both = list(client.nthreads())
         print(f"{BATCH} images on two new workers, which get the keys: {run(both):.1f} s")
         one, two = np.min([(run(both[:1]), run(both)) for _ in range(2)], 0)
+        with ThreadPoolExecutor(2) as pool:
+            alone, together = bare(both[0]), np.mean([*pool.map(bare, both)])
     print(f"{BATCH} images on one worker: {one:.2f} s; on two: {two:.2f} s ({one / two:.2f}x)")
+    most = 2 * alone / together
+    print(f"a bare call: {alone:.3f} s alone, {together:.3f} s beside another ({most:.2f}x)")
 
 
 PARTS = {part.__name__: part for part in (speed, agreement, size, cold, cluster)}
