@@ -1,5 +1,5 @@
 """Logistic regression, trained for 20 steps on encrypted data. That is too deep for any secure
-ring, so the compiler places bootstraps. It needs scikit-learn for the data, and about 6 GB.
+ring, so the compiler places bootstraps. It needs scikit-learn for the data, and about 7 GB.
 
 The data are the Wisconsin measurements of breast tumours: 569 samples of 30 features.
 """
