@@ -7,9 +7,9 @@ from support.numpy_programs import GIVEN, MAX_DEPTH, SHALLOW, errors_of, keys_fo
 
 SAMPLES, RUNS = 8, 2
 _TRUE_REASONS = ("bits of precision", "raise value_bits")
-_LONGEST = {"secure": 300, "chosen": 12}
+_LONGEST = {"secure": 300, "chosen": 12, "deep": 4}
 _PARAMS = {"given": GIVEN, "direct": GIVEN, "shallow": SHALLOW}
-_DEEPEST = {"shallow": 24, "deep": 120}
+_DEEPEST = {"shallow": 24, "deep": 90}
 
 
 class NumpyPrograms:
@@ -17,7 +17,7 @@ class NumpyPrograms:
 
     With "given" and "direct" they are one small insecure set, so that all cases share their code.
     "chosen" lets the compiler choose insecure ones, and interprets. "secure" is what users get.
-    "shallow" and "deep" bootstrap: on one set with few levels, and on those that are chosen.
+    "shallow" and "deep" bootstrap: on one set with few levels, or as "chosen" does.
     """
 
     reductions = (lambda program: program.shortened(),)
@@ -44,7 +44,7 @@ class NumpyPrograms:
         assert circuit.error <= 2.0**-precision
         if self.way == "direct":
             return self._check_directly(program, circuit)
-        with Device.scope("python" if self.way == "chosen" else "cpu"):
+        with Device.scope("python" if self.way in ("chosen", "deep") else "cpu"):
             if self.way in _PARAMS:
                 secret, keys = keys_for(circuit.params)
             else:

@@ -54,7 +54,7 @@ class Refresher:
     def __init__(self, graph: Graph) -> None:
         self.graph, self.cases = graph, cases_of(graph)
         check_bounds(graph.name, (each for each in graph.bootstraps if each.arg), self.cases)
-        self._places = cache(self._find_places)
+        self._places, self._bounded = cache(self._find_places), cache(self._with_bounds)
         self._efforts: dict[_Shape, _Effort | None] = {}
 
     def fitted(self, params: Params) -> Graph:
@@ -68,14 +68,11 @@ class Refresher:
         return params.bootstrap and not can_repeat(params) and not self._effort(params)
 
     def placed(self, params: Params, effort: _Effort = _EFFORTS[0]) -> Graph:
-        def bound(value: Value) -> float:
-            return _power_above(max(_MARGIN * self.cases.peaks[value], effort.least_bound))
-
         graph = self.graph
         if params.bootstrap:
             if obstacle := self.obstacle(params):
                 raise ValueError(f"@{graph.name} has to bootstrap {obstacle}")
-            graph = with_bootstraps(graph, self._places(_Shape.of(params)), params.depth, bound)
+            graph = self._bounded(_Shape.of(params), effort.least_bound)
         if effort.rounds > 1:
             graph = graph.rewritten(partial(_repeated, params=params, rounds=effort.rounds))
         return replace(graph, params=params, security=params.security)
@@ -103,6 +100,12 @@ class Refresher:
             return _FORBIDDEN if self._obstacle_at(value, shape.slots) else weight
 
         return cheapest_places(self.graph, shape.levels, cost)
+
+    def _with_bounds(self, shape: _Shape, least: float) -> Graph:
+        def bound(value: Value) -> float:
+            return _power_above(max(_MARGIN * self.cases.peaks[value], least))
+
+        return with_bootstraps(self.graph, self._places(shape), shape.levels, bound)
 
     def _effort(self, params: Params) -> _Effort | None:
         """The least that leaves half of the allowed variance to the other ops."""

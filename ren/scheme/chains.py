@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from ren.ring import MAX_LIMBS
@@ -80,9 +81,9 @@ def cheapest_chain(
 
 def quiet_digit(widths: Sequence[int], special: Sequence[int]) -> int:
     """The most limbs for which a key switch adds only its rounding, or 0."""
-    fitting = range(1, len(widths) + 1)
     most = sum(special) - _QUIET_BITS
-    return max((digit for digit in fitting if widest_digit(widths, digit) <= most), default=0)
+    fitting = range(sum(first <= most for first in accumulate(widths)), 0, -1)
+    return next((digit for digit in fitting if widest_digit(widths, digit) <= most), 0)
 
 
 def cheapest_special(widths: Sequence[int], offered: Sequence[int]) -> Chain | None:
