@@ -12,8 +12,8 @@ from benchmarks.race import threads
 from ren import ckks
 from ren.backends.cpu.profile import _launches, best_time
 from ren.runtime.memory import HostMemory
+from ren.scheme.bootstrapping import SECURE_DEGREE
 
-SECURE_DEGREE = 1 << 16
 _RUNS = 3
 _STAGES = {"raise_modulus": "raise", "baby_steps": "to slots", "relinearize_rescale": "sine"}
 """The routine that each stage after the first begins with."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import floor, gcd, isqrt, pi, prod, sqrt
+from math import ceil, floor, gcd, isqrt, log2, pi, prod, sqrt
 
 import numpy as np
 
@@ -27,7 +27,8 @@ from ren.scheme.bootstrapping import DEGREE, LOW_LEVELS, MAX_BOUND, RATIO, REACH
 from ren.scheme.encoding import period_of
 from ren.scheme.params import Params, Tier
 
-_FEW_DIAGONALS = 8
+_FEW_DIAGONALS, _FEW_LEVELS = 8, 2
+_MOST_FOLDS = 3
 
 
 def _multiplier(bound: float) -> int:
@@ -44,7 +45,7 @@ def to_coefficients(params: Params, bound: float) -> Graph:
     x = Value.argument(0, Vector(slots, True))
     y = x.times(_multiplier(bound))
     for matrix in _scaled(fourier.factors(layers), factor, low.scales[:0:-1]):
-        y = _times(y, matrix, slots)
+        y = _times(y, matrix, slots, saves_keys=True)
     return with_levels(Graph("to_coefficients", (x,), (y,), params=low), [LOW_LEVELS])
 
 
@@ -94,22 +95,33 @@ def _conjugate(x: Value) -> Value:
     return x.apply(Kind.CONJUGATE)
 
 
+def _sum_of_periods(x: Value, slots: int) -> Value:
+    """It leaves only the coefficients that hold values. Rotations of one operand share most of
+    their work, so a few at a time are faster than one, for the price of more keys."""
+    copies = x.type.length // slots
+    rounds = ceil(log2(copies) / _MOST_FOLDS)
+    for bits in bootstrapping.split(copies, rounds):
+        period = x.type.length >> bits
+        turned = (x.apply(Kind.ROTATE, period * each) for each in range(1, 1 << bits))
+        x = sum(turned, x).cast(period, True)
+    return x
+
+
 def _to_slots(x: Value, params: Params, top: int, spreads: bool) -> Value:
     """Each coefficient over twice the reach, in a real or an imaginary part. With `spreads`, the
     imaginary parts are also the real parts of a second period."""
     slots, scales = params.bootstrap_slots, params.tiers[Tier.HIGH].scales[top::-1]
-    # This sum leaves only the coefficients that hold values.
-    while (period := x.type.length // 2) >= slots:
-        x = (x + x.apply(Kind.ROTATE, period)).cast(period, True)
+    x = _sum_of_periods(x, slots)
     layers = bootstrapping.split(slots, bootstrapping.high_levels(params.n, slots))
     found = params.moduli[0] * params.slots / sqrt(slots) / scales[0]
     inverses = [fourier.inverse(each) for each in reversed(fourier.factors(layers))]
     *first, last = _scaled(inverses, 1 / (2 * REACH * found), scales[: len(layers)])
+    saves_keys = len(layers) > _FEW_LEVELS
     for matrix in first:
-        x = _times(x, matrix, slots)
+        x = _times(x, matrix, slots, saves_keys)
     if spreads:
         last = {at: np.kron([1, -1j], repeated(row, slots)) for at, row in last.items()}
-    return _times(x, last, slots * (1 + spreads))
+    return _times(x, last, slots * (1 + spreads), saves_keys)
 
 
 def _scaled(
@@ -125,12 +137,12 @@ def _scaled(
     ]
 
 
-def _times(x: Value, matrix: fourier.Matrix, length: int) -> Value:
+def _times(x: Value, matrix: fourier.Matrix, length: int, saves_keys: bool) -> Value:
     rows: dict[int, Array] = {}
     for offset, row in matrix.items():
         rows[offset % x.type.length] = rows.get(offset % x.type.length, 0) + row
     whole = repeated(np.array([*rows.values()]), length)
-    if len(rows) <= _FEW_DIAGONALS:
+    if len(rows) <= _FEW_DIAGONALS or not saves_keys:
         return by_diagonals(x, whole, [*rows])
     # More baby steps would be a little faster, but each has a key, and keys fill most memory.
     baby = gcd(*rows) * period_of(isqrt(len(rows)))

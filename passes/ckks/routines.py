@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import count, zip_longest
 
 from ren.ir import Node, Op, formulas
@@ -121,6 +121,17 @@ def _permuted(polys: Parts, element: Scalar) -> Parts:
 
 def _switched(first: Node, digits: Parts, key: Parts) -> Parts:
     return add([formulas.inner_product(digits, key[side::2]) for side in (0, 1)], [first])
+
+
+def rotation_sum(operands: Parts, keys: Parts, params: Params, *elements: Scalar) -> Parts:
+    """A ciphertext and a key for each element. Equal ones are lifted once, and the sum is divided
+    once."""
+    firsts, digits = [], []
+    for first, second, element in zip(operands[::2], operands[1::2], elements, strict=True):
+        firsts.append(_permuted([first], element))
+        digits += _permuted(_in_ntt(_lifted(second, params)), element)
+    sums = [formulas.inner_product(digits, keys[side::2]) for side in (0, 1)]
+    return add(divide(sums, params), reduce(add, firsts))
 
 
 def baby_steps(

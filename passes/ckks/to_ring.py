@@ -40,6 +40,8 @@ WHOLE_BYTES = 768 << 20
 use pays a transform for every limb."""
 LEAST_PACKING = 8
 """Short diagonals share polys, if this many fit in one. NumPy transforms them, which is slower."""
+_MOST_SUMMED = 16
+"""Rotations in one routine."""
 _Constants = list[KeyPoly | Plaintext]
 
 
@@ -136,6 +138,7 @@ class _Lowering:
             if value.kind in (Kind.RELINEARIZE, Kind.DIAGONALS) and graph.uses[value] == 1
         }
         """They end in a division, which the rescale that follows can join."""
+        self._summed = _summed_rotations(graph)
         for value in graph.values:
             if value.src:
                 made = self._lowered(value, self._operand(value))
@@ -172,7 +175,15 @@ class _Lowering:
                 return self._multiply_plain(value, x)
             case Kind.CAST:
                 return x
+            case Kind.ROTATE if group := self._summed.get(value):
+                return self._rotation_sum(group) if value is group[-1] else Combination(())
         return Combination.of(self._called(value, x.parts()))
+
+    def _rotation_sum(self, rotations: Sequence[Value]) -> Combination:
+        operands = [part for each in rotations for part in self._operand(each).parts()]
+        keys = [self._key(rotation_key(each.arg, each.type), each.level) for each in rotations]
+        polys, elements = [poly for key, _ in keys for poly in key], [it for _, it in keys]
+        return Combination.of(call(routines.rotation_sum, operands, polys, self._params, *elements))
 
     def _called(self, value: Value, x: Parts) -> Parts:
         params = self._params
@@ -256,6 +267,22 @@ class _Lowering:
             total = totals.get(onto, ())
             totals[onto] = call(routines.giant_step, total, totals[giant], key, params, element)
         return totals[0]
+
+
+def _summed_rotations(graph: Graph) -> dict[Value, list[Value]]:
+    """For each rotation that is only added to others, those that it is computed with, in order."""
+    totals: dict[Value, Value] = {}
+    for value in reversed(graph.values):
+        if value.kind is Kind.ADD:
+            alone = (term for term in value.src if graph.uses[term] == 1)
+            totals |= dict.fromkeys(alone, totals.get(value, value))
+    terms: dict[Value, list[Value]] = {}
+    for value in graph.values:
+        if value in totals and value.kind is Kind.ROTATE and key_of(value):
+            terms.setdefault(totals[value], []).append(value)
+    most = _MOST_SUMMED
+    groups = (each[at : at + most] for each in terms.values() for at in range(0, len(each), most))
+    return {value: group for group in groups if len(group) > 1 for value in group}
 
 
 def _one_period(values: Array) -> Array:

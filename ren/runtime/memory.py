@@ -15,6 +15,8 @@ from ren.support.dtype import DType
 
 ALIGNMENT = 64
 POOL_BYTES = 256 << 20
+LARGEST_KEPT = 1 << 30
+"""One block that is too large for the pool is kept beside it, such as a bootstrap's workspace."""
 _PAGE = 4096
 _Block = tuple[NDArray[np.uint8], int]
 
@@ -44,10 +46,15 @@ class _Pool:
         self._bytes = 0
         # Idle blocks must not fill a small container.
         self._capacity = min(POOL_BYTES, _usable_memory()[0] // 8)
+        self._largest = min(LARGEST_KEPT, _usable_memory()[0] // 8)
+        self._large: dict[int, _Block] = {}
         self._serial = count()
 
     def take(self, size: int) -> _Block:
         try:
+            if size > self._capacity:
+                large, self._large = self._large, {}
+                return large.pop(size)
             block = self._free[size].pop()
         except (KeyError, IndexError):
             # Large blocks start at different places in a page, and so in different cache sets.
@@ -60,12 +67,14 @@ class _Pool:
 
     def give_back(self, block: _Block) -> None:
         size = len(block[0])
+        if size > self._capacity:
+            self._large = {size: block} if size <= self._largest else {}
+            return
         if self._bytes + size > self._capacity:
             # Starting afresh also drops the sizes that are no longer asked for.
             self._free, self._bytes = {}, 0
-        if size <= self._capacity:
-            self._free.setdefault(size, []).append(block)
-            self._bytes += size
+        self._free.setdefault(size, []).append(block)
+        self._bytes += size
 
 
 class HostMemory:

@@ -13,8 +13,8 @@ from math import ceil
 
 SPARSE_WEIGHT = 32
 """Of the secret that the modulus is raised under (ePrint 2022/024)."""
-SPARSE_BITS = 121
-"""The most that the modulus of a key under that secret may have, for 128 bits of security."""
+SECURE_DEGREE = 1 << 16
+"""From here up, a key under that secret has 128 bits of security with a modulus of 121 bits."""
 REACH = SPARSE_WEIGHT / 2 + 1 / 16
 """In moduli. A raised coefficient is 33 terms of under half a modulus each, so it is a value plus
 at most 16 moduli. No draw of the secret or the ciphertext passes that."""

@@ -32,6 +32,8 @@ _MIN_DEGREE = 16
 _LOW_SCALE_BITS = 32
 _SINE_COST, _LEVEL_COST = 20, 8
 """In key switches at a bootstrap's highest level. The first counts slots to coefficients too."""
+_MOST_DIGITS = 9
+"""Of a bootstrap's keys. With more, the next ring has smaller keys and is faster too."""
 BOOTSTRAP_FIELDS = ("bootstrap_slots", "upper", "upper_special")
 """Parameters that cannot bootstrap leave these out."""
 
@@ -198,12 +200,13 @@ class Params:
             )
 
     def _check_bootstrap(self) -> None:
-        """Its precision and the sparse secret's security hold for these widths alone."""
+        """Its precision and the sparse secret's security hold for these sizes alone."""
         _check_can_bootstrap(self.depth, self.security)
         slots, special = self.bootstrap_slots, self.special + self.upper_special
         upper = bootstrapping.upper_levels(self.n, slots) + len(special)
         if (
             slots != period_of(slots)
+            or (self.security and self.n < bootstrapping.SECURE_DEGREE)
             or _widths(self.rings[0].moduli) != bootstrapping.low_widths(self.scale_bits)
             or _widths(self.upper + special) != [bootstrapping.UPPER_BITS] * upper
             or not quiet_digit(_widths(self.moduli + self.upper), _widths(special))
@@ -324,13 +327,14 @@ def _with_bootstrap(
     """The fields that hold the ring and the primes, for the smallest degree from `n` up."""
     _check_can_bootstrap(depth, security)
     base, levels = bootstrapping.low_widths(scale_bits), [scale_bits] * depth
-    bits = bootstrapping.UPPER_BITS
+    bits, n = bootstrapping.UPPER_BITS, max(n, bootstrapping.SECURE_DEGREE if security else 0)
     while n <= MAX_DEGREE:
         upper = [bits] * bootstrapping.upper_levels(n, slots or n // 2)
         whole = base + levels + upper
         room = min((most_modulus_bits(n, security) - sum(whole)) / bits, MAX_LIMBS - len(whole))
         high = cheapest_special(whole, [bits] * floor(room))
-        if high and (user := cheapest_special(base + levels, high.special)):
+        is_cramped = high and security and n < MAX_DEGREE and len(whole) > _MOST_DIGITS * high.digit
+        if high and not is_cramped and (user := cheapest_special(base + levels, high.special)):
             primes = _primes_of(n, levels, base, high.special, upper)
             return {
                 "n": n,
