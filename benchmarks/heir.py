@@ -3,7 +3,7 @@
 It needs `pip install --no-deps heir-py orion-fhe`.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from statistics import geometric_mean
 
 import click
@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.ciphertexts import openfhe_option
 from benchmarks.heir_programs import MODELS, SETTINGS, lowered
 from benchmarks.race import Row, check, race, report
-from benchmarks.replay import peers, replay
+from benchmarks.replay import peers, replay, with_same_digits
 from ren import ckks
 from ren.translate.heir import from_heir
 
@@ -44,9 +44,13 @@ def row(name, openfhe_python=None):
     run = Run(name, compiled(MODELS[name]()))
     circuit, vectors, seconds = run.circuit, run.vectors, race({"Ren": run}, 0.3)
     del run
+    params, repeats = circuit.params, 1 if name in SLOW else 3
     for peer, python in peers(None if circuit.bootstraps else openfhe_python).items():
-        seconds[peer] = replay(circuit, vectors, peer, python, repeats=1 if name in SLOW else 3)
-    params = circuit.params
+        ways = [{}]
+        if peer == "Lattigo" and params.digit > len(params.special) and name not in SLOW:
+            ways.append(with_same_digits(params))
+        timed = partial(replay, circuit, vectors, peer, python, repeats=repeats)
+        seconds[peer] = min(timed(**way) for way in ways)
     return Row(f"{name}, n={params.n}, {len(params.moduli)}+{len(params.special)} limbs", seconds)
 
 

@@ -9,7 +9,7 @@ import pickle
 import subprocess
 import sys
 from importlib.util import find_spec
-from math import log2
+from math import ceil, log2
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +48,11 @@ def replay(circuit, arguments, peer, python=sys.executable, *, repeats=3, bits=1
         error = np.abs(values - wanted).max()
         check(error < 2.0**-bits * max(1, np.abs(wanted).max()), f"{peer} is off by {error:.1e}")
     return seconds
+
+
+def with_same_digits(params):
+    """Lattigo's digits have as many limbs as it has special primes, so it needs narrower ones."""
+    return {"special_bits": [ceil(sum(map(log2, params.special)) / params.digit)] * params.digit}
 
 
 def plan(circuit, arguments):

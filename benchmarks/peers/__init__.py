@@ -6,9 +6,12 @@ followed here, and each constant comes with the `scale` that it must have.
 """
 
 from collections import Counter
-from itertools import accumulate
+from itertools import accumulate, count
 from math import inf, sqrt
 from time import perf_counter
+
+_LEAST_SECONDS = 0.7
+"""The first few runs of a short circuit are up to twice as slow as later ones."""
 
 
 def run(peer, plan, repeats):
@@ -21,8 +24,8 @@ def run(peer, plan, repeats):
         op["sources"] = [ops[number] for number in op["operands"]]
         op["in_place"] = op["operands"] and _is_spare(op["operands"][0], ops, uses)
     ways = [getattr(peer, op["kind"])(op) for op in ops]
-    best = [inf] * len(ops)
-    for _ in range(repeats):
+    best, end = [inf] * len(ops), perf_counter() + _LEAST_SECONDS
+    for done in count(1):
         live, waiting = {}, uses.copy()
         for number, (op, way) in enumerate(zip(ops, ways, strict=True)):
             operands = [live[each] for each in op["operands"]]
@@ -31,6 +34,8 @@ def run(peer, plan, repeats):
             waiting.subtract(op["operands"])
             for dead in {each for each in op["operands"] if not waiting[each]}:
                 peer.release(live.pop(dead), live)
+        if done >= repeats and perf_counter() > end:
+            break
     results = [peer.decrypt(live[number], ops[number]["scale"]) for number in plan["results"]]
     return sum(each for each, op in zip(best, ops, strict=True) if op["sources"]), results
 
