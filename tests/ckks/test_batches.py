@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from ren import ckks
+from ren.ckks import batches
 from ren.ckks.batches import couriers, mapped, worker
 from ren.runtime.threads import thread_count
 from support.tools import missing
@@ -141,31 +142,45 @@ def test_a_dask_cluster_survives_a_killed_worker(job, tmp_path, monkeypatch):
     monkeypatch.setattr(couriers, "PIECE_BYTES", 1000)
     deliveries, workers, killed = [], [], []
     deliver, submit = couriers.DaskCourier.deliver, couriers.DaskCourier.submit
+    reply_of = batches._reply_of
 
     def delivering(self, name, data, asking):
         deliveries.append((asking.process, name))
         deliver(self, name, data, asking)
 
-    def note(future):
+    def submitting(self, task):
+        assert not any(task.parcels.values())
+        return submit(self, task)
+
+    def receiving(future, place):
         """The kill comes when a worker has done some items, and holds more."""
-        if not future.result().missing:
-            workers.append(future.result().process)
+        if not (reply := reply_of(future, place)).missing:
+            workers.append(reply.process)
         if len(workers) == 6 and not killed:
             killed.append(workers[-1])
             os.kill(int(workers[-1].split()[1]), signal.SIGKILL)
-
-    def submitting(self, task):
-        assert not any(task.parcels.values())
-        (future := submit(self, task)).add_done_callback(note)
-        return future
+        return reply
 
     monkeypatch.setattr(couriers.DaskCourier, "deliver", delivering)
     monkeypatch.setattr(couriers.DaskCourier, "submit", submitting)
+    monkeypatch.setattr(batches, "_reply_of", receiving)
     with cluster(tmp_path) as client:
-        job.check(client.get_executor())
-        assert killed and len(workers) == len(XS)
-        client.wait_for_workers(2, timeout=60)
         job.check(client)
+        assert killed and len(workers) == len(XS)
+        client.wait_for_workers(2, timeout=300)
+        gather = client._gather
+
+        async def losing(futures):
+            """As when a worker dies just after it has sent a result."""
+            results = await gather(futures)
+            futures[0]._state.lose()
+            return results
+
+        monkeypatch.setattr(client, "_gather", losing)
+        for address in client.nthreads():
+            job.check(client.get_executor(workers=[address]))
+        with pytest.raises(ValueError, match=r"(?s)invalid literal.* at item 1"):
+            mapped(client, int, [], [("1",), ("x",)])
     assert len(set(workers)) == 3, "the dead worker's successor took part"
     assert len(deliveries) == len(set(deliveries)) == 3 * 2
 

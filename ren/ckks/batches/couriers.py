@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pickle
 import sys
+from collections.abc import Awaitable
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, suppress
 from hashlib import sha256
@@ -43,19 +44,21 @@ class DaskCourier(Courier):
 
     def __init__(self, executor: Any) -> None:
         super().__init__(executor)
-        self._client, self._submit = executor._client, executor.submit
+        self._client, self._options = executor._client, executor._kwargs | {"pure": False}
 
     def submit(self, task: Task) -> Future[Reply]:
         """The scheduler holds each task, to run it again if its worker dies. It gets mere bytes,
         most of them in arrays, which it passes on without copying or hashing them."""
+        from asyncio import run_coroutine_threadsafe
+
         import dask.config
 
         buffers: list[pickle.PickleBuffer] = []
         head = pickle.dumps(task, pickle.HIGHEST_PROTOCOL, buffer_callback=buffers.append)
         arrays = [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]
         with dask.config.set({_LARGE_TASK: len(head) + sum(map(len, arrays)) + PIECE_BYTES}):
-            future: Future[Reply] = self._submit(_run_on_dask, head, *arrays, pure=False)
-        return future
+            future = self._client.submit(_run_on_dask, head, *arrays, **self._options)
+        return run_coroutine_threadsafe(_awaited(future), self._client.loop.asyncio_loop)
 
     def deliver(self, name: str, data: bytes, asking: Reply) -> None:
         starts, to = range(0, len(data), PIECE_BYTES), [asking.address]
@@ -63,6 +66,11 @@ class DaskCourier(Courier):
             for place, start in enumerate(starts if self._client.nthreads(to) else ()):
                 piece = data[start : start + PIECE_BYTES]
                 self._client.run(receive, name, place, len(starts), piece, workers=to)
+
+
+async def _awaited(future: Awaitable[Reply]) -> Reply:
+    """Dask's own executor turns a result into an error if its worker dies just after sending it."""
+    return await future
 
 
 def _run_on_dask(head: bytes, *arrays: Any) -> Reply:
