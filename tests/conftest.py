@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -11,3 +12,5 @@ def _own_settings(tmp_path_factory):
     os.environ["REN_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
     # Mesa's cache thread reads the environment, and crashes if a test changes it just then.
     os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"
+    # A shell's background job ignores Ctrl-C, and tests that send it would never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
