@@ -92,7 +92,8 @@ class Shape(NamedTuple):
     @property
     def name(self) -> str:
         """Of its kernel. It is the same in every program and process."""
-        kind = "map" if self.transform is None else self.code[self.transform].op.value
+        kind = "lift" if any(step.op in LIFTS for step in self.code) else "map"
+        kind = kind if self.transform is None else self.code[self.transform].op.value
         return f"{kind}_{self.width}${fingerprint(self[:5], sorted(self.raw_stores), self.batched)}"
 
     @property

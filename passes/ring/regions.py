@@ -22,6 +22,10 @@ MAX_INLINED_CALLS = 128
 """In one region. Planning it takes about as long as planning each of them."""
 SHORT_PROGRAM = 8
 """With up to this many changes of base, planning it whole costs little and gains up to a tenth."""
+SHARED_BYTES = 16 << 20
+"""Of the arguments of two calls. Less than this is likely to be cached still for the second."""
+_MOST_PAIRED = 64
+"""Arguments. A routine with more is too large to plan again, and to hold twice in memory."""
 _LINEAR = TRANSFORMS | {Op.ADD, Op.SUB, Op.NEG, Op.SCALE}
 
 
@@ -106,7 +110,7 @@ def regions_of(nodes: list[Node]) -> list[Region]:
     calls = [node for node in graph.work if node.op is Op.CALL]
     if _is_short(calls, graph.work):
         return [graph.region(graph.work)]
-    stages, groups = graph.stages(), []
+    stages, groups, unpaired = graph.stages(), [], dict[object, list[Node]]()
     for group in graph.connected(graph.work, stages):
         if _gains_by_inlining(group, graph):
             groups.append((stages[group[0]], 0, group))
@@ -116,8 +120,21 @@ def regions_of(nodes: list[Node]) -> list[Region]:
             if others := [node for node in near if node.op is not Op.RESULT]:
                 groups.append((stages[others[0]], 1, others))
         for call in (node for node in group if node.op is Op.CALL):
-            groups.append((stages[call], 0, [call, *graph.users[call]]))
+            members, kind = [call, *graph.users[call]], (call.arg, stages[call], call.src[-1:])
+            if (partner := unpaired.pop(kind, None)) and _share_much(partner[0], members):
+                partner += members
+            else:
+                groups.append((stages[call], 0, members))
+                unpaired[kind] = members
     return [graph.region(group) for *_, group in sorted(groups, key=lambda each: each[:2])]
+
+
+def _share_much(other: Node, members: list[Node]) -> bool:
+    """Then the two calls run as one, which reads a key once. Of more than two, the temporaries
+    would cost as much as that saves. A key has limbs to spare, so a result gives the size."""
+    call, result, *_ = members
+    shared = len({*call.src} & {*other.src}) * result.known_ring.nbytes
+    return shared >= SHARED_BYTES and len(call.src) <= _MOST_PAIRED and _is_inlinable(call)
 
 
 _Stage = tuple[bool, int]

@@ -1,6 +1,7 @@
 """Ciphertext programs as calls: their values, and how little of them is compiled."""
 
 import os
+from collections import Counter
 from random import Random
 
 import numpy as np
@@ -13,6 +14,8 @@ from ren.backends.cpu import objects
 from ren.driver import Instrumentation
 from ren.engine.realize import RESULTS
 from ren.frontend.exporting import traced
+from ren.ir import Op
+from ren.passes.manager import plan_for
 from ren.passes.ring import regions
 from ren.passes.ring.form_routines import form_routines
 from support.key_switching import TOP, check_circuit, random_key, random_poly
@@ -28,6 +31,7 @@ def seeds(count):
 @pytest.mark.parametrize("seed", seeds(12))
 def test_calls_give_what_the_whole_graph_does(seed, monkeypatch):
     monkeypatch.setattr(regions, "SHORT_PROGRAM", 8 * (seed % 4 == 0))
+    monkeypatch.setattr(regions, "SHARED_BYTES", 0 if seed % 3 else regions.SHARED_BYTES)
     check_circuit(seed)
 
 
@@ -76,6 +80,29 @@ def test_another_level_needs_a_plan_but_few_kernels(work):
     first = len(built)
     rotate(tuple(random_poly(TOP[:2], rng) for _ in "ab"), 3, key)
     assert planned == ["apply_galois"] * 2 and len(built) - first < first / 2
+
+
+def test_two_ciphertexts_read_a_large_key_once(monkeypatch):
+    rng = Random(0)
+    keys = [random_key(rng) for _ in "ab"]
+    cts = [[random_poly(TOP[:3], rng) for _ in "ab"] for _ in range(4)]
+
+    def rotate(cts, keys):
+        return [rlwe.apply_galois(ct, 3, keys[number == 1]) for number, ct in enumerate(cts)]
+
+    def bodies():
+        nodes = form_routines(traced(rotate, (cts, keys), {})[0]).root.toposort()
+        return [node.arg.routine.body for node in nodes if node.op is Op.CALL]
+
+    assert [len(body.args) for body in bodies()] == [2 + 6] * 4
+    monkeypatch.setattr(regions, "SHARED_BYTES", 6 * TOP[:3].nbytes)
+    pair, *others = sorted(bodies(), key=lambda body: -len(body.args))
+    assert [len(body.args) for body in (pair, *others)] == [4 + 6, 2 + 6, 2 + 6]
+    plan = plan_for(pair)
+    reads = Counter(limb.source for it in plan.launches for limb in it.reads if limb.source)
+    of_key = [count for row, count in reads.items() if plan.inputs[row.position].ring is TOP]
+    assert of_key == [1] * 6 * 4
+    assert ren.jit(rotate)(cts, keys) == [tuple(map(Poly.realize, it)) for it in rotate(cts, keys)]
 
 
 def test_a_linear_transform_shares_its_work():

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ren.backends.cpu.runtime import NativeProgram
+from ren.backends.cpu.runtime import NativeProgram, costs_of
 from ren.backends.llvm.codegen import compile_object
 from ren.backends.llvm.emit import emit_llvm
 from ren.backends.llvm.loader import LoadedCode
@@ -85,23 +85,49 @@ def _launches(program: NativeProgram, roots: bytes) -> Iterator[tuple[KernelCost
             yield manifest.kernels[kernel], times, run
 
 
-def profile(program: NativeProgram, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> str:
-    """A table with a row for each kernel, from the best of several runs on one thread."""
+def kernel_times(
+    program: NativeProgram, inputs: Sequence[Memory], outputs: Sequence[Memory]
+) -> dict[KernelCost, float]:
+    """Of all the launches of each, from the best of several runs on one thread."""
     roots, _workspace = program.prepare([*inputs, *outputs])
     runs = [[best_time(run, 1) for *_, run in _launches(program, roots)] for _ in range(_RUNS)]
     seconds: defaultdict[KernelCost, float] = defaultdict(float)
-    launches: Counter[KernelCost] = Counter()
     for (cost, count, _), *times in zip(_launches(program, roots), *runs, strict=True):
         seconds[cost] += count * min(times)
-        launches[cost] += count
+    return seconds
+
+
+def _launch_counts(program: NativeProgram) -> Counter[KernelCost]:
+    counts: Counter[KernelCost] = Counter()
+    for routine, first, end, _, times in program.linked.calls:
+        for cost in costs_of(program.linked.routines[routine], first, end):
+            counts[cost] += times
+    return counts
+
+
+def _multiplying(cost: KernelCost) -> float:
+    return cost.products / _product_rate(cost.element, Target.default())
+
+
+def least_time(program: NativeProgram) -> float:
+    """On one thread: that of the multipliers for its products, or of a copy for its arguments and
+    results, whichever is longer."""
+    size = sum(label.ring.nbytes for label in (*program.linked.inputs, *program.outputs))
+    products = sum(count * _multiplying(cost) for cost, count in _launch_counts(program).items())
+    return max(products, size / _copy_rate(size))
+
+
+def profile(program: NativeProgram, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> str:
+    """A table with a row for each kernel."""
+    seconds, launches = kernel_times(program, inputs, outputs), _launch_counts(program)
     total = sum(seconds.values())
     footprint = program.memory_bytes + sum(memory.read().nbytes for memory in (*inputs, *outputs))
     copy_rate = _copy_rate(footprint)
     lines = [f"{'kernel':<18}{'launches':>9}{'ms':>9}{'time':>7}{'MB moved':>10}  share of limit"]
     for cost, spent in sorted(seconds.items(), key=lambda row: -row[1]):
         count = launches[cost]
-        multiplying = cost.products / _product_rate(cost.element, Target.default())
-        least, limit = max((multiplying, "multipliers"), (cost.bytes_moved / copy_rate, "copying"))
+        copying = cost.bytes_moved / copy_rate
+        least, limit = max((_multiplying(cost), "multipliers"), (copying, "copying"))
         lines.append(
             f"{cost.short_name:<18}{count:>9}{spent * 1e3:>9.3f}{spent / total:>7.0%}"
             f"{count * cost.bytes_moved / 1e6:>10.2f}  {count * least / spent:>4.0%} of {limit}"
