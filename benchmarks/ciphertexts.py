@@ -1,19 +1,14 @@
 """Whole ciphertext operations beside other libraries: `python -m benchmarks.ciphertexts`."""
 
-import json
-import os
-import subprocess
-from concurrent.futures import ThreadPoolExecutor
-from hashlib import pbkdf2_hmac
-from pathlib import Path
-
 import click
 from seal_bridge import Seal
 
 import ren
+from benchmarks.limits import limited_row, two_threads
 from benchmarks.logistic_regression import LogisticRegression
 from benchmarks.matrix_vector import MatrixVector
-from benchmarks.race import Row, check, race, report, threads
+from benchmarks.openfhe_times import openfhe_option, openfhe_seconds, with_openfhe
+from benchmarks.race import check, report, threads
 from benchmarks.transforms import same_words
 from ren import rlwe
 
@@ -27,19 +22,6 @@ PARAMETERS = {
 }
 EXAMPLES = {"matrix-vector": MatrixVector, "logistic regression": LogisticRegression}
 SCALING = "n=32768, 16x50"
-
-
-def openfhe_seconds(n, bits, python):
-    """By operation."""
-    if not python:
-        return {}
-    command = [python, Path(__file__).with_name("other_libraries.py"), *map(str, (n, *bits))]
-    environment = os.environ | {"OMP_NUM_THREADS": "1"}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    if done.returncode:
-        print(f"OpenFHE failed at n={n}: {done.stderr.strip().splitlines()[-1:]}")
-        return {}
-    return json.loads(done.stdout)
 
 
 def operations(label, openfhe_python):
@@ -64,30 +46,16 @@ def operations(label, openfhe_python):
             lambda: seal.evaluate("rotate_vector", a, 1, galois),
         ),
     }
-    openfhe = openfhe_seconds(n, bits, openfhe_python)
+    openfhe = openfhe_seconds(openfhe_python, n, bits[:-1])
     for name, (ours, theirs) in work.items():
         check(same_words(ours(), theirs()), f"{name}, {label}")
-        times = {"OpenFHE": openfhe[name]} if openfhe else {}
-        yield Row(f"{name}, {label}", race({"Ren": ours, "SEAL": theirs}, 3) | times)
+        row = limited_row(f"{name}, {label}", {"Ren": ours, "SEAL": theirs}, 3)
+        yield with_openfhe(row, openfhe.get(name))
     if label == SCALING:
-        yield from scaling(*work["multiply"])
-
-
-def scaling(ours, theirs):
-    def on(count):
-        with threads(count):
-            return ours()
-
-    check(same_words(on(2), theirs()), "multiply on two threads")
-    yield Row("multiply, two threads", race({"Ren": lambda: on(2), "one thread": lambda: on(1)}, 4))
-
-    def hashing(_):
-        pbkdf2_hmac("sha512", b"", b"", 20_000)
-
-    with ThreadPoolExecutor(2) as pool:
-        both, each = (lambda run=run: list(run(hashing, range(2))) for run in (pool.map, map))
-        best = race({"both": both, "each": each}, 1)
-    print(f"(plain arithmetic gains {best['each'] / best['both']:.2f}x from two threads here)")
+        ours, theirs = work["multiply"]
+        with threads(2):
+            check(same_words(ours(), theirs()), "multiply on two threads")
+        yield two_threads(f"multiply, {label}", ours, 3)
 
 
 def example(name):
@@ -96,7 +64,7 @@ def example(name):
     compiled, ct = work.compile(), seal.polys(work.input)
     results = seal.ciphertext(compiled(ct), work.scale), work.with_seal()
     check(max(map(work.error, results)) < 1e-6, name)
-    return Row(name, race({"Ren": lambda: compiled(ct), "SEAL": work.with_seal}, 4))
+    return limited_row(name, {"Ren": lambda: compiled(ct), "SEAL": work.with_seal}, 4)
 
 
 def rows(only="", openfhe_python=None):
@@ -104,11 +72,6 @@ def rows(only="", openfhe_python=None):
         if only in label:
             yield from operations(label, openfhe_python)
     yield from (example(name) for name in EXAMPLES if only in name)
-
-
-openfhe_option = click.option(
-    "--openfhe-python", metavar="PATH", help="A Python 3.10 that has openfhe installed."
-)
 
 
 @click.command()

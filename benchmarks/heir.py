@@ -9,8 +9,8 @@ from statistics import geometric_mean
 import click
 import numpy as np
 
-from benchmarks.ciphertexts import openfhe_option
 from benchmarks.heir_programs import MODELS, SETTINGS, lowered
+from benchmarks.openfhe_times import openfhe_option
 from benchmarks.race import Row, check, race, report
 from benchmarks.replay import peers, replay, with_same_digits
 from ren import ckks

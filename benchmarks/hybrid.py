@@ -5,14 +5,18 @@ It needs `pip install --no-deps orion-fhe`.
 
 from dataclasses import replace
 from importlib.util import find_spec
+from itertools import product
 
 import click
 import numpy as np
 
 import ren
 from benchmarks.lattigo import Lattigo
-from benchmarks.race import Row, check, race, report, threads
+from benchmarks.limits import limited_row, shares, two_threads
+from benchmarks.openfhe_times import openfhe_option, openfhe_seconds, with_openfhe
+from benchmarks.race import Row, check, race, report, threads, timed
 from ren import ckks, rlwe
+from ren.scheme.randomness import Stream
 
 SIZES = {"n=32768, 15+5": (32768, 15, 5), "n=65536, 24+8": (65536, 24, 8)}
 WIDTHS = 59, 49
@@ -45,46 +49,68 @@ def ren_work(n, lattigo, scale_bits):
         "multiply": lambda: multiply(x.parts, y.parts, keys.relinearization),
         "rotate": lambda: rotate(x.parts, element, keys.rotations[1]),
     }
-    for name, action in work.items():
-        found = secret.decrypt(replace(x, parts=action()))
-        check(np.abs(found - EXPECTED[name]).max() < 1e-5, f"Ren's {name}")
-    return work
-
-
-def operations(label, widths=WIDTHS):
-    (n, limbs, special), (wide, narrow) = SIZES[label], widths
-    lattigo = Lattigo(n, [wide] + [narrow] * (limbs - 1), [wide] * special, narrow)
-    theirs, ours = lattigo_work(lattigo), ren_work(n, lattigo, narrow)
-    for name in EXPECTED:
-        yield Row(f"{name}, {label}", race({"Ren": ours[name], "Lattigo": theirs[name]}, 2))
-
-    def on(count):
+    for count, (name, action) in product((1, 2), work.items()):
         with threads(count):
-            ours["multiply"]()
+            found = secret.decrypt(replace(x, parts=action()))
+        check(np.abs(found - EXPECTED[name]).max() < 1e-5, f"Ren's {name}")
+    return work, (x.parts, y.parts), element, keys.rotations[1]
 
-    contenders = {"Ren": lambda: on(2), "one thread": lambda: on(1)}
-    yield Row(f"multiply, {label}, two threads", race(contenders, 1))
+
+def key_traffic(label, cts, element, key):
+    rotate = ren.jit(rlwe.apply_galois)
+    together = ren.jit(lambda cts, key: [rlwe.apply_galois(ct, element, key) for ct in cts])
+    ways = {
+        "Ren": lambda: together(cts, key),
+        "one at a time": lambda: [rotate(ct, element, key) for ct in cts],
+    }
+    check(ways["Ren"]() == ways["one at a time"](), "two rotations")
+    yield limited_row(f"two rotations with one key, {label}", ways, 2)
+
+    # The cipher alone is timed, into a limb that stays in the cache, with no draw rejected.
+    halves = np.concatenate([a.residues(a.domain) for _, a in key.pairs])
+    stream, limb, others = Stream(), halves[0].copy(), np.ones(128 << 20, np.uint8)
+
+    def from_cold(action):
+        others.max()
+        return timed(action)
+
+    ways = {"Ren": halves.max, "from its seed": lambda: [stream.fill(limb) for _ in halves]}
+    yield Row(f"reading a key's uniform half, {label}", race(ways, 0, from_cold))
 
 
-def rows(only="", widths=WIDTHS):
+def operations(label, openfhe_python, widths):
+    (n, limbs, special), (wide, narrow) = SIZES[label], widths
+    bits = [wide] + [narrow] * (limbs - 1)
+    lattigo = Lattigo(n, bits, [wide] * special, narrow)
+    theirs, (ours, *operands) = lattigo_work(lattigo), ren_work(n, lattigo, narrow)
+    openfhe = openfhe_seconds(openfhe_python, n, bits, limbs // special)
+    for name in EXPECTED:
+        row = limited_row(f"{name}, {label}", {"Ren": ours[name], "Lattigo": theirs[name]}, 4)
+        yield with_openfhe(row._replace(note=shares(ours[name])), openfhe.get(name))
+    yield two_threads(f"multiply, {label}", ours["multiply"], 3)
+    yield from key_traffic(label, *operands)
+
+
+def rows(only="", openfhe_python=None, widths=WIDTHS):
     if not find_spec("orion"):
         print("Lattigo is left out: pip install --no-deps orion-fhe")
         return
     for label in SIZES:
         if only in label:
-            yield from operations(label, widths)
+            yield from operations(label, openfhe_python, widths)
 
 
 @click.command()
 @click.option("--only", default="", help="Just the sizes with this in their name.")
+@openfhe_option
 @click.option(
     "--widths",
     type=(int, int),
     default=WIDTHS,
     help="Lattigo's, of the wide primes and the others.",
 )
-def main(only, widths):
-    report(rows(only, widths))
+def main(only, openfhe_python, widths):
+    report(rows(only, openfhe_python, widths))
 
 
 if __name__ == "__main__":

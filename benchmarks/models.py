@@ -17,7 +17,7 @@ import click
 import digits
 import numpy as np
 
-from benchmarks.ciphertexts import openfhe_option
+from benchmarks.openfhe_times import openfhe_option
 from benchmarks.race import Row, check, threads, timed
 from benchmarks.replay import peers, replay
 from ren import ckks

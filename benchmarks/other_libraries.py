@@ -1,10 +1,10 @@
 """Times a multiply and a rotation in OpenFHE, and prints the seconds as JSON.
 
-    python other_libraries.py N BITS...
+    python other_libraries.py N DIGITS BITS...
 
 It stands alone because OpenFHE's wheel needs Python 3.10, where Ren does not run. OpenFHE does not
 take given primes, so only the degree, the number of limbs and their widths are matched. It
-switches keys in its own default, hybrid way.
+adds its own special primes, and chooses the number of digits too if that is 0.
 """
 
 import json
@@ -14,13 +14,14 @@ from time import perf_counter
 VALUES = [0.5, 0.25, 0.125, 1.0]
 
 
-def openfhe(n, bits):
+def openfhe(n, digits, bits):
     import openfhe as fhe
 
     parameters = fhe.CCParamsCKKSRNS()
     parameters.SetSecurityLevel(fhe.SecurityLevel.HEStd_NotSet)
     parameters.SetRingDim(n)
-    parameters.SetMultiplicativeDepth(len(bits) - 2)
+    parameters.SetMultiplicativeDepth(len(bits) - 1)
+    parameters.SetNumLargeDigits(digits)
     parameters.SetFirstModSize(bits[0])
     parameters.SetScalingModSize(bits[1] - (bits[0] == bits[1]))  # It wants the first to be wider.
     parameters.SetScalingTechnique(fhe.ScalingTechnique.FIXEDMANUAL)
@@ -54,6 +55,6 @@ def best_time(action, first_slot, expected):
 
 
 if __name__ == "__main__":
-    n, *bits = map(int, sys.argv[1:])
-    work = openfhe(n, bits)
+    n, digits, *bits = map(int, sys.argv[1:])
+    work = openfhe(n, digits, bits)
     print(json.dumps({name: best_time(*parts) for name, parts in work.items()}))

@@ -10,6 +10,9 @@ class Row(NamedTuple):
     work: str
     seconds: dict
     """By contender. "Ren" is always there."""
+    least: float = 0
+    """Seconds, at this machine's measured limit."""
+    note: str = ""
 
     def ratio(self, peer):
         return self.seconds[peer] / self.seconds["Ren"]
@@ -20,7 +23,10 @@ class Row(NamedTuple):
             for name, seconds in self.seconds.items()
             if name != "Ren"
         ]
-        return f"{self.work:<46} Ren {self.seconds['Ren'] * 1e3:8.3f} ms   {'   '.join(peers)}"
+        ours = self.seconds["Ren"]
+        limit = [f"{self.least / ours:.0%} of the limit"] if self.least else []
+        rest = "   ".join([*limit, *peers, self.note]).rstrip()
+        return f"{self.work:<46} Ren {ours * 1e3:8.3f} ms   {rest}"
 
 
 def check(is_right, what):

@@ -12,6 +12,7 @@ from seal_bridge import Seal, ciphertext_words
 
 import ren
 from benchmarks import vfhe_transforms as vfhe
+from benchmarks.limits import least_seconds, limited_row
 from benchmarks.race import Row, check, race, report, timed
 from ren import Domain, dtypes
 from ren.runtime.target import Target
@@ -53,7 +54,9 @@ def transforms(bits, n=N, cpu=None):
     ):
         contenders = {"Ren": ours, "SEAL": theirs} | ({"vfhe": peer[name]} if peer else {})
         best = race(contenders, 3, timer=lambda self_timed: self_timed())
-        yield Row(f"{name} NTT of one limb, {setting}", {k: t / 16 for k, t in best.items()})
+        with patch.dict(os.environ, {"REN_CPU": cpu} if cpu else {}):
+            least = least_seconds(ours) / 16
+        yield Row(f"{name} NTT of one limb, {setting}", {k: t / 16 for k, t in best.items()}, least)
 
 
 def product(bits=50):
@@ -69,9 +72,8 @@ def product(bits=50):
 
     expected = [[int(limb[j]) for j in range(N)] for limb in with_flint()]
     check(multiply(x, y).residues().tolist() == expected, "ring product")
-    return Row(
-        f"ring product, {bits}-bit", race({"Ren": lambda: multiply(x, y), "FLINT": with_flint})
-    )
+    contenders = {"Ren": lambda: multiply(x, y), "FLINT": with_flint}
+    return limited_row(f"ring product, {bits}-bit", contenders, 2)
 
 
 def tensor_rescale():
@@ -86,9 +88,8 @@ def tensor_rescale():
 
     results = program(*polys)
     check(results[0].domain is Domain.NTT and same_words(results, with_seal()), "tensor product")
-    return Row(
-        "tensor product and rescale", race({"Ren": lambda: program(*polys), "SEAL": with_seal})
-    )
+    contenders = {"Ren": lambda: program(*polys), "SEAL": with_seal}
+    return limited_row("tensor product and rescale", contenders, 2)
 
 
 def rows():
