@@ -225,15 +225,17 @@ def test_sums_of_products_with_factors(width, q):
 def prove_sum_of_words(width, q, sizes):
     cuts = [Cut(width.cut(bits)) for bits in sizes]
     operands = [it for bits, cut in zip(sizes, cuts, strict=True) for it in (range(1 << bits), cut)]
+    others = bounds(width)[:1] * (len(sizes) in (2, 3, 7))  # They multiply the paths to prove.
 
-    def build(field, other, *given):
-        terms = [WordTerm(x, cut, w) for (x, w), cut in zip(pairs_of(given), cuts, strict=True)]
-        return [field.sum_of_words(terms, [other])]
+    def build(field, *given):
+        pairs = pairs_of(given[: len(operands)])
+        terms = [WordTerm(x, cut, w) for (x, w), cut in zip(pairs, cuts, strict=True)]
+        return [field.sum_of_words(terms, given[len(operands) :])]
 
-    def meaning(other, *given):
-        return [other + inner_product(*given)[0]]
+    def meaning(*given):
+        return [inner_product(*given[: len(operands)])[0] + sum(given[len(operands) :])]
 
-    prove(width, q, [bounds(width)[0], *operands], build, meaning, unknowns=32 + 8 * len(sizes))
+    prove(width, q, operands + others, build, meaning, unknowns=32 + 8 * len(sizes))
 
 
 def test_sums_of_whole_words(width, q):
