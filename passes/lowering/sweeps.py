@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import accumulate
 from typing import NamedTuple
 
+from ren.passes.lowering.elementwise import LONG_LIMB
 from ren.runtime.tables import Table
 from ren.runtime.widths import Vectors, Width
 
@@ -72,7 +73,11 @@ def _transposed(table: Table) -> list[Sweep]:
     count = across // 2 if in_pairs else -(-across // _FAR_STAGES)
     sizes = [(across + i) // count for i in reversed(range(count))]
     sweeps = list(map(Sweep, accumulate(sizes, initial=0), sizes))
-    # A wide product needs many registers of its own.
-    group = min(across, max(within, 2 if width.element == "i64" else 3))
+    # A wide product needs many registers of its own. But going forward, one waits for the last
+    # so long that more of them at a time repay the spills.
+    waits = in_pairs and table.in_pieces and table.kind == "ntt" and table.n >= LONG_LIMB
+    if waits:
+        sweeps[:-1] = [sweep._replace(columns=2) for sweep in sweeps[:-1]]
+    group = min(across, max(within, 2 if width.element == "i64" and not waits else 3))
     innermost = Sweep(across - group, group, innermost=True, skipped=group)
     return [*sweeps, innermost] if within else sweeps

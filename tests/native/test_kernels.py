@@ -106,6 +106,11 @@ def test_every_length_of_the_innermost_sweep_with_512_bits(n, bits):
     assert_transforms(ring, lambda text: ren.compile(lowered(text, options), device="cpu"))
 
 
+def test_a_long_wide_transform_with_256_bits():
+    ring, options = RingSpec(2048, ntt_primes(2048, [62])), "vector-bits=256 fma=true"
+    assert_transforms(ring, lambda text: ren.compile(lowered(text, options), device="cpu"))
+
+
 def test_generated_low_keeps_its_bounds_streams_and_ranges():
     ring = RingSpec(64, ntt_primes(64, [30, 50, 60]))
     assert_every_kernel(
