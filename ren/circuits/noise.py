@@ -127,11 +127,17 @@ def _variances(graph: Graph, simulation: _Simulation) -> list[Array]:
     return [found[result] for result in graph.results]
 
 
-def blind_noise(graph: Graph, params: Params, noises: Sequence[float]) -> float:
-    """Of a graph's one result, given its arguments' noise, if their values are from -1 to 1."""
+def blind_noise(graph: Graph, params: Params, noises: Sequence[float], is_deep: bool) -> float:
+    """Of a graph's one result, given its arguments' noise, if their values are from -1 to 1.
+
+    In a deep computation the gains of many products multiply, and no value stays large in them all.
+    So there the values get the size of their geometric mean, which is 1/2.
+    """
     rng, types = np.random.default_rng(0), [arg.type for arg in graph.args]
     cases = -(-_BLIND_SLOTS // graph.period)
     arguments = [np.sin(rng.uniform(-np.pi, np.pi, (cases, each.length))) for each in types]
+    if is_deep:
+        arguments = [each / (2 * sqrt(np.square(each).mean())) for each in arguments]
     variances = [
         (noise / value_deviation(1, 1, each.length, each.is_complex)) ** 2
         for noise, each in zip(noises, types, strict=True)

@@ -65,7 +65,8 @@ class Ciphertext(Operators, Encrypted):
                 polys.append(key_poly(keys, constant))
         nodes = [poly._held_in(Domain.NTT)._graph for poly in polys]
         realize(parts := tuple(map(Poly, instantiated(function, nodes, ()).src)))
-        noise = blind_noise(graph, self.params, [each.noise for each in operands])
+        residuals = merged(residual for each in operands for residual in each.residuals)
+        noise = blind_noise(graph, self.params, [each.noise for each in operands], bool(residuals))
         length, is_complex = result.type[:2]
         return replace(
             self,
@@ -74,7 +75,7 @@ class Ciphertext(Operators, Encrypted):
             is_complex=is_complex,
             noise=noise,
             tolerance=None,
-            residuals=merged(residual for each in operands for residual in each.residuals),
+            residuals=residuals,
         )
 
     def bootstrap(self, bound: float | None = None) -> Self:

@@ -233,7 +233,7 @@ class Params:
         if length > self.bootstrap_slots:
             raise ValueError(
                 f"these parameters bootstrap up to {self.bootstrap_slots} values, not {length}; "
-                f"make them with slots={length}"
+                f"make them with bootstrap={length}"
             )
 
     @cached_property
