@@ -15,7 +15,7 @@ from ren.runtime.memory import HostMemory
 from ren.scheme.bootstrapping import SECURE_DEGREE
 
 _RUNS = 3
-_STAGES = {"raise_modulus": "raise", "baby_steps": "to slots", "relinearize_rescale": "sine"}
+_STAGES = {"raise_modulus": "raise", "baby_steps": "to slots", "rotate": "sine"}
 """The routine that each stage after the first begins with."""
 
 

@@ -240,9 +240,9 @@ def test_too_little_memory_is_refused_before_anything_is_made(monkeypatch):
     monkeypatch.setattr(memory, "_usable_memory", lambda: (1 << 19, "this machine has"))
     monkeypatch.delattr(key_parts, "uniform_halves")
     monkeypatch.delattr(linked, "encoded")
-    with pytest.raises(RenError, match="making these keys needs . MiB of memory"):
+    with pytest.raises(RenError, match=r"making these keys needs . MiB of memory"):
         secret.public_keys()
-    with keys, pytest.raises(RenError, match="a call needs . MiB of memory"):
+    with keys, pytest.raises(RenError, match=r"a call needs . MiB of memory"):
         ct.bootstrap()
 
 
