@@ -24,6 +24,7 @@ class NumpyPrograms:
 
     def __init__(self, way):
         self.way = way
+        self.patience = 6 if way == "deep" else 1  # An interpreted bootstrap takes about a second.
 
     def make(self, seed):
         return random_program(seed, _LONGEST.get(self.way, 20), _DEEPEST.get(self.way, MAX_DEPTH))

@@ -38,7 +38,7 @@ def _serve(connection, parent_end, kinds, cpu_seconds):
         name, cases = connection.recv()
         for case in cases:
             # Nothing handles this signal, so it also ends a loop in native code.
-            signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+            signal.setitimer(signal.ITIMER_PROF, cpu_seconds * getattr(kinds[name], "patience", 1))
             connection.send(_outcome(kinds[name], case))
 
 
