@@ -146,7 +146,7 @@ class _Scatter:
             self._written += count
             if self._written > MAX_ELEMENTS:
                 raise ValueError(f"it inserts more than {MAX_ELEMENTS} elements")
-            element, _, *indices = (values.get(each) for each in op.operands)
+            element, indices = values[op.operands[0]], [values[each] for each in op.operands[2:]]
             places = np.ravel_multi_index(checked_index(self._tensor, indices), self._tensor.shape)
             yield _Writes(*np.broadcast_arrays(np.arange(count), places, element))
 
