@@ -8,9 +8,10 @@ them in one pass over those limbs. No arena.
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import zip_longest
+from math import ceil
 
 from ren.ir.plan import Launch, Plan, depths, writers
 from ren.ir.walk import postorder
@@ -18,7 +19,7 @@ from ren.passes.forms import Form
 from ren.passes.ring.step import Step
 from ren.runtime.widths import word_bits
 
-MAX_TOGETHER = 12
+MAX_TOGETHER = 16
 """More gain little, and need more memory and leave other threads waiting."""
 
 
@@ -38,13 +39,16 @@ def order_limbs(plan: Plan) -> Plan:
 
 
 def _lifts_together(order: list[Launch]) -> list[Launch]:
-    """Each joins an earlier one with the same reads, so all that it needs is ready there."""
+    """Each joins an earlier one with the same reads, so all that it needs is ready there. The
+    groups are of even size, as a small last one would fetch those limbs for little."""
+    kinds = {it: (it.reads, word_bits(it.ring.q)) for it in order if it.only_lifts}
+    sizes = {kind: ceil(n / ceil(n / MAX_TOGETHER)) for kind, n in Counter(kinds.values()).items()}
     groups: list[list[Launch]] = []
     latest: defaultdict[object, list[Launch]] = defaultdict(list)
     for launch in order:
-        group = latest[launch.reads, word_bits(launch.ring.q)] if launch.only_lifts else []
-        if len(group) == MAX_TOGETHER:
-            group = latest[launch.reads, word_bits(launch.ring.q)] = []
+        group = latest[kind] if (kind := kinds.get(launch)) else []
+        if kind and len(group) == sizes[kind]:
+            group = latest[kind] = []
         if not group:
             groups.append(group)
         group.append(launch)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ren.ir.op import Scalar, run_and_place
 from ren.ir.plan import LIFTS, TRANSFORMS, Launch, Limb, LimbOp, Plan
 from ren.passes.lowering.arithmetics import width_of
-from ren.runtime.widths import Reach, Vectors, Width, reach
+from ren.runtime.widths import DOUBLE_BITS, Reach, Vectors, Width, reach
 
 
 def raw_limbs(plan: Plan, vectors: Vectors) -> set[Limb]:
@@ -79,6 +79,8 @@ class Shape(NamedTuple):
     def of(launch: Launch, vectors: Vectors, raw: Container[Limb] = ()) -> Shape:
         ring = launch.ring
         width = width_of(launch, vectors)
+        if launch.only_lifts and width.element in ("i52", "f64"):  # One batch takes more primes.
+            width = width._replace(bits=max(width.bits, DOUBLE_BITS))
         code = [
             _lift(op, width, limb.ring.q, ring.q)
             if limb and op in LIFTS
