@@ -12,9 +12,8 @@ from typing import NamedTuple
 from xdsl.ir import SSAValue
 
 from ren.passes.lowering.emitter import Lanes
-from ren.runtime.widths import DIGIT, parts_of
+from ren.runtime.widths import DIGIT, TOP, parts_of
 
-_WORD_BITS = 62
 _Digits = dict[int, SSAValue]
 """Columns, by their power of `2^DIGIT`."""
 _LONGEST_CHAIN = 5
@@ -38,7 +37,7 @@ class WordTerm(NamedTuple):
 
     @property
     def _sizes(self) -> list[int]:
-        return [self.cut, min(self.cut, _WORD_BITS - self.cut)][: parts_of(self.cut)]
+        return [self.cut, TOP if self.cut > 32 else self.cut][: parts_of(self.cut)]
 
     @property
     def weight(self) -> int:
@@ -65,32 +64,41 @@ def columns(lanes: Lanes, terms: Sequence[WordTerm]) -> tuple[SSAValue, SSAValue
     return sums[0], sums[1]
 
 
+def _add(lanes: Lanes, sums: _Digits, power: int, value: SSAValue) -> None:
+    sums[power] = lanes("add", sums[power], value) if power in sums else value
+
+
+def _accumulate(lanes: Lanes, sums: _Digits, part: _Part, bits: int, terms: int) -> None:
+    for power, digit in enumerate(part.factor):
+        size = part.bits + min(bits - DIGIT * power, DIGIT)
+        # One whole product serves for two halves, if its column has room for one of each term.
+        if size > DIGIT and (power or size + terms.bit_length() <= 64):
+            _add(lanes, sums, power, lanes("mul", part.value, digit))
+            continue
+        sums[power] = lanes.add_low(sums.get(power, 0), part.value, digit)
+        if size > DIGIT:
+            sums[power + 1] = lanes.add_high(sums.get(power + 1, 0), part.value, digit)
+
+
+def digit_columns(
+    lanes: Lanes, terms: Sequence[WordTerm], bits: int, start: SSAValue | None = None
+) -> _Digits:
+    """By 52-bit products, for a prime of `bits` bits. The low column has `start` too."""
+    sums, others = {0: start} if start else {}, _Digits()
+    for number, term in enumerate(terms):
+        chain = others if number % 2 and len(terms) > _LONGEST_CHAIN else sums
+        for part in term.parts(lanes):
+            _accumulate(lanes, chain, part, bits, len(terms))
+    for power, column in others.items():
+        _add(lanes, sums, power, column)
+    return sums
+
+
 def digit_sum(
     lanes: Lanes, terms: Sequence[WordTerm], bits: int, prime: SSAValue, reciprocal: SSAValue
 ) -> SSAValue:
-    """By 52-bit products, for a prime of `bits` bits: the sum over `2^DIGIT` modulo `q`, and less
-    than `q` above that, after Montgomery's step."""
-
-    def add(sums: _Digits, power: int, value: SSAValue) -> None:
-        sums[power] = lanes("add", sums[power], value) if power in sums else value
-
-    def accumulate(sums: _Digits, part: _Part) -> None:
-        for power, digit in enumerate(part.factor):
-            size = part.bits + min(bits - DIGIT * power, DIGIT)
-            # One whole product serves for two halves, if its column has room for one of each term.
-            if size > DIGIT and (power or size + len(terms).bit_length() <= 64):
-                add(sums, power, lanes("mul", part.value, digit))
-                continue
-            sums[power] = lanes.add_low(sums.get(power, 0), part.value, digit)
-            if size > DIGIT:
-                sums[power + 1] = lanes.add_high(sums.get(power + 1, 0), part.value, digit)
-
-    sums, others = _Digits(), _Digits()
-    for number, term in enumerate(terms):
-        for part in term.parts(lanes):
-            accumulate(others if number % 2 and len(terms) > _LONGEST_CHAIN else sums, part)
-    for power, column in others.items():
-        add(sums, power, column)
-    digits = [prime, lanes.shr(prime, DIGIT)] if bits > DIGIT else [prime]
-    accumulate(sums, _Part(lanes.add_low(0, sums[0], reciprocal), DIGIT, digits))
+    """For a prime of two digits: the sum over `2^DIGIT` modulo `q`, and less than `q` above that,
+    after Montgomery's step."""
+    sums, digits = digit_columns(lanes, terms, bits), [prime, lanes.shr(prime, DIGIT)]
+    _accumulate(lanes, sums, _Part(lanes.add_low(0, sums[0], reciprocal), DIGIT, digits), bits, 1)
     return lanes("add", sums[1], lanes.shr(sums[0], DIGIT))

@@ -7,6 +7,7 @@ from functools import reduce
 
 from xdsl.ir import SSAValue
 
+from ren.passes.lowering.columns import WordTerm, digit_columns
 from ren.passes.lowering.field import Factor, Lazy
 from ren.passes.lowering.integers import Integers, Wide
 from ren.runtime.widths import DIGIT, Reach
@@ -93,6 +94,20 @@ class Fused(Integers):
         right = self._fraction(_TRUNCATED // 2, [(y.lanes, for_y)])
         plus, minus = (self._residue_of(self.lanes(each, left, right)) for each in ("add", "sub"))
         return plus, minus
+
+    def sum_of_words(self, terms: Sequence[WordTerm], others: Sequence[Lazy]) -> Lazy:
+        """Each run's columns start from the sum so far."""
+        lanes, total = self.lanes, reduce(self.add, others) if others else None
+        for start in range(0, len(terms), _MOST_PRODUCTS):
+            run = terms[start : start + _MOST_PRODUCTS]
+            sums = digit_columns(lanes, run, self.width.bits, total.lanes if total else None)
+            bound = 1 + (sum(term.weight for term in run) + self.room >> DIGIT)
+            high = self.claim(lanes("add", sums[1], lanes.shr(sums[0], DIGIT)), bound)
+            while high.bound > self.room:
+                high = self._halve(high)
+            total = self._two_digits(high.lanes, sums[0])
+        assert total
+        return total
 
     @property
     def _terms(self) -> int:

@@ -15,6 +15,8 @@ DIGIT = 52
 """The bits of a factor that IFMA reads."""
 WHOLE = DIGIT - 1
 """As a cut, it leaves a word whole."""
+TOP = 10
+"""The most bits of a word above a cut that is past its middle."""
 DOUBLE_BITS = 50
 """Of the widest primes whose residues are doubles."""
 
@@ -85,7 +87,8 @@ class Width(NamedTuple):
     def cut(self, bits: int) -> int:
         """Where words of so many bits are cut to be summed as they are, or 0 if that is no gain."""
         if self.ifma:
-            return WHOLE if bits <= WHOLE else DIGIT if self.element == "i52" else PIECE
+            below_top = (DIGIT if bits > 60 else 60 - TOP) if self.element == "i52" else PIECE
+            return WHOLE if bits <= WHOLE else below_top
         if self.element == "f64":
             return 32 if bits > DOUBLE_BITS else 0
         return word_bits((1 << bits) - 1) // 2 if self.in_pieces else 0
@@ -95,7 +98,7 @@ class Width(NamedTuple):
         with a `cut` its `sum_of_words`."""
         if cut:
             bits = self.column_bits
-            value <<= bits * (self.element != "f64")  # For Montgomery's step to undo.
+            value <<= bits * (self.element == "i64")  # For Montgomery's step to undo.
             parts = [(value << cut * part) % prime for part in range(parts_of(cut))]
             if self.bits <= bits:
                 return tuple(parts)

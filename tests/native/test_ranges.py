@@ -86,7 +86,7 @@ class Cut(int):
 def cut_factor(prover, width, q, cut):
     bits, w, words = width.column_bits, prover.input(0, q - 1), []
     for shift in (0, cut)[: parts_of(cut)]:
-        shifted = w.whole * (1 << shift + bits * (width.element != "f64")) - prover.integer() * q
+        shifted = w.whole * (1 << shift + bits * (width.element == "i64")) - prover.integer() * q
         shifted = prover.input(0, q - 1, shifted)
         words += [shifted] if width.bits <= bits else prover.split(shifted, bits)[::-1]
     return w, words
@@ -248,7 +248,7 @@ def test_sums_of_whole_words(width, q):
     }
     if width.element == "i52":  # Up to so many, a word's top ten bits take one product.
         most = min((1 << 54 - width.bits) - 1, 15)
-        sizes = {width.bits: [[62] * most, [62] * (most + 1), [51] * 6 + [60]]}
+        sizes = {width.bits: [[62] * most, [60] * 17, [51] * 6 + [60], [51] * 7]}
     elif width.ifma:
         sizes = {width.bits: [[51] * ((2 << 64 - width.bits) - 1), [62] * 3 + [51]]}
     if not width.cut(62):
