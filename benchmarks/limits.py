@@ -2,10 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from hashlib import pbkdf2_hmac
+from hashlib import sha512
 from unittest.mock import patch
-
-import numpy as np
 
 from benchmarks.race import Row, race, threads
 from ren.backends.cpu.profile import kernel_times, least_time
@@ -39,22 +37,31 @@ def shares(action):
 
 
 def two_threads(work, action, seconds):
-    """With what a second thread adds to plain arithmetic and to reading memory."""
+    """With what a second thread adds to plain arithmetic, and to calls that share nothing."""
 
     def on(count):
         with threads(count):
             action()
 
-    halves = np.ones((2, 64 << 20), np.uint8)
-    plain = {"arithmetic": lambda _: pbkdf2_hmac("sha512", b"", b"", 20_000), "reading": np.max}
-    gains = []
-    with ThreadPoolExecutor(2) as pool:
-        for name, job in plain.items():
-            ways = {
-                way: partial(lambda way, job: [*way(job, halves)], way, job)
-                for way in (pool.map, map)
-            }
-            both, each = race(ways, seconds / 8).values()
-            gains.append(f"{name} {each / both:.2f}x")
-    best = race({"Ren": lambda: on(2), "one thread": lambda: on(1)}, seconds)
-    return Row(f"{work}, two threads", best, note=", ".join(gains))
+    zeros = bytes(16 << 20)
+    with ThreadPoolExecutor(1) as pool:
+
+        def twice(job):
+            other = pool.submit(job)
+            job()
+            other.result()
+
+        ways = {"Ren": partial(on, 2), "one thread": partial(on, 1)}
+        hashing = partial(sha512, zeros)
+        ways |= {
+            "hash": hashing,
+            "hashes": partial(twice, hashing),
+            "calls": partial(twice, action),
+        }
+        best = race(ways, seconds)
+    arithmetic, calls = (
+        best.pop("hash") / best.pop("hashes"),
+        best["one thread"] / best.pop("calls"),
+    )
+    note = f"plain arithmetic {2 * arithmetic:.2f}x, separate calls {2 * calls:.2f}x"
+    return Row(f"{work}, two threads", best, note=note)
