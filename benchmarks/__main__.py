@@ -57,4 +57,5 @@ def main(chart, runs, openfhe_python):
         draw(rows, chart)
 
 
-main()
+if __name__ == "__main__":
+    main()
