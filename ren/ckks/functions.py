@@ -24,7 +24,10 @@ _Sides = int | tuple[int, int]
 def approximate(f: Callable[[Any], Any], x: Any, interval: tuple[float, float], degree: int) -> Any:
     """The Chebyshev interpolant of `f` on `interval`, at `x`. Outside it, that is far from `f`."""
     series = Chebyshev(interpolate(f, interval, degree), interval)
-    return x._series(series) if isinstance(x, Operators) else series(x)
+    if not isinstance(x, Operators):
+        return series(x)
+    x._expect_within(*sorted(interval), "ckks.approximate")
+    return x._series(series)
 
 
 def relu(x: Any, bound: ArrayLike, degree: int = 62) -> Any:
@@ -41,6 +44,7 @@ def relu(x: Any, bound: ArrayLike, degree: int = 62) -> Any:
         raise TypeError("relu needs real values; take np.real first")
     coefficients = minimax_relu(index(degree))
     if isinstance(x, Operators):
+        x._expect_within(-size, size, "ckks.relu")
         return x._apply(lambda x: multiply(chebyshev(multiply(x, 1 / size), coefficients), size))
     return chebval(x / size, coefficients) * size
 

@@ -185,6 +185,9 @@ class Operators:
     def _chebyshev(self, coefficients: Array) -> Self:
         return self._apply(lambda x: expressions.chebyshev(x, coefficients))
 
+    def _expect_within(self, low: ArrayLike, high: ArrayLike, caller: str) -> None:
+        """Only a trace has samples to hold against this."""
+
     def _series(self, series: Any) -> Self:
         shift, factor, coefficients = chebyshev_form(series)
         if len(coefficients) <= 2:

@@ -6,9 +6,10 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ren.circuits.constants import Array
 from ren.circuits.evaluation import evaluate
@@ -19,12 +20,36 @@ from ren.scheme.encoding import as_vector
 
 Samples = Iterable[Sequence[Any]]
 _SAMPLES_CHECKED = 3
+_ROUNDING = 1e-9
+
+
+class Interval(NamedTuple):
+    """Where a polynomial stands for a function of `value`."""
+
+    value: Value
+    low: ArrayLike
+    high: ArrayLike
+    caller: str
+
+    def check(self, rows: Array) -> None:
+        found, low, high = np.broadcast_arrays(rows.real, self.low, self.high)
+        excess = np.maximum(low - found, found - high) / (high - low)
+        if excess.max() > _ROUNDING:
+            worst = np.unravel_index(excess.argmax(), excess.shape)
+            raise ValueError(
+                f"sample {worst[0]} gives {self.caller} the value {found[worst]:.6g}, outside "
+                f"[{low[worst]:.6g}, {high[worst]:.6g}], where its polynomial is far from the "
+                "function; widen the interval"
+            )
+
+
+Trace = list[Interval]
 
 
 class Traced(Operators):
     """Stands for a ciphertext while `ckks.compile` runs a function."""
 
-    def __init__(self, value: Value, trace: object) -> None:
+    def __init__(self, value: Value, trace: Trace) -> None:
         self.value, self.trace = value, trace
         self.length, self.is_complex = value.type[:2]
 
@@ -35,8 +60,11 @@ class Traced(Operators):
         values = [_value_of(each, self.trace) for each in (self, *others)]
         return type(self)(expression(*values), self.trace)
 
+    def _expect_within(self, low: ArrayLike, high: ArrayLike, caller: str) -> None:
+        self.trace.append(Interval(self.value, np.copy(low), np.copy(high), caller))
 
-def _value_of(vector: object, trace: object) -> Value:
+
+def _value_of(vector: object, trace: Trace) -> Value:
     if isinstance(vector, Traced) and vector.trace is trace:
         return vector.value
     if isinstance(vector, Operators):
@@ -74,10 +102,13 @@ def traced(function: Callable[..., Any], samples: Sequence[Array]) -> Graph:
             )
     vectors = [Vector(rows.shape[1], rows.dtype.kind == "c") for rows in samples]
     args = tuple(Value.argument(position, vector) for position, vector in enumerate(vectors))
-    trace = object()
+    trace: Trace = []
     results = _listed(function(*(Traced(arg, trace) for arg in args)))
     name = re.sub(r"\W", "", getattr(function, "__name__", ""), flags=re.ASCII)
     graph = Graph(name or "main", args, tuple(_value_of(each, trace) for each in results))
+    reached = evaluate(replace(graph, results=tuple(each.value for each in trace)), samples)
+    for interval, rows in zip(trace, reached, strict=True):
+        interval.check(rows)
     return replace(graph, inputs=[Inputs(rows) for rows in samples])
 
 

@@ -95,6 +95,27 @@ def test_approximations_are_near_their_functions_and_the_same_on_arrays():
     assert np.abs(secret.decrypt(y) - ckks.relu(3 * X, 3)).max() < 2**-16
 
 
+@pytest.mark.parametrize(
+    ("function", "words"),
+    [
+        (lambda x: ckks.relu(2 * x, 3.96), r"ckks.relu the value -4, outside \[-3.96, 3.96\]"),
+        (lambda x: ckks.relu(x, [3, 1.5]), r"ckks.relu the value -2, outside \[-1.5, 1.5\]"),
+        (lambda x: ckks.approximate(np.exp, x * x, (0, 3), 7), r"approximate the value 4, outside"),
+    ],
+)
+def test_a_sample_outside_the_interval_of_an_approximation_is_refused(function, words):
+    samples = [([1, 1],), ([0.5, -2],), ([0, 1],)]
+    with pytest.raises(ValueError, match=f"sample 1 gives .*{words}"):
+        ckks.compile(function, samples, security=None)
+
+
+def test_a_sample_at_the_edge_of_the_interval_is_taken():
+    circuit = ckks.compile(lambda x: ckks.relu(3 * x, 0.3, 6), [([0.1, -0.1],)], security=None)
+    secret = ckks.SecretKey(circuit.params)
+    y = circuit(secret.public_keys(circuit), secret.encrypt([0.1, -0.1]))
+    assert np.abs(secret.decrypt(y) - [0.3, 0]).max() < 0.3 / 40
+
+
 def added_in_place(x):
     total = np.zeros(5)
     total += x
