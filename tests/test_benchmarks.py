@@ -1,5 +1,6 @@
 """The benchmarks still run, and their checks pass. No time is judged here."""
 
+import json
 import re
 from importlib.util import find_spec
 from types import SimpleNamespace
@@ -64,3 +65,22 @@ def test_the_median_is_of_ratios_within_a_run():
     times = [(1, 5), (4, 16), (2, 6)]
     tables = [[Row("work", {"Ren": ours, "SEAL": theirs})] for ours, theirs in times]
     assert median_rows(tables) == tables[1]
+
+
+def test_a_bootstrap_is_reported_beside_the_faster_peer(capsys):
+    from benchmarks.bootstrap import __main__ as table
+    from benchmarks.bootstrap import ours
+
+    ours.main("real", 16, 2)
+    row = json.loads(capsys.readouterr().out) | {"compiling, cold": 1, "keys, cold": 1}
+    assert (row["levels"], row["worst bits"] > 24) == (10, True)
+    assert {name.split(",")[0] for name in row["stages"]} == {
+        "to coefficients",
+        "raise",
+        "to slots",
+        "sine",
+    }
+    peers = {
+        name: row | {"seconds": row["seconds"] * k} for name, k in (("Lattigo", 3), ("OpenFHE", 2))
+    }
+    assert "Ren: 2.0x as fast as the faster peer" in table.summary({"Ren": row} | peers)

@@ -21,11 +21,6 @@ def timed(action):
     return perf_counter() - start, result
 
 
-def best(action, runs):
-    """The least time, and that run's result."""
-    return min((timed(action) for _ in range(runs)), key=lambda each: each[0])
-
-
 def tell(errors, **figures):
     """Prints a contender's row, for the process that started it."""
     sizes = [abs(error) for error in errors]

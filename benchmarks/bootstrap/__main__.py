@@ -68,7 +68,7 @@ def summary(rows):
     yield f"compiling: {ours['compiling, cold']:.1f} s cold, {ours['compiling']:.1f} s cached"
     yield f"keys with an empty cache: {ours['keys, cold']:.1f} s"
     for name in filter(rows.__contains__, ("Ren", "real", "few")):
-        yield from (f"{name}, {it}: {s * 1e3:.0f} ms" for it, s in rows[name]["stages"].items())
+        yield from (f"{name}, {it}: {share:.0%}" for it, share in rows[name]["stages"].items())
 
 
 @click.command()

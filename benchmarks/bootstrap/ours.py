@@ -7,20 +7,19 @@ from itertools import islice
 
 import numpy as np
 
-from benchmarks.bootstrap import LEVELS, SCALE_BITS, best, tell, timed, uniform
-from benchmarks.race import threads
+from benchmarks.bootstrap import LEVELS, SCALE_BITS, tell, timed, uniform
+from benchmarks.race import race, threads
 from ren import ckks
 from ren.backends.cpu.profile import _launches, best_time
 from ren.runtime.memory import HostMemory
 from ren.scheme.bootstrapping import SECURE_DEGREE
 
-_RUNS = 3
 _STAGES = {"raise_modulus": "raise", "baby_steps": "to slots", "rotate": "sine"}
 """The routine that each stage after the first begins with."""
 
 
 def profile(linked, keys, ct):
-    """The seconds of each stage, in kernels that transform and in the rest."""
+    """The share of each stage, in kernels that transform and in the rest."""
     program = linked.program._executable
     inputs = [poly._storage()[0].filled() for poly in linked.arguments(keys, ct.parts)]
     outputs = [HostMemory.of_bytes(label.ring.nbytes) for label in program.outputs]
@@ -33,7 +32,7 @@ def profile(linked, keys, ct):
         for cost, _, run in islice(launches, call.end - call.first):
             kind = "transforms" if cost.transforms else "other kernels"
             seconds[f"{stage}, {kind}"] += best_time(run, 1)
-    return seconds
+    return {stage: spent / seconds.total() for stage, spent in seconds.items()}
 
 
 def main(kind, n, slots):
@@ -47,13 +46,12 @@ def main(kind, n, slots):
     making_keys, keys = timed(secret.public_keys)
     ct = secret.encrypt(values)._at_level(0)
     with keys:
-        first, _ = timed(ct.bootstrap)
-        seconds, result = best(ct.bootstrap, _RUNS)
-        with threads(2):
-            on_two, _ = best(ct.bootstrap, _RUNS)
+        first, result = timed(ct.bootstrap)
+        times = race({"one": ct.bootstrap, "two": threads(2)(ct.bootstrap)}, 0)
+    seconds = times["one"]
     figures = {"keys": making_secret + making_keys, "compiling": first - seconds}
     if len(os.sched_getaffinity(0)) > 1:
-        figures["two threads"] = on_two
+        figures["two threads"] = times["two"]
     figures["stages"] = profile(*keys.programs._values.values(), keys, ct)
     errors = (secret.decrypt(result, exact=True) - values).view(float).tolist()
     tell(errors, secret="dense", levels=result.level, seconds=seconds, **figures)

@@ -2,10 +2,15 @@
 
 import sys
 
-from benchmarks.bootstrap import LEVELS, SCALE_BITS, best, tell, timed, uniform
+from benchmarks.bootstrap import LEVELS, SCALE_BITS, tell, timed, uniform
 
 _RUNS = 2
 _OPENFHE_SINE_LEVELS = 10
+
+
+def best(action):
+    """The least time, and that run's result."""
+    return min((timed(action) for _ in range(_RUNS)), key=lambda each: each[0])
 
 
 def lattigo(n, slots):
@@ -23,7 +28,7 @@ def lattigo(n, slots):
     keys, _ = timed(lambda: go.NewBootstrapper(*_passed(special, np.int32), slots))
     peer.level = 0
     ct = peer.encrypt(values)
-    seconds, result = best(lambda: go.Bootstrap(ct, slots), _RUNS)
+    seconds, result = best(lambda: go.Bootstrap(ct, slots))
     # It decodes to 32-bit floats, which would hide the error beside the values.
     level, tiled = go.GetCiphertextLevel(result), np.resize(values, n // 2)
     plain = go.Encode(*_passed(tiled, np.float32), level, c_ulong(peer.scale))
@@ -61,7 +66,7 @@ def openfhe(n, slots):
     ct = context.Encrypt(
         pair.publicKey, context.MakeCKKSPackedPlaintext(values, 1, depth - 1, None, slots)
     )
-    seconds, result = best(lambda: context.EvalBootstrap(ct), _RUNS)
+    seconds, result = best(lambda: context.EvalBootstrap(ct))
     found = context.Decrypt(result, pair.secretKey).GetRealPackedValue()
     errors = [each - value for each, value in zip(found, values, strict=True)]
     levels = depth - result.GetLevel() - (result.GetNoiseScaleDeg() - 1)
