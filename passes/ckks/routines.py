@@ -126,7 +126,7 @@ def _switched(first: Node, digits: Parts, key: Parts) -> Parts:
 def rotation_sum(operands: Parts, keys: Parts, params: Params, *elements: Scalar) -> Parts:
     """A ciphertext and a key for each element. Equal ones are lifted once, and the sum is divided
     once."""
-    firsts, digits = [], []
+    firsts, digits = list[Parts](), list[Node]()
     for first, second, element in zip(operands[::2], operands[1::2], elements, strict=True):
         firsts.append(_permuted([first], element))
         digits += _permuted(_in_ntt(_lifted(second, params)), element)

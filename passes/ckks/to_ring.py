@@ -232,7 +232,7 @@ class _Lowering:
 
     def _diagonals(self, vectors: Array, value: Value, ring: RingSpec) -> tuple[Parts, int]:
         """Their plaintexts, and how many vectors each of those holds."""
-        vectors, scale = _one_period(vectors), constant_scale(value, self._params)
+        scale = constant_scale(value, self._params)
         if (run := run_length(ring.n, vectors.shape[1])) < LEAST_PACKING:
             label = self._signature.storage(value.arg.rows, scale, ring)
             return [self._plaintext(vector, value, label) for vector in vectors], 1
@@ -245,7 +245,8 @@ class _Lowering:
         # A giant step rotates a sum of products, so their plaintexts are first turned back.
         rows: dict[int, dict[int, Array]] = {}
         babies = sorted({0, *split.baby_steps})
-        diagonals = zip(split.offsets, padded(split.rows.array, value.type.length), strict=True)
+        periods = _one_period(padded(split.rows.array, value.type.length))
+        diagonals = zip(split.offsets, periods, strict=True)
         for offset, row in sorted(diagonals, key=lambda each: each[0]):
             giant, baby = offset - offset % split.baby, babies.index(offset % split.baby)
             rows.setdefault(giant, {})[baby] = np.roll(row, giant)

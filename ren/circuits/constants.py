@@ -45,7 +45,8 @@ class Constant:
             raise ValueError("a clear operand holds NaN or infinity, which cannot be encoded")
         self.array.flags.writeable = False
         header = f"{self.array.dtype.kind}{self.array.shape}".encode()
-        self.digest = sha256(header + self.array.tobytes()).hexdigest()
+        (hashed := sha256(header)).update(self.array.reshape(-1).view(np.uint8).data)
+        self.digest = hashed.hexdigest()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Constant) and self.digest == other.digest

@@ -68,7 +68,7 @@ def _twiddles(n: int, size: int, prime: int) -> _Factors:
     # Less its remainder, a dividend is a multiple of the prime, whose inverse then divides it.
     remainders = _product(roots, _Factors.of((1 << 64) % prime, prime), prime)
     quotients = remainders * np.uint64(pow(-prime, -1, 1 << 64))
-    return _Factors(roots, quotients >> 32, quotients & 0xFFFFFFFF)
+    return _Factors(roots, *np.divmod(quotients, np.uint64(1 << 32)))
 
 
 def _transformed(columns: Words, prime: int, twiddles: _Factors) -> Words:
