@@ -1,6 +1,6 @@
 """Keys and ciphertexts as an object's C functions take them: a header, and then polys in NTT form.
 
-This is layout 1, which docs/embedding.md describes. Every word is 64 bits, and little-endian.
+This is layout 1, which docs/c-server.md describes. Every word is 64 bits, and little-endian.
 """
 
 from __future__ import annotations
