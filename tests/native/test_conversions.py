@@ -2,20 +2,27 @@
 
 import os
 import re
-from itertools import count, islice
+from itertools import count, groupby, islice
 from random import Random
 
 import pytest
 
 import ren
 from ren import Domain, Poly, Residue, RingSpec, ntt_primes
+from ren.backends.cpu.backend import vectors_of
+from ren.backends.cpu.runtime import costs_of
+from ren.backends.llvm.codegen import compile_assembly
+from ren.backends.llvm.emit import emit_llvm
 from ren.driver import print_ir
 from ren.driver.entry import read_entry
 from ren.passes.limb.plan_arena import BATCH_REST
 from ren.passes.lowering.addresses import dependencies
 from ren.passes.lowering.elementwise import LONG_LIMB
+from ren.passes.lowering.shape import Shape
+from ren.passes.lowering.tuning import kernel_module
 from ren.passes.manager import plan_for
 from ren.runtime.manifest import HEADER_WORDS
+from ren.runtime.target import Target
 from ren.support.modular import balanced, is_prime
 from support.ring_programs import RandomProgram, edge_coefficients
 
@@ -95,6 +102,33 @@ def test_targets_of_one_class_share_a_pass_over_the_sources():
     (manifest,) = program._executable.linked.routines
     last = manifest.kernels[manifest.launches[HEADER_WORDS * (manifest.end - 1)]]
     assert last.bytes_moved == (4 + 11) * 16 * 8
+
+
+def test_targets_of_the_narrow_classes_share_a_pass_too():
+    """Their primes are on both sides of 2^49, where two of IFMA's classes meet."""
+    primes = ntt_primes(16, [49] * 4 + [49, 50] * 9)
+    source, target = RingSpec(16, primes[:4]), RingSpec(16, primes[4:])
+    options = "vector-bits=512 fma=true ifma=true"
+    program = assert_converts(source, target, Residue.NONNEGATIVE, options=options)
+    (manifest,) = program._executable.linked.routines
+    (last,) = costs_of(manifest, manifest.end - 1, manifest.end)
+    assert last.bytes_moved == (4 + 18) * 16 * 8
+
+
+def test_batches_between_transforms_are_of_even_size():
+    ring = RingSpec(16, ntt_primes(16, [50] * 24))
+    lift = ren.export(lambda x: x.lift_to_ring(ring).ntt(), Poly.zero(ring[:6], "python"))
+    runs = groupby(plan_for(read_entry(ren.parse(lift), None)).launches, lambda it: it.only_lifts)
+    assert [len([*run]) for only_lifts, run in runs if only_lifts] == [9, 9]
+
+
+def test_the_digits_that_a_batch_spills_are_aligned():
+    primes, target = ntt_primes(16, [60] * 10), Target.named("x86-64-v3", "x86_64-linux-gnu")
+    ring = RingSpec(16, primes)
+    lift = ren.export(lambda x: x.lift_to_ring(ring), Poly.zero(ring[:9], "python"))
+    batch = max(plan_for(read_entry(ren.parse(lift), None)).launches, key=lambda it: len(it.code))
+    _, module = kernel_module(Shape.of(batch, vectors_of(target)), vectors_of(target))
+    assert re.search(r"andq\s+\$-32, %rsp", compile_assembly(emit_llvm(module, target), target))
 
 
 def test_a_batch_waits_for_no_recent_reader_of_its_places():
