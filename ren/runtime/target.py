@@ -11,7 +11,7 @@ from threading import RLock
 from typing import Any
 
 from ren.errors import RenError, did_you_mean
-from ren.runtime.x86_cpus import X86_CPUS
+from ren.runtime.x86_cpus import X86_CPUS, lost_with
 from ren.support.forks import fork_safe
 
 _redirecting = fork_safe(RLock())
@@ -82,7 +82,10 @@ class Target:
         """Those known to be there. Outside x86-64, only those that `features` lists."""
         enabled = set(X86_CPUS.get(self.cpu, ()) if self.architecture == "x86_64" else ())
         for change in filter(None, self.features.split(",")):
-            (enabled.add if change[0] == "+" else enabled.discard)(change[1:])
+            if change[0] == "+":
+                enabled.add(change[1:])
+            else:
+                enabled -= lost_with(change[1:])
         return frozenset(enabled)
 
     @property

@@ -48,3 +48,16 @@ X86_CPUS = {
     for names, features in _FAMILIES.items()
     for name in names.split()
 }
+
+_LADDER = "sse", "sse2", "sse3", "ssse3", "sse4.1", "sse4.2", "avx", "avx2 fma f16c", "avx512f"
+"""Each rung needs all below it, and the rest of AVX-512 needs them all."""
+_HEIGHTS = {name: height for height, names in enumerate(_LADDER) for name in names.split()}
+_AVX512 = {name for each in X86_CPUS.values() for name in each if name.startswith("avx512")}
+
+
+def lost_with(feature: str) -> frozenset[str]:
+    """When LLVM takes a feature away, it also takes those that need it."""
+    if feature not in _HEIGHTS:
+        return frozenset([feature])
+    higher = (name for name, height in _HEIGHTS.items() if height > _HEIGHTS[feature])
+    return frozenset([feature, *higher, *_AVX512])

@@ -104,9 +104,10 @@ def test_kernels_of_one_prime_can_differ(tmp_path):
     assert [poly.tolist() for poly in found] == [value.tolist() for value in expected]
 
 
-def assembly(cpu, bits, work):
+def assembly(cpu, bits, work, features=""):
     """Of the last kernel for that function of two polys."""
-    target, ring = Target.named(cpu, "x86_64-linux-gnu"), RingSpec(256, ntt_primes(256, bits))
+    target = Target.named(cpu, "x86_64-linux-gnu", features)
+    ring = RingSpec(256, ntt_primes(256, bits))
     polys = [Poly.zero(ring[limb : limb + 1], "python") for limb in (0, len(bits) - 1)]
     plan = plan_for(read_entry(ren.parse(ren.export(work, *polys)), None))
     vectors = vectors_of(target)
@@ -118,6 +119,13 @@ def assembly(cpu, bits, work):
 def test_an_avx512_transform_uses_ifma_and_all_registers(bits):
     text = assembly("znver5", [bits], lambda x, y: x.ntt())
     assert all(word in text for word in ("vpmadd52huq", "%zmm31")) and "vpmuludq" not in text
+
+
+@pytest.mark.parametrize("features", ["-avx512ifma", "-avx512f", "-fma", "-avx2", "-sse4.1"])
+def test_ifma_goes_with_any_feature_that_it_needs(features):
+    """LLVM would end the process, if it met the instruction there."""
+    assert "vpmadd52" in assembly("znver5", [50], lambda x, y: x * 3)
+    assert "vpmadd52" not in assembly("znver5", [50], lambda x, y: x * 3, features)
 
 
 def test_a_balanced_lift_is_a_masked_sum():
