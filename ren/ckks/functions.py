@@ -45,7 +45,8 @@ def relu(x: Any, bound: ArrayLike, degree: int = 62) -> Any:
     coefficients = minimax_relu(index(degree))
     if isinstance(x, Operators):
         x._expect_within(-size, size, "ckks.relu")
-        return x._apply(lambda x: multiply(chebyshev(multiply(x, 1 / size), coefficients), size))
+        # Two ops, as a ciphertext's noise is estimated for operands from -1 to 1.
+        return (x * (1 / size))._apply(lambda x: multiply(chebyshev(x, coefficients), size))
     return chebval(x / size, coefficients) * size
 
 

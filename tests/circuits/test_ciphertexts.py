@@ -64,6 +64,7 @@ CASES = {
     "np.polyval": (np.poly1d([1, 0, -2, 0.5]), X, 2),
     "approximate": (lambda x: ckks.approximate(np.log, x + 101, (99, 104), 7), X, 4),
     "relu": (lambda x: ckks.relu(x, 1.5, 15), X, 5),
+    "relu with a small bound": (lambda x: ckks.relu(x, 0.03, 15), X / 100, 5),
     "relu with a bound for each": (lambda x: ckks.relu(x, np.abs(X) + 0.1, 6), X, 5),
 }
 
