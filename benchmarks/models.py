@@ -8,7 +8,6 @@ import os
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import cached_property
 from importlib import import_module
-from math import ceil, log2
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -19,7 +18,7 @@ import numpy as np
 
 from benchmarks.openfhe_times import openfhe_option
 from benchmarks.race import Row, check, threads, timed
-from benchmarks.replay import peers, replay
+from benchmarks.replay import peers, replay, with_same_digits
 from ren import ckks
 from ren.ckks.batches import mapped
 
@@ -51,10 +50,8 @@ class Network:
 
 
 def _for_lattigo(params):
-    """Its digits have as many limbs as it has special primes, so it gets more and narrower ones.
-    Each split of the matrices has a process of its own, since together they take 7 GB."""
-    width = ceil(sum(map(log2, params.special)) / params.digit)
-    return [{"special_bits": [width] * params.digit, "log_ratios": [each]} for each in range(3)]
+    """Each split of the matrices has a process of its own, since together they take 7 GB."""
+    return [with_same_digits(params) | {"log_ratios": [each]} for each in range(3)]
 
 
 def speed(network):

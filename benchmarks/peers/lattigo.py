@@ -8,7 +8,7 @@ from benchmarks.lattigo import Lattigo, _passed
 from benchmarks.peers import factor_scale, timed
 
 _LARGEST_SCALE = 2.0**60
-_ROOM_BITS, _BOOTSTRAP_SPECIAL_BITS = 15, [61] * 5
+_FIRST_BITS, _BOOTSTRAP_SPECIAL_BITS = 60, [61] * 5
 _WIDEST_SEARCH = 1 << 15
 """In larger rings, the keys for several splits of a matrix take too much memory."""
 
@@ -18,7 +18,7 @@ class Peer:
         bits, scale_bits = plan["bits"], plan["scale_bits"]
         if plan["bootstrap_slots"]:
             # It starts from one prime, and adds those that it spends itself.
-            bits = [min(scale_bits + _ROOM_BITS, 60), *bits[len(bits) - plan["depth"] :]]
+            bits = [_FIRST_BITS, *bits[len(bits) - plan["depth"] :]]
         self.lattigo = Lattigo(plan["n"], bits, plan["special_bits"], scale_bits)
         self.go, self.moduli, self.plan = self.lattigo.go, self.lattigo.moduli, plan
         self.base = len(self.moduli) - 1 - plan["depth"]
@@ -117,10 +117,14 @@ class Peer:
         return self._call("MulScalarFloat", op, c_float(round(op["number"] * factor_scale(op))))
 
     def bootstrap(self, op):
-        """With Lattigo's default stages, which give the nominal scale."""
+        """With Lattigo's default stages, which give the nominal scale.
+
+        The wrapper multiplies by the number of copies, since it takes all but the first for zeros.
+        """
         slots, go = self.plan["bootstrap_slots"], self.go
         go.NewBootstrapper(*_passed(_BOOTSTRAP_SPECIAL_BITS, np.int32), slots)
-        stated = c_ulong(round(op["sources"][0]["scale"] * self.nominal / op["scale"]))
+        copies = self.lattigo.slots // slots
+        stated = c_ulong(round(copies * op["sources"][0]["scale"] * self.nominal / op["scale"]))
 
         def bootstrap(x):
             go.SetCiphertextScale(x, stated)
