@@ -42,10 +42,28 @@ def _sources() -> Sources:
     return Sources()
 
 
+def is_saved(path: str) -> bool:
+    """A safetensors file starts with a small 64-bit size and a brace, which no text does."""
+    if path == "-" or not os.path.isfile(path):
+        return False
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read(9)[4:] == b"\0\0\0\0{"
+    return False
+
+
+def _saved_circuit(path: str) -> str:
+    from ren.ckks.files import kind_of, load
+
+    if (kind := kind_of(path)) != "circuit":
+        raise RenError(f"'{files.display_name(path)}' holds no circuit: its kind is {kind!r:.40}")
+    files.protect(path)
+    return str(load(path).ir)
+
+
 def read_input(path: str) -> tuple[str, str]:
-    """The text of a file or of `-`, and its name in diagnostics, which will show its lines."""
-    text, name = files.read_text(path), files.display_name(path)
-    _sources().add(name, text)
+    """The text of a file, a saved circuit or `-`, and its name in diagnostics, which show lines."""
+    text = _saved_circuit(path) if is_saved(path) else files.read_text(path)
+    _sources().add(name := files.display_name(path), text)
     click.get_current_context().meta[_INPUT] = path, text
     return text, name
 

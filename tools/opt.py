@@ -231,7 +231,8 @@ def _optimize(flags: Flags, pipeline: Pipeline) -> None:
         reproducer=flags.reproducer,
     )
     output, succeeded = job.run(text, filename)
-    if not flags.verify_diagnostics:  # With it, a run succeeds without the parts that fail.
+    # With that flag, a run succeeds without the parts that fail. Text is no saved circuit.
+    if not flags.verify_diagnostics and not common.is_saved(flags.file):
         release(flags.file)
     if succeeded or flags.output == "-":
         write_output(flags.output, output)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ren.device import Device
-from ren.errors import Diagnostic, RenError
+from ren.errors import Diagnostic, RenError, report
 from ren.support.files import write_output
 from ren.tools.common import Command, Option, read_input, write_stderr
 
@@ -79,7 +79,7 @@ def main(file: str, **options: Any) -> None:
     from ren.driver import parse
     from ren.driver.standard import standard_entry
     from ren.passes.host.functions import is_generated_entry
-    from ren.translate import is_heir_ckks
+    from ren.translate.heir_text import is_heir_ckks, not_encrypted_yet
 
     request = _Request(**options)
     try:
@@ -92,6 +92,8 @@ def main(file: str, **options: Any) -> None:
 
         module = from_heir_ckks(text, name, entry=request.entry)
     else:
+        if advice := not_encrypted_yet(text, name):
+            report(replace(advice, severity="warning"))
         module = parse(text, name)
     if holds_circuit(module):
         _run_ckks(module, request, device)
@@ -281,6 +283,6 @@ def _profile(program: Program, polys: list[Poly]) -> str:
 
     results = program(*polys)  # The profiler writes over these.
     inputs, outputs = ([poly._storage()[0].filled() for poly in side] for side in (polys, results))
-    if (report := profile_of(program._executable, inputs, outputs)) is None:
+    if (profile := profile_of(program._executable, inputs, outputs)) is None:
         raise RenError(f"the device '{program.device}' has no profiler")
-    return report
+    return profile

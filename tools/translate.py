@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ren.errors import RenError, did_you_mean
-from ren.support.files import display_name, protect, termination_deferred, write_output
+from ren.support.files import termination_deferred, write_output
 from ren.tools import common
 from ren.translate import EXPORTERS, IMPORTERS, Translation, WithHeader
-
-if TYPE_CHECKING:
-    from xdsl.dialects.builtin import ModuleOp
 
 _code_option = partial(click.option, cls=common.Option, group="Compiled code")
 _heir_option = partial(click.option, cls=common.Option, group="HEIR's CKKS programs")
@@ -49,26 +46,6 @@ def _check_options(source: str | None, target: str | None, options: dict[str, An
             takers = f"--to {takers}" if exporters else takers
             flag = f"--no-{option}" if value is False else f"--{option}"
             raise RenError(f"{subject} takes no {flag}: it is for {takers}")
-
-
-def _is_saved(path: str) -> bool:
-    """A safetensors file starts with a small 64-bit size and a brace, which no text does."""
-    if path == "-" or not os.path.isfile(path):
-        return False
-    with suppress(OSError), open(path, "rb") as file:
-        return file.read(9)[4:] == b"\0\0\0\0{"
-    return False
-
-
-def _saved_circuit(path: str) -> ModuleOp:
-    from ren.ckks.files import kind_of, load
-    from ren.driver import parse
-
-    name = display_name(path)
-    if (kind := kind_of(path)) != "circuit":
-        raise RenError(f"'{name}' holds no circuit: its kind is {kind!r:.40}")
-    protect(path)
-    return parse(load(path).ir, name)
 
 
 def _write(path: str, content: str | bytes) -> None:
@@ -137,7 +114,7 @@ def main(file: str, source: str | None, target: str | None, output: str, **given
 
         options["bind"] = bound_values(options["bind"])
     if importer is None:
-        module = _saved_circuit(file) if _is_saved(file) else common.load_module(file)
+        module = common.load_module(file)
     else:
         verify(module := importer(*common.read_input(file), **options))
     result = print_ir(module) if exporter is None else exporter(module, **options)

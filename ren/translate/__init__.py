@@ -25,12 +25,6 @@ class WithHeader(NamedTuple):
     header: Callable[[], str]
 
 
-def is_heir_ckks(text: str) -> bool:
-    """Whether it looks like the output of `heir-opt --mlir-to-ckks`, or of a later pass."""
-    types = "!lwe.lwe_ciphertext<", "= !lattigo.", "= !openfhe."
-    return "heir.interface = {" in text and any(each in text for each in types)
-
-
 IMPORTERS: dict[str, Translation] = {
     "heir": Translation(
         "ren.translate.heir:from_heir",

@@ -1,5 +1,6 @@
 """ren-translate on circuits: saved or as text, beside other functions, and for other machines."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -62,6 +63,14 @@ def test_a_saved_circuit_gives_the_object_of_its_text(command):  # noqa: F811
     assert Path("shift.o").read_bytes() == from_text.stdout_bytes
     assert "would replace the input" in command("ren-translate saved --to llvm -o saved").stderr
     check_shift(Path.cwd())
+
+
+def test_the_other_commands_read_a_saved_circuit_too(command):  # noqa: F811
+    ckks.save(circuit := ckks.compile(TEXT), "saved")
+    printed = command("ren-run saved --device python --arg 0.25,-1").stdout
+    assert json.loads(printed) == pytest.approx([0.75, 0.5], abs=2**-15)
+    assert command("ren-opt saved").stdout.strip() == circuit.ir.strip()
+    assert "would replace the input" in command("ren-opt saved -o saved").stderr
 
 
 def test_the_assembly_holds_the_constants_too(tmp_path):

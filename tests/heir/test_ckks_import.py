@@ -129,6 +129,15 @@ def test_a_clear_argument_is_encrypted_unless_it_is_bound():
     assert results(text, X, bind={1: [1, 2, 3, 4]})[0] == pytest.approx(X + np.arange(1, 5))
 
 
+def test_a_bound_integer_is_never_rounded():
+    lines = ["%t = arith.sitofp %k : tensor<4xi32> to tensor<4xf64>"]
+    text = added(*lines, more_arguments=", %k: tensor<4xi32>")
+    assert results(text, 0 * X, bind={1: [1, -2, 3.0, 1000]})[0].tolist() == [1, -2, 3, 1000]
+    for wrong in (1000.5, 1e-8, 2**31):
+        with pytest.raises(RenError, match="bound to argument 1 is no tensor<4xi32>"):
+            from_heir(text, bind={1: [1, 2, 3, wrong]})
+
+
 def endless(*body):
     return [
         "%many = arith.constant 1000000000000 : index",

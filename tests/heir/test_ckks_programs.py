@@ -159,6 +159,24 @@ def test_text_that_has_gone_too_far_is_refused(flag, message):
         from_heir(lowered(NETWORK, slots=32, then=[flag]), "model.mlir")
 
 
+def test_running_a_program_that_heir_has_not_lowered_says_so(command):
+    Path("source.mlir").write_text(programs.scalars().text)
+    done = command("ren-run source.mlir --device python --arg 2 --arg 4")
+    assert re.match(r"source.mlir:1:\d+: warning: .*not encrypted yet.*mlir-to-ckks", done.stderr)
+    assert json.loads(done.stdout) == -5
+
+
+def test_heirs_own_mistakes_are_kept():
+    """The manual warns of this one, for as long as `heir-opt` adds the first two values."""
+    lines = [
+        "%zero = arith.constant dense<0.0> : tensor<4xf32>",
+        "%result = linalg.reduce { arith.addf } ins(%x : tensor<2x4xf32>) "
+        "outs(%zero : tensor<4xf32>) dimensions = [0]",
+    ]
+    text = lowered(programs.model([(2, 4)], (4,), lines, None), slots=32)
+    assert ckks.compile(from_heir(text)).evaluate(2 ** np.arange(8)).tolist() == [1 + 2] * 4
+
+
 def test_compile_points_to_the_importer():
     with pytest.raises(RenError, match="import HEIR's text with ren-translate --from heir"):
         ckks.compile(lowered(NETWORK, slots=32))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnregisteredOp
@@ -11,12 +10,11 @@ from xdsl.ir import Operation
 
 from ren.dialects.locations import error_at
 from ren.dialects.ring.programs import function_ops
-from ren.errors import Diagnostic, Location, RenError, did_you_mean
+from ren.errors import Diagnostic, RenError, did_you_mean
 from ren.ir import Node
 from ren.ir.function import Function
 from ren.support.collector import collector_paused
 from ren.support.files import plain_newlines
-from ren.translate import is_heir_ckks
 from ren.translate.heir import coefficient_ops, control_ops, integer_ops, polynomial_ops, tensor_ops
 from ren.translate.heir.evaluator import Evaluator
 from ren.translate.heir.interface import Arguments, give_out, scalar_degree
@@ -24,6 +22,7 @@ from ren.translate.heir.parser import parse_heir
 from ren.translate.heir.refusal import Refusal, Refused
 from ren.translate.heir.roots import UsualRoots
 from ren.translate.heir_ckks import from_heir_ckks
+from ren.translate.heir_text import is_heir_ckks, not_encrypted_yet, place_in
 
 __all__ = ["from_heir"]
 
@@ -32,8 +31,6 @@ _HANDLERS = {
     for ops in (coefficient_ops, control_ops, integer_ops, polynomial_ops, tensor_ops)
     for name, handler in ops.HANDLERS.items()
 }
-_SECRET = re.compile(r"^(?:(?!//).)*?\b(secret\.secret)\b", re.MULTILINE)
-_TO_CKKS = "heir-opt --annotate-module='backend=lattigo scheme=ckks' --mlir-to-ckks"
 
 
 def from_heir(
@@ -46,9 +43,8 @@ def from_heir(
     text = plain_newlines(text.removeprefix("\ufeff"))
     if is_heir_ckks(text):
         return from_heir_ckks(text, filename, entry=entry, **for_ckks)
-    if "polynomial." not in text and (secret := _SECRET.search(text)):
-        advice = f"this program is not encrypted yet; import what {_TO_CKKS} makes of it"
-        raise RenError(Diagnostic(advice, _place(text, secret.start(1), filename)))
+    if advice := not_encrypted_yet(text, filename):
+        raise RenError(advice)
     if for_ckks:
         raise RenError(f"--{min(for_ckks)} is for the output of heir-opt --mlir-to-ckks")
     with collector_paused():
@@ -126,15 +122,10 @@ def _import_function(function: FuncOp, functions: dict[str, FuncOp], source: Mod
     return imported
 
 
-def _place(text: str, offset: int, filename: str) -> Location:
-    before = text[:offset].split("\n")
-    return Location(filename, len(before), len(before[-1]) + 1)
-
-
 def _error(refused: Refused, text: str, filename: str) -> RenError:
     op, ring, notes = refused.op, refused.refusal.ring, []
     if ring is not None:
-        place = _place(text, ring.offset, filename)
+        place = place_in(text, ring.offset, filename)
         notes.append(Diagnostic("the ring is defined here", place, "note"))
     if isinstance(op, FuncOp):
         name = f"@{op.sym_name.data}"

@@ -108,6 +108,7 @@ class Interface:
 def _bound(position: int, type_: Attribute, given: Any) -> Any:
     array, shape = np.asarray(given), shape_of(type_)
     fits = array.dtype.kind in "biuf" and array.shape in (shape, (prod(shape),))
-    if fits and np.allclose(converted := array.astype(dtype_of(type_)), array, 1e-3, 1e-7):
+    rounding = (1e-3, 1e-7) if (dtype := dtype_of(type_)).kind == "f" else (0, 0)
+    if fits and np.allclose(converted := array.astype(dtype), array, *rounding):
         return converted.reshape(shape)[()]
     raise ValueError(f"the value that is bound to argument {position} is no {type_}")
