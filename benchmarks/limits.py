@@ -51,17 +51,16 @@ def two_threads(work, action, seconds):
             job()
             other.result()
 
-        ways = {"Ren": partial(on, 2), "one thread": partial(on, 1)}
         hashing = partial(sha512, zeros)
-        ways |= {
-            "hash": hashing,
-            "hashes": partial(twice, hashing),
-            "calls": partial(twice, action),
+        ways = {
+            "Ren": partial(on, 2),
+            "one thread": partial(on, 1),
+            "one hash": hashing,
+            "two hashes": partial(twice, hashing),
+            "two calls": partial(twice, action),
         }
         best = race(ways, seconds)
-    arithmetic, calls = (
-        best.pop("hash") / best.pop("hashes"),
-        best["one thread"] / best.pop("calls"),
-    )
-    note = f"plain arithmetic {2 * arithmetic:.2f}x, separate calls {2 * calls:.2f}x"
+    arithmetic = 2 * best.pop("one hash") / best.pop("two hashes")
+    calls = 2 * best["one thread"] / best.pop("two calls")
+    note = f"plain arithmetic {arithmetic:.2f}x, separate calls {calls:.2f}x"
     return Row(f"{work}, two threads", best, note=note)

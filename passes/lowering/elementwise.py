@@ -17,6 +17,7 @@ from ren.runtime.widths import Vectors
 LONG_LIMB = 2048
 """Entries. Shorter limbs stay in the cache, and do not repay a longer loop body."""
 _LONG_SUM = 4
+_VECTORS_AT_A_TIME = {"f64": 4, "i52": 2, "i64": 2, "i32": 1}
 _MANY_STREAMS = 5
 """A long sum reads more cold arrays at once than the processor's own prefetcher follows."""
 CACHE_LINE = 64
@@ -27,14 +28,9 @@ def _lanes(shape: Shape, vectors: Vectors) -> int:
     """A long sum is one chain of latencies, with more factors than there are registers. So it
     takes several vectors at a time, which overlap and share each factor's load."""
     lanes, ops = shape.width.lanes(vectors), Counter(step.op for step in shape.code)
-    if ops[LimbOp.SCALE] >= _LONG_SUM and not ops[LimbOp.MUL] and shape.n >= LONG_LIMB:
-        lanes *= (
-            4
-            if shape.width.element == "f64"
-            else 2
-            if shape.width.element != "i32" and lanes > 1
-            else 1
-        )
+    is_long_sum = ops[LimbOp.SCALE] >= _LONG_SUM and not ops[LimbOp.MUL] and shape.n >= LONG_LIMB
+    if is_long_sum and (lanes > 1 or shape.width.element == "f64"):
+        lanes *= _VECTORS_AT_A_TIME[shape.width.element]
     return min(lanes, shape.n)
 
 

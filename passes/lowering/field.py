@@ -86,6 +86,10 @@ class Field(ABC):
         """The sum of the products, reduced as few times as the lanes allow."""
 
     @abstractmethod
+    def sum_of_words(self, terms: Sequence[WordTerm], others: Sequence[Lazy]) -> Lazy:
+        """Plus the others. For the classes to which `Width.cut` gives a cut."""
+
+    @abstractmethod
     def make_room(self, a: Lazy, b: Lazy) -> tuple[Lazy, Lazy]:
         """Such that `scale` can take their sum and their difference as they are."""
 
@@ -99,10 +103,6 @@ class Field(ABC):
     def combine(self, terms: Sequence[tuple[Lazy, Factor]]) -> Lazy:
         """The sum of the values times their factors."""
         return reduce(self.add, (self.scale(*term) for term in terms))
-
-    def sum_of_words(self, terms: Sequence[WordTerm], others: Sequence[Lazy]) -> Lazy:
-        """Plus the others. For the classes to which `Width.cut` gives a cut."""
-        raise NotImplementedError
 
     def neg(self, a: Lazy) -> Lazy:
         return self.sub(self.residue(self.lanes.const(0)), a)

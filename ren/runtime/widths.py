@@ -86,9 +86,12 @@ class Width(NamedTuple):
 
     def cut(self, bits: int) -> int:
         """Where words of so many bits are cut to be summed as they are, or 0 if that is no gain."""
+        if self.ifma and bits <= WHOLE:
+            return WHOLE
+        if self.element == "i52":  # Just below the top bits of the word's class.
+            return (60 if bits <= 60 else 62) - TOP
         if self.ifma:
-            below_top = (DIGIT if bits > 60 else 60 - TOP) if self.element == "i52" else PIECE
-            return WHOLE if bits <= WHOLE else below_top
+            return PIECE
         if self.element == "f64":
             return 32 if bits > DOUBLE_BITS else 0
         return word_bits((1 << bits) - 1) // 2 if self.in_pieces else 0

@@ -27,6 +27,7 @@ from ren.support.modular import balanced, is_prime
 from support.ring_programs import RandomProgram, edge_coefficients
 
 SEEDS = int(os.environ.get("REN_TEST_SEEDS", 3))
+AVX2, IFMA = "vector-bits=256 fma=true", "vector-bits=512 fma=true ifma=true"
 
 
 def least_primes(n, bits, how_many):
@@ -79,9 +80,9 @@ def test_to_both_edges_of_every_class(bits, residue):
     assert_converts(*rings(16, bits), residue)
 
 
-@pytest.mark.parametrize("device", ["cpu", "python"])
-def test_checked_code_keeps_its_ranges(device):
-    options = "checked=true vector-bits=256 fma=true"
+@pytest.mark.parametrize(("device", "vectors"), [("cpu", AVX2), ("python", AVX2), ("python", IFMA)])
+def test_checked_code_keeps_its_ranges(device, vectors):
+    options = f"checked=true {vectors}"
     assert_converts(*rings(8, [60, 62, 50, 60], 1), Residue.BALANCED, device, options)
 
 
@@ -148,8 +149,8 @@ def test_a_batch_waits_for_no_recent_reader_of_its_places():
     assert gaps and min(gaps) > BATCH_REST
 
 
-@pytest.mark.parametrize("bits", [50, 60, 62])
-def test_factors_that_only_a_call_knows(bits):
+@pytest.mark.parametrize(("bits", "vectors"), [(50, AVX2), (60, AVX2), (62, AVX2), (62, IFMA)])
+def test_factors_that_only_a_call_knows(bits, vectors):
     ring = RingSpec(16, ntt_primes(16, [bits]))
     text = f"""!p = !ring.poly<16, [{ring.q}], coeff>
     func.func private @mix(%x: !p, %y: !p, %j: !ring.int, %k: !ring.int) -> !p {{
@@ -169,7 +170,7 @@ def test_factors_that_only_a_call_knows(bits):
     ys, k = [ring.q - 1 - x for x in xs], ring.q // 3
     expected = [((y * k - x) * k - y) % ring.q for x, y in zip(xs, ys, strict=True)]
     module = ren.parse(text)
-    ren.run_pipeline(module, "ren-optimize,ring-to-low{vector-bits=256 fma=true}")
+    ren.run_pipeline(module, f"ren-optimize,ring-to-low{{{vectors}}}")
     lowered = print_ir(module)
     for source in text, lowered:
         (found,) = ren.compile(source, device="cpu")(Poly(xs, ring), Poly(ys, ring))
@@ -181,7 +182,7 @@ def test_factors_that_only_a_call_knows(bits):
 def program_on_many_limbs(seed):
     """Its primes are at either edge of their classes."""
     rng, n = Random(seed), 16
-    edges = rng.sample([31, 45, 50, 60], 2)
+    edges = rng.sample([31, 45, 47, 49, 50, 51, 60, 61], 2)
     pool = [*ntt_primes(n, [62, *edges * 4]), *least_primes(n, rng.choice(edges), 3)]
     moduli = rng.sample(pool, rng.randint(7, len(pool)))
     ring = RingSpec(n, moduli[3:])

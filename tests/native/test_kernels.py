@@ -10,6 +10,7 @@ import pytest
 import ren
 from ren import Domain, Poly, Residue, RingSpec, dtypes, ntt_primes
 from ren.backends.llvm.target import Target
+from ren.passes.lowering import kernels
 from ren.support.modular import smallest_root
 from support.exact import Exact
 from support.ring_programs import EDGE_BITS, RandomProgram, edge_coefficients
@@ -109,6 +110,28 @@ def test_every_length_of_the_innermost_sweep_with_512_bits(n, bits):
 def test_a_long_wide_transform_with_256_bits():
     ring, options = RingSpec(2048, ntt_primes(2048, [62])), "vector-bits=256 fma=true"
     assert_transforms(ring, lambda text: ren.compile(lowered(text, options), device="cpu"))
+
+
+@pytest.mark.parametrize(
+    ("n", "vectors"),
+    [(32, "vector-bits=256 fma=true"), (256, "vector-bits=512 fma=true ifma=true")],
+)
+def test_transforms_that_work_in_their_output(n, vectors, monkeypatch):
+    """As those of long limbs do. One overwrites its operand, and the other has two results."""
+    monkeypatch.setattr(kernels, "IN_PLACE_BYTES", 0)
+    ring, rng = RingSpec(n, ntt_primes(n, [50] * 5)), Random(n)
+    rings = ring[:4], ring[4:]
+
+    def work(x, y):
+        lifted = x.lift_to_ring(ring, Residue.NONNEGATIVE).to_quotient_ring(y.ring).ntt()
+        turned, y = lifted.automorphism(3), y.ntt()
+        return (y + turned).ntt(), (y * turned).ntt()
+
+    values = [edge_coefficients(rng, each) for each in rings]
+    polys = [Poly(*pair, "python") for pair in zip(values, rings, strict=True)]
+    module = lowered(ren.export(work, *polys), f"{vectors} checked=true")
+    found = ren.compile(module, device="python")(*polys)
+    assert coefficients(found) == [value.tolist() for value in work(*map(Exact.of, values, rings))]
 
 
 def test_generated_low_keeps_its_bounds_streams_and_ranges():
