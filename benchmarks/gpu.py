@@ -9,9 +9,10 @@ import click
 import numpy as np
 
 import ren
-from benchmarks.race import check
+from benchmarks.race import check, timed
 from ren import Device, Domain, Poly, RenError, RingSpec, ntt_primes, rlwe
 from ren.backends.gpu.profile import copy_seconds, profile
+from ren.backends.profiles import profile_of
 
 LIMBS, LEVELS, SPECIAL = 32, 24, 6
 
@@ -21,16 +22,27 @@ def random_poly(rng, ring, device, domain=Domain.NTT):
     return Poly.from_residues(np.array(words), ring, domain, device)
 
 
-def measure(title, function, polys):
-    """Prints its profile, once its results are seen to equal the CPU's."""
+def checked(title, function, polys):
+    """Its executable, inputs and outputs, once its results are seen to equal the CPU's."""
     text = ren.export(function, *polys)
     program = ren.compile(text)
     results, expected = program(*polys), ren.compile(text, device="cpu")(*polys)
     check(all(map(Poly.equals, results, expected)), title)
     inputs, outputs = ([poly._storage()[0].memory for poly in side] for side in (polys, results))
-    measured = profile(program._executable, inputs, outputs)
+    return program._executable, inputs, outputs
+
+
+def measure_kernels(title, function, polys):
+    measured = profile(*checked(title, function, polys))
     print(f"\n{title}\n{measured}", flush=True)
-    return measured
+    return measured.total
+
+
+def measure_call(title, function, polys):
+    """The seconds of a program of any number of routines."""
+    executable, inputs, outputs = checked(title, function, polys)
+    print(f"\n{title}\n{profile_of(executable, inputs, outputs)}", flush=True)
+    return min(timed(lambda: executable(inputs, outputs)) for _ in range(3))
 
 
 def hybrid_multiply(a0, a1, b0, b1, *key):
@@ -55,17 +67,18 @@ def main(device, log_degree, tests):
     n, rng = 1 << log_degree, np.random.default_rng(0)
     ring = RingSpec(n, ntt_primes(n, [50] * LIMBS))
     pair = [random_poly(rng, ring, device) for _ in range(2)]
-    product = measure(f"a * b, n = {n}, {LIMBS} limbs", lambda a, b: a * b, pair).total
+    product = measure_kernels(f"a * b, n = {n}, {LIMBS} limbs", lambda a, b: a * b, pair)
     coefficients = [random_poly(rng, ring, device, Domain.COEFF)]
-    transform = measure(f"NTT, n = {n}, {LIMBS} limbs", Poly.ntt, coefficients).total
+    transform = measure_kernels(f"NTT, n = {n}, {LIMBS} limbs", Poly.ntt, coefficients)
     rings = [ring[:LEVELS]] * 4 + [ring[: LEVELS + SPECIAL]] * (2 * LEVELS // SPECIAL)
     title = f"hybrid multiply, n = {n}, {LEVELS} limbs in digits of {SPECIAL}"
-    multiply = measure(title, hybrid_multiply, [random_poly(rng, each, device) for each in rings])
+    operands = [random_poly(rng, each, device) for each in rings]
+    multiply = measure_call(title, hybrid_multiply, operands)
     copies = transform.seconds / copy_seconds(backend.pool, 2 * ring.nbytes)
     print(
         f"\nelementwise: {product.copying / product.seconds:.1%} of the copy bandwidth"
         f"\nNTT: {copies:.1f} times a copy of its data"
-        f"\nhybrid multiply: {multiply.call_seconds * 1e3:.3f} ms"
+        f"\nhybrid multiply: {multiply * 1e3:.3f} ms"
     )
 
 

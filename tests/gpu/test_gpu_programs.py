@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 import ren
+from benchmarks import gpu as benchmark
 from ren import Device, Domain, Poly, RenError, RingSpec, dtypes, ntt_primes, rlwe
 from ren.backends.gpu.profile import profile
 from ren.passes.gpu.tiling import plan_tiles
@@ -247,3 +249,8 @@ def test_a_batch_is_split_at_the_limit_of_the_grid(mock_cuda, monkeypatch):
 @on_both
 def test_spreads(gpu):
     check_spreading(ren.compile(spreading(RING[:1]), device=gpu), RING[:1], gpu)
+
+
+def test_the_benchmark_checks_and_profiles_a_multiply(vulkan):
+    result = CliRunner().invoke(benchmark.main, ["--log-degree=1"], catch_exceptions=False)
+    assert re.search(r"launches, [1-9]\d+ limb transforms\n(.*\n)+hybrid multiply: ", result.stdout)
