@@ -14,7 +14,7 @@ from math import ceil, floor, gcd, isqrt, log2, pi, prod, sqrt
 import numpy as np
 
 from ren.circuits import expressions
-from ren.circuits.constants import Array, Constant, Diagonals, repeated
+from ren.circuits.constants import MAX_INTEGER, Array, Constant, Diagonals, repeated
 from ren.circuits.graph import Graph, Value
 from ren.circuits.keys import FROM_SPARSE, TO_SPARSE, Key, keys_of
 from ren.circuits.types import Kind, Vector
@@ -23,7 +23,7 @@ from ren.passes.ckks.lower_polynomials import ckks_lower_polynomials
 from ren.passes.ckks.manage_levels import with_levels
 from ren.scheme import bootstrapping, fourier
 from ren.scheme.approximation import interpolate
-from ren.scheme.bootstrapping import DEGREE, LOW_LEVELS, MAX_BOUND, RATIO, REACH, SQUARINGS
+from ren.scheme.bootstrapping import DEGREE, LOW_LEVELS, RATIO, REACH, SQUARINGS
 from ren.scheme.encoding import period_of
 from ren.scheme.params import Params, Tier
 
@@ -31,19 +31,21 @@ _FEW_DIAGONALS, _FEW_LEVELS = 8, 2
 _MOST_FOLDS = 3
 
 
-def _multiplier(bound: float) -> int:
+def _multiplier(params: Params, bound: float) -> int:
     """The matrices divide by the largest bound, so that all bounds share their plaintexts."""
-    return floor(MAX_BOUND / bound)
+    return floor(params.largest_bound / bound)
 
 
 def to_coefficients(params: Params, bound: float) -> Graph:
     """From level 0 down to its last prime, in the levels of `Tier.LOW`."""
     low, slots = params.tiers[Tier.LOW], params.bootstrap_slots
     layers = bootstrapping.split(slots, LOW_LEVELS)
-    wanted = low.moduli[0] / RATIO / MAX_BOUND * sqrt(slots) / low.scales[0]
+    wanted = low.moduli[0] / RATIO / params.largest_bound * sqrt(slots) / low.scales[0]
     factor = wanted * low.scales[-1] / params.scales[0]
     x = Value.argument(0, Vector(slots, True))
-    y = x.times(_multiplier(bound))
+    multiplier = _multiplier(params, bound)
+    shift = (multiplier // MAX_INTEGER).bit_length()  # A larger constant would spend a level.
+    y = x.times(multiplier >> shift).times(1 << shift)
     for matrix in _scaled(fourier.factors(layers), factor, low.scales[:0:-1]):
         y = _times(y, matrix, slots, saves_keys=True)
     return with_levels(Graph("to_coefficients", (x,), (y,), params=low), [LOW_LEVELS])
@@ -53,20 +55,20 @@ def to_values(params: Params, is_complex: bool, bound: float) -> Graph:
     """From the raised modulus down to the top level, in the levels of `Tier.HIGH`."""
     high, slots = params.tiers[Tier.HIGH], params.bootstrap_slots
     has_room = bootstrapping.has_room_for_both(params.n, slots)
-    top = high.depth - (has_room and not is_complex)
     x = Value.argument(0, Vector(params.slots, True))
-    halves = _to_slots(x, params, top, is_complex and has_room)
-    size = MAX_BOUND / _multiplier(bound)
+    halves = _to_slots(x, params, has_room)
+    size = params.largest_bound / _multiplier(params, bound)
     first = _fraction(halves + _conjugate(halves), size)
-    if not is_complex:
-        y = (first - _conjugate(first)).times(1j)
-    elif has_room:
+    if has_room:
         rows = np.repeat([[1j, -1], [-1, 1j]], slots, axis=1)
         y = by_diagonals(first - _conjugate(first), rows, [0, slots])
+    elif not is_complex:
+        y = (first - _conjugate(first)).times(1j)
     else:
         second = _fraction((_conjugate(halves) - halves).times(1j), size)
         y = first.times(1j) - second + _conjugate(first.times(1j) + second)
-    return with_levels(ckks_lower_polynomials(Graph("to_values", (x,), (y,), params=high)), [top])
+    graph = ckks_lower_polynomials(Graph("to_values", (x,), (y,), params=high))
+    return with_levels(graph, [high.depth])
 
 
 def residual(params: Params) -> Graph:
@@ -82,11 +84,10 @@ def residual(params: Params) -> Graph:
 
 @lru_cache(maxsize=8)
 def bootstrap_keys(params: Params) -> tuple[Key, ...]:
-    """For real values and complex ones."""
+    """For complex values. Real ones need no others."""
     if not params.bootstrap:
         return ()
-    graphs = [(Tier.LOW, to_coefficients(params, 1))]
-    graphs += [(Tier.HIGH, to_values(params, is_complex, 1)) for is_complex in (False, True)]
+    graphs = [(Tier.LOW, to_coefficients(params, 1)), (Tier.HIGH, to_values(params, True, 1))]
     found = {key.whole._replace(tier=tier) for tier, graph in graphs for key in keys_of(graph)}
     return TO_SPARSE, FROM_SPARSE, *sorted(found)
 
@@ -107,10 +108,10 @@ def _sum_of_periods(x: Value, slots: int) -> Value:
     return x
 
 
-def _to_slots(x: Value, params: Params, top: int, spreads: bool) -> Value:
+def _to_slots(x: Value, params: Params, spreads: bool) -> Value:
     """Each coefficient over twice the reach, in a real or an imaginary part. With `spreads`, the
     imaginary parts are also the real parts of a second period."""
-    slots, scales = params.bootstrap_slots, params.tiers[Tier.HIGH].scales[top::-1]
+    slots, scales = params.bootstrap_slots, params.tiers[Tier.HIGH].scales[::-1]
     x = _sum_of_periods(x, slots)
     layers = bootstrapping.split(slots, bootstrapping.high_levels(params.n, slots))
     found = params.moduli[0] * params.slots / sqrt(slots) / scales[0]

@@ -12,16 +12,15 @@ from ren.circuits.costs import bootstrap_weight
 from ren.circuits.graph import Graph, Value
 from ren.circuits.noise import bootstraps_deviation, worst_error
 from ren.circuits.placement import cheapest_places, with_bootstraps
-from ren.circuits.precision import check_bounds, estimated
+from ren.circuits.precision import BOUND_MARGIN, check_bounds, estimated
 from ren.circuits.types import Kind
 from ren.passes.ckks.manage_levels import ckks_manage_levels
-from ren.scheme.bootstrapping import MAX_BOUND
+from ren.scheme.bootstrapping import MAX_BOUND, USUAL_BOUND_BITS
 from ren.scheme.noise import BOOTSTRAP_TAIL, bootstrap_deviation
 from ren.scheme.params import Params
 
-_MARGIN = 2
-"""A bound over the largest value that the cases show. Each doubling costs a bit of precision."""
-_FORBIDDEN = 1e6
+_AVOIDED, _FORBIDDEN = 1e3, 1e6
+"""Costs. One large value can make every bootstrap need more rounds, so it is a last resort."""
 
 
 class _Effort(NamedTuple):
@@ -39,10 +38,11 @@ class _Shape(NamedTuple):
     n: int
     levels: int
     slots: int
+    largest_bound: float
 
     @staticmethod
     def of(params: Params) -> _Shape:
-        return _Shape(params.n, params.depth, params.bootstrap_slots)
+        return _Shape(params.n, params.depth, params.bootstrap_slots, params.largest_bound)
 
 
 def can_repeat(params: Params) -> bool:
@@ -81,29 +81,39 @@ class Refresher:
         """What has to be bootstrapped with these parameters, but cannot be."""
         chosen = {*self.graph.bootstraps, *self._places(_Shape.of(params))}
         in_order = (value for value in self.graph.values if value in chosen)
-        obstacles = (self._obstacle_at(value, params.bootstrap_slots) for value in in_order)
+        obstacles = (self._obstacle_at(value, _Shape.of(params)) for value in in_order)
         return next(filter(None, obstacles), None)
 
-    def _obstacle_at(self, value: Value, slots: int) -> str | None:
-        if value.type.period > slots:
+    def _obstacle_at(self, value: Value, shape: _Shape) -> str | None:
+        if value.type.period > (slots := shape.slots):
             return (
                 f"a vector of {value.type.length}, but these parameters bootstrap {slots} values; "
                 f"make them with bootstrap={value.type.period}"
             )
-        if _MARGIN * (peak := self.cases.peaks[value]) > MAX_BOUND:
-            return f"values that reach {peak:.3g}; keep them below {MAX_BOUND / _MARGIN:g}"
-        return None
+        if (bound := self._least_bound(value)) <= shape.largest_bound:
+            return None
+        advice = f"make the parameters with value_bits={ceil(log2(bound))}"
+        if bound > MAX_BOUND:
+            advice = f"keep them below {MAX_BOUND / BOUND_MARGIN:.3g}"
+        return f"values that reach {self.cases.peaks[value]:.3g}; {advice}"
+
+    def _least_bound(self, value: Value) -> float:
+        is_stated = value.kind is Kind.BOOTSTRAP and value.arg
+        return float(value.arg if is_stated else BOUND_MARGIN * self.cases.peaks[value])
 
     def _find_places(self, shape: _Shape) -> set[Value]:
         def cost(value: Value) -> float:
-            weight = bootstrap_weight(value.type, shape.n, shape.slots)
-            return _FORBIDDEN if self._obstacle_at(value, shape.slots) else weight
+            if self._obstacle_at(value, shape):
+                return _FORBIDDEN
+            if self._least_bound(value) > 2**USUAL_BOUND_BITS:
+                return _AVOIDED
+            return bootstrap_weight(value.type, shape.n, shape.slots)
 
         return cheapest_places(self.graph, shape.levels, cost)
 
     def _with_bounds(self, shape: _Shape, least: float) -> Graph:
         def bound(value: Value) -> float:
-            return _power_above(max(_MARGIN * self.cases.peaks[value], least))
+            return _power_above(max(self._least_bound(value), least))
 
         return with_bootstraps(self.graph, self._places(shape), shape.levels, bound)
 

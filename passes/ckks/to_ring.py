@@ -30,7 +30,7 @@ from ren.passes.ckks.routines import call
 from ren.passes.forms import Form
 from ren.passes.ring.step import Step
 from ren.ring import Domain, RingSpec
-from ren.scheme.bootstrapping import checked_bound
+from ren.scheme.bootstrapping import checked_bound, has_room_for_both
 from ren.scheme.encoding import period_of
 from ren.scheme.packing import run_length
 from ren.scheme.params import Params, Tier
@@ -204,8 +204,9 @@ class _Lowering:
         return call(formula, x, polys, params)
 
     def _bootstrapped(self, value: Value, x: Parts) -> Parts:
-        bound = checked_bound(value.arg)
-        routine, constants = _bootstrap(self._params, value.type.is_complex, bound)
+        params = self._params
+        keeps_both = value.type.is_complex or has_room_for_both(params.n, params.bootstrap_slots)
+        routine, constants = _bootstrap(params, keeps_both, checked_bound(value.arg))
         results = routine([*x, *map(self._signature.constant, constants)])
         self._residuals += results[2:]
         return results[:2]

@@ -180,8 +180,8 @@ class Graph:
             raise ValueError(
                 f"@{self.name} needs {top} levels, but the parameters have {params.depth}"
             )
-        if self.bootstraps:
-            params.check_bootstraps(max(each.type.length for each in self.bootstraps))
+        for each in sorted(self.bootstraps, key=lambda each: -each.type.length):
+            params.check_bootstrap_of(each.type.length, each.arg)
         if others := {each.level for each in self.bootstraps} - {params.depth}:
             raise ValueError(
                 f"a bootstrap gives level {params.depth} with these parameters, not {min(others)}"

@@ -21,7 +21,7 @@ from ren.circuits.constants import Array, padded, repeated
 from ren.circuits.evaluation import diagonal_sum, flow, slots_of
 from ren.circuits.graph import Graph, Value
 from ren.circuits.types import Kind, Vector
-from ren.scheme.bootstrapping import MIN_BOUND, checked_bound
+from ren.scheme.bootstrapping import MIN_BOUND, checked_bound, has_room_for_both
 from ren.scheme.noise import (
     HIDING,
     SECRET_KEY_VARIANCE,
@@ -234,7 +234,8 @@ class _Simulation:
         )
         noisy = (repeated(operand.slots, reach) + errors) / checked_bound(value.arg)
         errors = errors + self._sine_errors(value, noisy)
-        if not value.type.is_complex:
+        has_room = has_room_for_both(self._params.n, self._params.bootstrap_slots)
+        if not (value.type.is_complex or has_room):
             noisy, errors = noisy.real, errors.real + 0j
         # Noise can take a value out of range, even in the padding. That is the end of it.
         return np.where(np.maximum(abs(noisy.real), abs(noisy.imag)) > _LEEWAY, np.inf, errors)

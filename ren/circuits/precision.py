@@ -11,12 +11,14 @@ from operator import attrgetter
 from ren.circuits.cases import Cases
 from ren.circuits.graph import Graph, Value
 from ren.circuits.noise import deviation_of, fresh_variance, simulated_variances, worst_error
-from ren.scheme.bootstrapping import checked_bound
+from ren.scheme.bootstrapping import USUAL_BOUND_BITS, bound_bits, checked_bound
 from ren.scheme.chains import FASTEST_BITS, WIDEST_BITS
 from ren.scheme.noise import rounding_variance
 from ren.scheme.params import Params
 from ren.scheme.security import describe_security
 
+BOUND_MARGIN = 2
+"""A bootstrap's bound over the largest value that the cases show. Each doubling costs a bit."""
 _RANGE_MARGIN_BITS = 3
 _USUAL_LOSS_BITS = 16
 _NARROWEST_BITS = 26
@@ -42,6 +44,11 @@ def cheapest_params(
             f"@{graph.name} cannot have {graph.precision} bits of precision: "
             f"its values reach {cases.peak:.3g}; make them smaller"
         )
+    if bootstrap_slots:
+        stated = (each.arg or 0 for each in graph.bootstraps)
+        bound = max(BOUND_MARGIN * max(cases.peaks.values()), *stated, 1)
+        if bound > 2**USUAL_BOUND_BITS:
+            value_bits = max(value_bits, bound_bits(ceil(log2(bound))))
     with_scale = partial(
         Params,
         depth,

@@ -82,7 +82,7 @@ class Ciphertext(Operators, Encrypted):
         """The same values at the top level. Their real and imaginary parts may be up to `bound` in
         size, which is 1 by default. If any was much larger, `decrypt` refuses what comes of it."""
         bound, params, keys = checked_bound(bound), self.params, current_keys()
-        params.check_bootstraps(self.length)
+        params.check_bootstrap_of(self.length, bound)
         if not keys:
             raise ValueError("this needs the keys for bootstrapping; do it inside `with keys:`")
         self.check_belongs_to(keys.params, keys.fingerprint)

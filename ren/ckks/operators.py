@@ -17,6 +17,7 @@ from ren.circuits.graph import Value
 from ren.circuits.types import Kind
 from ren.ckks.convolutions import convolve
 from ren.ckks.series import chebyshev_form, result_in_disguise, series_called_from
+from ren.scheme.bootstrapping import checked_bound
 
 _ADVICE = (
     "use + - * @, / number, ** k, np.roll, sum, mean, dot, conj, real, imag, square, "
@@ -139,7 +140,8 @@ class Operators:
 
     def bootstrap(self, bound: float | None = None) -> Self:
         """The same values at the top level. With no `bound` on them, the samples give one."""
-        return self._apply(lambda x: x.apply(Kind.BOOTSTRAP, bound and float(bound)))
+        stated = None if bound is None else checked_bound(bound)
+        return self._apply(lambda x: x.apply(Kind.BOOTSTRAP, stated))
 
     def sum(self, axis: int | None = None, *, keepdims: bool = False) -> Self:
         """As a vector of length 1."""

@@ -10,6 +10,7 @@ term with one more square.
 from __future__ import annotations
 
 from math import ceil
+from numbers import Real
 
 SPARSE_WEIGHT = 32
 """Of the secret that the modulus is raised under (ePrint 2022/024)."""
@@ -23,16 +24,25 @@ RATIO = 128
 DEGREE, SQUARINGS = 31, 3
 SINE_LEVELS = DEGREE.bit_length() + SQUARINGS + 1
 LOW_LEVELS = 3
-MIN_BOUND, MAX_BOUND = 2.0**-36, 2.0**16
+USUAL_BOUND_BITS, MOST_BOUND_BITS = 16, 46
+"""Of the bounds that any parameters take, and that the widest primes allow at any scale."""
+MIN_BOUND, MAX_BOUND = 2.0**-36, 2.0**MOST_BOUND_BITS
 LAST_BITS, UPPER_BITS = 42, 50
 """Of the modulus that is raised, and of the primes above the top level and the special ones."""
 _MOST_HIGH_LEVELS = 4
 _LOW_BITS_AT_40 = 43
 
 
-def low_widths(scale_bits: int) -> list[int]:
-    """Of level 0. The primes that the first transform spends also divide a wider scale away."""
-    return [LAST_BITS] + [_LOW_BITS_AT_40 + max(scale_bits - 40, 0) // LOW_LEVELS] * LOW_LEVELS
+def bound_bits(value_bits: int) -> int:
+    """Of the largest bound that parameters for such values take."""
+    return min(max(value_bits, USUAL_BOUND_BITS), MOST_BOUND_BITS)
+
+
+def low_widths(scale_bits: int, value_bits: int) -> list[int]:
+    """Of level 0. The primes that the first transform spends also divide a wider scale away, and
+    bring larger values into range."""
+    more = max(scale_bits - 40, 0) + bound_bits(value_bits) - USUAL_BOUND_BITS
+    return [LAST_BITS] + [_LOW_BITS_AT_40 + more // LOW_LEVELS] * LOW_LEVELS
 
 
 def split(slots: int, levels: int) -> list[int]:
@@ -48,7 +58,8 @@ def high_levels(n: int, slots: int) -> int:
 
 
 def has_room_for_both(n: int, slots: int) -> bool:
-    """Real and imaginary parts can then share one sine, and a level puts them together again."""
+    """Real and imaginary parts then share one sine, and a level puts them together again. Real
+    values keep theirs too, since that is where `decrypt` sees how their noise has grown."""
     return slots < n // 2
 
 
@@ -56,9 +67,13 @@ def upper_levels(n: int, slots: int) -> int:
     return high_levels(n, slots) + SINE_LEVELS + has_room_for_both(n, slots)
 
 
-def checked_bound(bound: float | None) -> float:
+def checked_bound(bound: object) -> float:
     if bound is None:
         return 1.0
-    if not 0 < bound <= MAX_BOUND:
-        raise ValueError(f"a bootstrap needs a bound above 0 and at most 2^16, not {bound:g}")
+    if not isinstance(bound, Real):
+        raise TypeError(f"a bootstrap's bound is one real number, not {type(bound).__name__}")
+    if not 0 < float(bound) <= MAX_BOUND:
+        raise ValueError(
+            f"a bootstrap needs a bound above 0 and at most 2^{MOST_BOUND_BITS}, not {bound:g}"
+        )
     return max(float(bound), MIN_BOUND)

@@ -46,7 +46,9 @@ def bootstrap_noise(params: Params, bound: float | None) -> tuple[float, float]:
 def bootstrap_deviation(params: Params, bound: float | None, length: int) -> float:
     """Of what a bootstrap adds to a real part of a decrypted value."""
     spread, bias = bootstrap_noise(params, bound)
-    return sqrt(spread * period_of(length) + bias)
+    # Going down to level 0 multiplies the values by a rounded number, which shows at a small scale.
+    lowering = bootstrapping.checked_bound(bound) / (2 * params.scales[0])
+    return sqrt(spread * period_of(length) + bias + lowering**2)
 
 
 def value_deviation(variance: float, scale: float, length: int, is_complex: bool) -> float:

@@ -8,7 +8,7 @@ from enum import StrEnum
 from functools import cached_property
 from hashlib import sha256
 from itertools import accumulate, islice
-from math import floor, log2, prod, sqrt
+from math import ceil, floor, log2, prod, sqrt
 from operator import index
 from typing import Any
 
@@ -96,7 +96,8 @@ class Params:
             if bootstrap is not True:
                 is_full, slots = False, _within("bootstrap", bootstrap, 1, MAX_DEGREE // 2)
             period = None if is_full else period_of(slots)
-            fields = _with_bootstrap(max(n, 2 * (period or 1)), period, depth, scale_bits, security)
+            n, base = max(n, 2 * (period or 1)), bootstrapping.low_widths(scale_bits, value_bits)
+            fields = _with_bootstrap(n, period, base, depth, scale_bits, security)
             self._become(**fields, scale_bits=scale_bits, value_bits=value_bits, security=security)
             return
         while not (
@@ -204,10 +205,11 @@ class Params:
         _check_can_bootstrap(self.depth, self.security)
         slots, special = self.bootstrap_slots, self.special + self.upper_special
         upper = bootstrapping.upper_levels(self.n, slots) + len(special)
+        base = bootstrapping.low_widths(self.scale_bits, self.value_bits)
         if (
             slots != period_of(slots)
             or (self.security and self.n < bootstrapping.SECURE_DEGREE)
-            or _widths(self.rings[0].moduli) != bootstrapping.low_widths(self.scale_bits)
+            or _widths(self.rings[0].moduli) != base
             or _widths(self.upper + special) != [bootstrapping.UPPER_BITS] * upper
             or not quiet_digit(_widths(self.moduli + self.upper), _widths(special))
         ):
@@ -227,13 +229,23 @@ class Params:
     def bootstrap(self) -> bool:
         return self.bootstrap_slots > 0
 
-    def check_bootstraps(self, length: int) -> None:
+    @property
+    def largest_bound(self) -> float:
+        """Of a bootstrap."""
+        return 2.0 ** bootstrapping.bound_bits(self.value_bits)
+
+    def check_bootstrap_of(self, length: int, bound: float | None) -> None:
         if not self.bootstrap:
             raise ValueError(f"{self} cannot bootstrap; make them with bootstrap=True")
         if length > self.bootstrap_slots:
             raise ValueError(
                 f"these parameters bootstrap up to {self.bootstrap_slots} values, not {length}; "
                 f"make them with bootstrap={length}"
+            )
+        if (bound := bootstrapping.checked_bound(bound)) > self.largest_bound:
+            raise ValueError(
+                f"these parameters take a bootstrap's bound up to {self.largest_bound:g}, not "
+                f"{bound:g}; make them with value_bits={ceil(log2(bound))}"
             )
 
     @cached_property
@@ -322,11 +334,11 @@ class Params:
 
 
 def _with_bootstrap(
-    n: int, slots: int | None, depth: int, scale_bits: int, security: int | None
+    n: int, slots: int | None, base: list[int], depth: int, scale_bits: int, security: int | None
 ) -> dict[str, Any]:
     """The fields that hold the ring and the primes, for the smallest degree from `n` up."""
     _check_can_bootstrap(depth, security)
-    base, levels = bootstrapping.low_widths(scale_bits), [scale_bits] * depth
+    levels = [scale_bits] * depth
     bits, n = bootstrapping.UPPER_BITS, max(n, bootstrapping.SECURE_DEGREE if security else 0)
     while n <= MAX_DEGREE:
         upper = [bits] * bootstrapping.upper_levels(n, slots or n // 2)

@@ -142,6 +142,30 @@ def test_a_chaotic_map_is_refused_once_it_has_drowned():
         secret.decrypt(ct)
 
 
+def test_real_values_keep_the_imaginary_noise_that_shows_them_drowned():
+    """The estimate takes them to be smaller, and the bootstrap makes all their copies agree."""
+    secret, keys = keys_for(8)
+    x, errors = np.linspace(0.3, 1.7, 8), []
+    ct = keys.encrypt(x)
+    with keys, pytest.raises(ValueError, match="drowned in noise"):
+        for _ in range(40):
+            x, ct = x * x - 1.9, (ct * ct - 1.9).bootstrap(2)
+            errors.append(error(secret, ct, x))
+    assert 2**-6 < max(errors) < 1
+
+
+@pytest.mark.parametrize(
+    ("scale_bits", "value_bits", "bound"), [(16, 16, 2**16), (60, 46, 2**46), (60, 46, 2**-20)]
+)
+def test_the_ends_of_scales_and_bounds(scale_bits, value_bits, bound):
+    params = Params(1, scale_bits=scale_bits, value_bits=value_bits, bootstrap=True, security=None)
+    with Device.scope("python"):
+        secret, x = ckks.SecretKey(params), bound * values(params.slots)
+        with secret.public_keys():
+            ct = secret.encrypt(x).bootstrap(bound)
+        assert error(secret, ct, x) < min(5 * ct.noise, bound * 2.0 ** -min(BITS, scale_bits - 1))
+
+
 @pytest.mark.parametrize("wrong", [3, -10, RATIO / 2, RATIO, RATIO + 0.5, 1000, 5j])
 def test_one_value_out_of_range_is_an_error_at_decryption(wrong):
     """A multiple of `RATIO` comes back as zero, and nothing in the result shows it."""
@@ -196,9 +220,13 @@ def test_what_cannot_be_bootstrapped_is_refused():
             keys.encrypt(values(9)).bootstrap()
         with pytest.raises(ValueError, match="other parameters"):
             keys_for(N // 2)[1].encrypt([1]).bootstrap()
-        for bound in 0, -1, 2**17, np.nan:
+        for bound in 0, -1, 2**47, np.nan:
             with pytest.raises(ValueError, match="needs a bound above 0"):
                 keys.encrypt([1]).bootstrap(bound)
+        with pytest.raises(ValueError, match=r"up to 65536, not 100000; .* value_bits=17"):
+            keys.encrypt([1]).bootstrap(1e5)
+        with pytest.raises(TypeError, match="one real number, not ndarray"):
+            keys.encrypt([1]).bootstrap(np.ones(2))
     with pytest.raises(ValueError, match="128-bit security, not 192"):
         Params(1, bootstrap=True, security=192)
     with pytest.raises(ValueError, match="a depth of 1 or more"):

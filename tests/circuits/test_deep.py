@@ -100,6 +100,15 @@ def test_chosen_parameters_repeat_a_bootstrap_that_the_function_has():
         assert error_of(circuit, np.square, X) < circuit.error <= 2**-44
 
 
+def test_chosen_parameters_bring_large_values_into_range():
+    circuit = ckks.compile(
+        lambda x: (x * 10**9).bootstrap() * 2.0**-30, [(X,)], precision=18, security=None
+    )
+    assert circuit.bootstraps == 1 and "for values up to 2^31" in str(circuit)
+    with Device.scope("python"):
+        assert error_of(circuit, lambda x: x * 1e9 / 2**30, X) < circuit.error <= 2**-18
+
+
 def test_a_circuit_takes_its_own_results_and_survives_a_pickle():
     circuit = ckks.compile(lambda x: wander(1)(x.bootstrap()), [(X,)], params=SHALLOW)
     again, (secret, keys) = pickle.loads(pickle.dumps(circuit)), keys_for(SHALLOW)
@@ -140,7 +149,8 @@ def test_the_estimate_counts_a_bootstrap_of_zeros():
             {"params": FEW_SLOTS, "precision": 30},
             "bootstrap=8, so that .* repeated",
         ),
-        (lambda x: x.bootstrap(), 1e5 * X, {}, r"reach 1e\+05; keep them below 32768"),
+        (lambda x: x.bootstrap(), 1e14 * X, {}, r"reach 1e\+14; keep them below 3.52e\+13"),
+        (lambda x: (x * 1e7).bootstrap() / 1e7, X, {"params": SHALLOW}, "with value_bits=25"),
         (wander(2), X, {"params": ckks.Params(3, security=None)}, "needs 4 levels.*bootstrap=True"),
     ],
 )
