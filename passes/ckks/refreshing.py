@@ -19,8 +19,7 @@ from ren.scheme.bootstrapping import MAX_BOUND, USUAL_BOUND_BITS
 from ren.scheme.noise import BOOTSTRAP_TAIL, bootstrap_deviation
 from ren.scheme.params import Params
 
-_AVOIDED, _FORBIDDEN = 1e3, 1e6
-"""Costs. One large value can make every bootstrap need more rounds, so it is a last resort."""
+_FORBIDDEN = 1e6
 
 
 class _Effort(NamedTuple):
@@ -92,10 +91,13 @@ class Refresher:
             )
         if (bound := self._least_bound(value)) <= shape.largest_bound:
             return None
-        advice = f"make the parameters with value_bits={ceil(log2(bound))}"
         if bound > MAX_BOUND:
-            advice = f"keep them below {MAX_BOUND / BOUND_MARGIN:.3g}"
-        return f"values that reach {self.cases.peaks[value]:.3g}; {advice}"
+            peak, most = self.cases.peaks[value], MAX_BOUND / BOUND_MARGIN
+            return f"values that reach {peak:.3g}; keep them below {most:.3g}"
+        return (
+            f"with a bound of {bound:.3g}, but these parameters take {shape.largest_bound:g}; "
+            f"make them with value_bits={ceil(log2(bound))}"
+        )
 
     def _least_bound(self, value: Value) -> float:
         is_stated = value.kind is Kind.BOOTSTRAP and value.arg
@@ -105,9 +107,9 @@ class Refresher:
         def cost(value: Value) -> float:
             if self._obstacle_at(value, shape):
                 return _FORBIDDEN
-            if self._least_bound(value) > 2**USUAL_BOUND_BITS:
-                return _AVOIDED
-            return bootstrap_weight(value.type, shape.n, shape.slots)
+            is_large = self._least_bound(value) > 2**USUAL_BOUND_BITS
+            rounds = _EFFORTS[-1].rounds if is_large else 1
+            return rounds * bootstrap_weight(value.type, shape.n, shape.slots)
 
         return cheapest_places(self.graph, shape.levels, cost)
 

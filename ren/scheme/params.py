@@ -195,7 +195,7 @@ class Params:
                 f"the primes have {self.modulus_bits:.1f} bits in all, but {security}-bit security "
                 f"allows {most} at n = {self.n}; use a larger ring or fewer bits"
             )
-        if self.spare_bits(0) < 1:
+        if self.spare_bits(0) < (SPARE_BITS if self.bootstrap else 1):
             raise ValueError(
                 f"level 0 has no room for values of {value_bits} bits at a scale of 2^{scale_bits}"
             )

@@ -229,6 +229,8 @@ def test_what_cannot_be_bootstrapped_is_refused():
             keys.encrypt([1]).bootstrap(np.ones(2))
     with pytest.raises(ValueError, match="128-bit security, not 192"):
         Params(1, bootstrap=True, security=192)
+    with pytest.raises(ValueError, match="no room for values of 155 bits"):
+        Params(1, bootstrap=True, value_bits=155)
     with pytest.raises(ValueError, match="a depth of 1 or more"):
         Params(0, bootstrap=True)
 
