@@ -256,6 +256,10 @@ def test_a_dense_literal_that_cannot_be_read(constant, message):
         from_heir(f"func.func @f() {{\n%c = {constant}\nreturn }}", "f.mlir")
 
 
+def test_what_a_failed_heir_opt_leaves_is_no_program():
+    assert "there is nothing to import" in refusal("\n").message
+
+
 def test_a_program_that_heir_has_yet_to_encrypt():
     text = """// Its argument is secret.secret.
     func.func @f(%x: f32 {secret.secret}) -> f32 {

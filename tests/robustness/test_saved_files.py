@@ -60,7 +60,7 @@ def test_an_empty_file_and_one_in_latin_1(command, kind):
     code, _, errors = result_for(command, kind, b"")
     # No IR at all is an empty module.
     assert (code, "error: " in errors) in ((1, True), (0, False)) and "internal" not in errors
-    assert code == 1 or kind in ("ring to dot", "heir")
+    assert code == 1 or kind == "ring to dot"
     assert "byte 0xF6 is not valid UTF-8" in result_for(command, kind, b"// Gr\xf6\xdfe")[2]
 
 

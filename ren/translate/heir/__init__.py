@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 
 from ren.dialects.locations import error_at
 from ren.dialects.ring.programs import function_ops
-from ren.errors import Diagnostic, RenError, did_you_mean
+from ren.errors import Diagnostic, Location, RenError, did_you_mean
 from ren.ir import Node
 from ren.ir.function import Function
 from ren.support.collector import collector_paused
@@ -41,6 +41,9 @@ def from_heir(
     What has no meaning here is a `RenError`. `for_ckks` are the options of `from_heir_ckks`.
     """
     text = plain_newlines(text.removeprefix("\ufeff"))
+    if not text.strip():
+        advice = "there is nothing to import; if heir-opt wrote this, see why it failed"
+        raise RenError(Diagnostic(advice, Location(filename, 1, 1)))
     if is_heir_ckks(text):
         return from_heir_ckks(text, filename, entry=entry, **for_ckks)
     if advice := not_encrypted_yet(text, filename):
