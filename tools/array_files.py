@@ -98,7 +98,7 @@ def _load_table(text: str, name: str, read_cell: Callable[[str], object]) -> NDA
         except (ValueError, csv.Error) as error:
             raise RenError(Diagnostic(str(error), Location(name, number, 1))) from None
     if not rows:
-        raise RenError(f"'{name}' holds no integers: it is not JSON, .npy, .npz or a table")
+        raise RenError(f"'{name}' holds no numbers: it is not JSON, .npy, .npz or a table")
     table = np.array(rows, dtype=object)
     return table.reshape(-1) if 1 in table.shape else table
 

@@ -150,7 +150,7 @@ def test_what_spreadsheets_and_people_write(run, text, encoding):
         ("1.23457E+11", "may have been rounded"),
         (f"{2**53 + 1:.18e}", "may have been rounded"),
         ("9" * 5000, "more than 4000 digits"),
-        ("words", "holds no integers"),
+        ("words", "holds no numbers"),
     ],
     ids=lambda value: value[:20],
 )
