@@ -42,8 +42,8 @@ def from_heir(
     """
     text = plain_newlines(text.removeprefix("\ufeff"))
     if not text.strip():
-        advice = "there is nothing to import; if heir-opt wrote this, see why it failed"
-        raise RenError(Diagnostic(advice, Location(filename, 1, 1)))
+        problem = "there is nothing to import; if heir-opt wrote this, see why it failed"
+        raise RenError(Diagnostic(problem, Location(filename, 1, 1)))
     if is_heir_ckks(text):
         return from_heir_ckks(text, filename, entry=entry, **for_ckks)
     if advice := not_encrypted_yet(text, filename):
