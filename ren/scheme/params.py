@@ -96,8 +96,8 @@ class Params:
             if bootstrap is not True:
                 is_full, slots = False, _within("bootstrap", bootstrap, 1, MAX_DEGREE // 2)
             period = None if is_full else period_of(slots)
-            n, base = max(n, 2 * (period or 1)), bootstrapping.low_widths(scale_bits, value_bits)
-            fields = _with_bootstrap(n, period, base, depth, scale_bits, security)
+            n, low = max(n, 2 * (period or 1)), bootstrapping.low_widths(scale_bits, value_bits)
+            fields = _with_bootstrap(n, period, low, depth, scale_bits, security)
             self._become(**fields, scale_bits=scale_bits, value_bits=value_bits, security=security)
             return
         while not (
