@@ -103,6 +103,8 @@ def cases(text):
 def lines_of(module):
     """Without the module around them, or comments."""
     text = print_ir(module).replace(f"{ROOT}/", "")
+    # The last digits of a noise estimate depend on the order of its sums.
+    text = re.sub(r"\d\.\d{12,}e-\d+", lambda found: f"{float(found[0]):.2e}", text)
     if wrapped := re.fullmatch(r"(?sm)(.*?)^builtin.module \{\n(.*)^\}\n*", text):
         text = wrapped[1] + re.sub(r"(?m)^  ", "", wrapped[2])
     return [line for line in text.splitlines() if line.strip() and not re.match(r" *//", line)]
