@@ -27,7 +27,7 @@ _DROWNING = 2.0**-4
 """A result is lost if its noise passes this, and this part of its largest value too."""
 _NOISE_SAMPLES = 1024
 """More are not independent."""
-_LIKELY_DEVIATIONS = 3
+_LIKELY_DEVIATIONS, _WORST_DEVIATIONS = 3, 4
 
 
 def _ring_to_read(ct: Encrypted) -> RingSpec:
@@ -93,10 +93,9 @@ def _measured_noise(ct: Encrypted, coefficients: Floats, slots: Vector) -> float
     return max(deviations, default=0.0) * sqrt(2 if ct.is_complex else 1)
 
 
-def _likely_error(ct: Encrypted, slots: Vector, measured: float) -> float:
+def _worst_seen(ct: Encrypted, slots: Vector) -> float:
     """A real value's error is about as large as its imaginary part, which shows one bad slot."""
-    worst = 0.0 if ct.is_complex else float(np.abs(slots[: ct.length].imag).max())
-    return max(worst, _LIKELY_DEVIATIONS * sqrt(1 + noise.HIDING**2) * measured)
+    return 0.0 if ct.is_complex else float(np.abs(slots[: ct.length].imag).max())
 
 
 def _check_bootstraps(secret: Poly, ct: Encrypted, residual: Residual) -> None:
@@ -129,12 +128,14 @@ def decrypt(secret: Poly, ct: Encrypted, exact: bool) -> Vector:
     least = noise.value_deviation(variance, ct.scale, ct.length, ct.is_complex)
     measured = _measured_noise(ct, coefficients, slots)
     deviation = max(ct.noise, least, measured, largest * 2.0**-52)
-    if deviation > _DROWNING * max(largest, 1):
+    worst = _worst_seen(ct, slots)
+    if max(deviation, worst / _WORST_DEVIATIONS) > _DROWNING * max(largest, 1):
         raise ValueError(
             "the result drowned in noise: fewer than 4 of its bits are right; "
             "raise scale_bits, or compile with a higher precision"
         )
-    if ct.tolerance is not None and _likely_error(ct, slots, measured) > ct.tolerance:
+    likely = max(worst, _LIKELY_DEVIATIONS * sqrt(1 + noise.HIDING**2) * measured)
+    if ct.tolerance is not None and likely > ct.tolerance:
         raise ValueError(
             "the result is less precise than its circuit promised: the arguments are unlike "
             "those that it was compiled for; compile with samples like the data"

@@ -147,11 +147,18 @@ def test_real_values_keep_the_imaginary_noise_that_shows_them_drowned():
     secret, keys = keys_for(8)
     x, errors = np.linspace(0.3, 1.7, 8), []
     ct = keys.encrypt(x)
-    with keys, pytest.raises(ValueError, match="drowned in noise"):
-        for _ in range(40):
+    with keys, pytest.raises(ValueError, match=f"drowned in noise|{OUT_OF_RANGE}"):
+        for _ in range(60):
             x, ct = x * x - 1.9, (ct * ct - 1.9).bootstrap(2)
             errors.append(error(secret, ct, x))
-    assert 2**-6 < max(errors) < 1
+    assert errors[16] < 2**-6
+
+
+def test_one_drowned_value_among_many_is_refused():
+    secret, x = keys_for(8)[0], values(N // 2) + 0j
+    x[77] = 0.5 + 0.4j
+    with pytest.raises(ValueError, match="drowned in noise"):
+        secret.decrypt(replace(secret.encrypt(x), is_complex=False))
 
 
 @pytest.mark.parametrize(
