@@ -277,3 +277,19 @@ def test_llvm_vectorizes_a_sum_only_if_it_may(flags, packed):
     assembly = ObjectFile(module, cpu="x86-64-v3", triple="x86_64-linux-gnu").assembly()
     assert ("vaddps" in assembly) == packed
     assert ren.compile(module)(np.arange(100, dtype=np.float32), 100, 0) == (4950,)
+
+
+def test_a_constant_is_cast_between_widths_that_do_not_divide(compiled):
+    """MLIR 19 gets this one wrong."""
+    lanes = [-145626, 1, 8, -220984, -129800, 256342, -262144, 88167]
+    function = compiled(
+        "(%out: memref<19xi8>)",
+        f"""%zero = arith.constant 0 : index
+        %lanes = arith.constant dense<{lanes}> : vector<8xi19>
+        %bytes = vector.bitcast %lanes : vector<8xi19> to vector<19xi8>
+        vector.store %bytes, %out[%zero] : memref<19xi8>, vector<19xi8>
+        return""",
+    )
+    function(out := np.zeros(19, np.int8))
+    packed = sum(lane % 2**19 << 19 * at for at, lane in enumerate(lanes))
+    assert out.tobytes() == packed.to_bytes(19, "little")

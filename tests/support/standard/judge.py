@@ -1,5 +1,6 @@
 """What MLIR's own lowering makes of random programs, and whether Ren agrees."""
 
+import platform
 import subprocess
 from math import prod
 
@@ -31,8 +32,11 @@ def run_with_mlir(text):
         "--mlir-disable-threading",
         f"--pass-pipeline=builtin.module({LOWERING})",
     ]
+    run = [require("mlir-cpu-runner-19"), "-O0", "--entry-point-result=void"]
+    # At -O0, LLVM 19 fails to copy some of AVX-512's registers.
+    run += ["--mattr=-avx512f"] * (platform.machine() == "x86_64")
     data = text.encode()
-    for command in (lower, [require("mlir-cpu-runner-19"), "-O0", "--entry-point-result=void"]):
+    for command in (lower, run):
         done = subprocess.run(command, input=data, capture_output=True, timeout=200)
         assert done.returncode == 0, f"{command[0]} failed: {done.stderr.decode()[:3000]}"
         data = done.stdout

@@ -205,7 +205,9 @@ class Numbers(Writer):
             return self.op(f"vector.insert_strided_slice {piece}, {self.get(type_)} {where}"), type_
         if pick == 6 and type_.element != "index":
             total = lanes * type_.bits
-            bits = random.choice([n for n in (8, 16, 32, 64, type_.bits) if total % n == 0])
+            widths = [n for n in (8, 16, 32, 64, type_.bits) if total % n == 0]
+            # LLVM 19 folds a constant wrongly unless one width divides the other.
+            bits = random.choice([n for n in widths if 0 in (n % type_.bits, type_.bits % n)])
             a, new = (
                 self.without_nan(a, type_) if type_.is_float else a,
                 Type(f"i{bits}", total // bits),
