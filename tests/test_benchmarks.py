@@ -71,7 +71,7 @@ def test_a_bootstrap_is_reported_beside_the_faster_peer(capsys):
     from benchmarks.bootstrap import __main__ as table
     from benchmarks.bootstrap import ours
 
-    ours.main("real", 16, 2)
+    ours.main(16, 2)
     row = json.loads(capsys.readouterr().out) | {"compiling, cold": 1, "keys, cold": 1}
     assert (row["levels"], row["worst bits"] > 24) == (10, True)
     assert {name.split(",")[0] for name in row["stages"]} == {

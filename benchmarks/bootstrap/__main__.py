@@ -16,17 +16,17 @@ import click
 from benchmarks.race import check
 
 PEERS = "Lattigo", "OpenFHE"
-CONTENDERS = "Ren", "real", "few", "AVX2", *PEERS
+CONTENDERS = "Ren", "few", "AVX2", *PEERS
 _SETTINGS = {"REN_THREADS": "1", "OMP_NUM_THREADS": "1", "GOMEMLIMIT": "18GiB"}
 _COLUMNS = "secret", "levels", "seconds", "mean bits", "worst bits", "keys", "peak GB"
 _FEWER, _LEAST_BITS = 128, 10
 
 
 def row_of(contender, n, cache, openfhe_python):
-    """`real` has real values, `few` has a 128th of the slots, and `AVX2` is compiled for Zen 3."""
+    """`few` has a 128th of the slots, and `AVX2` is compiled for Zen 3."""
 
-    def run(python, module, kind, slots, **settings):
-        command = [python, "-m", f"benchmarks.bootstrap.{module}", kind, str(n), str(slots)]
+    def run(python, module, *arguments, **settings):
+        command = [python, "-m", f"benchmarks.bootstrap.{module}", *map(str, arguments)]
         settings |= _SETTINGS | {"REN_CACHE_DIR": cache}
         done = subprocess.run(command, env=os.environ | settings, stdout=subprocess.PIPE)
         if done.returncode:
@@ -37,9 +37,8 @@ def row_of(contender, n, cache, openfhe_python):
 
     if contender in PEERS:
         python = openfhe_python if contender == "OpenFHE" else sys.executable
-        return run(python, "peers", contender, n // 2)
-    kind = "real" if contender == "real" else "complex"
-    ours = sys.executable, "ours", kind, max(n // 2 // _FEWER, 1) if contender == "few" else n // 2
+        return run(python, "peers", contender, n, n // 2)
+    ours = sys.executable, "ours", n, max(n // 2 // _FEWER, 1) if contender == "few" else n // 2
     if contender == "Ren":
         cold = run(*ours)
         return run(*ours) | {"compiling, cold": cold["compiling"], "keys, cold": cold["keys"]}
@@ -58,7 +57,7 @@ def summary(rows):
         return
     if peers := [rows[name] for name in PEERS if name in rows]:
         seconds, keys = (min(peer[each] for peer in peers) for each in ("seconds", "keys"))
-        for name in filter(rows.__contains__, ("Ren", "real", "AVX2")):
+        for name in filter(rows.__contains__, ("Ren", "AVX2")):
             yield f"{name}: {seconds / rows[name]['seconds']:.1f}x as fast as the faster peer"
         yield f"keys: {keys / ours['keys']:.1f}x as fast as the faster peer"
     if "few" in rows:
@@ -67,7 +66,7 @@ def summary(rows):
         yield f"two threads: {ours['seconds'] / ours['two threads']:.2f}x as fast as one"
     yield f"compiling: {ours['compiling, cold']:.1f} s cold, {ours['compiling']:.1f} s cached"
     yield f"keys with an empty cache: {ours['keys, cold']:.1f} s"
-    for name in filter(rows.__contains__, ("Ren", "real", "few")):
+    for name in filter(rows.__contains__, ("Ren", "few")):
         yield from (f"{name}, {it}: {share:.0%}" for it, share in rows[name]["stages"].items())
 
 

@@ -1,4 +1,4 @@
-"""Ren's bootstrap: `python -m benchmarks.bootstrap.ours KIND N SLOTS`, for `real` or `complex`."""
+"""Ren's bootstrap: `python -m benchmarks.bootstrap.ours N SLOTS`."""
 
 import os
 import sys
@@ -35,13 +35,12 @@ def profile(linked, keys, ct):
     return {stage: spent / seconds.total() for stage, spent in seconds.items()}
 
 
-def main(kind, n, slots):
+def main(n, slots):
     security = 128 if n >= SECURE_DEGREE else None
     params = ckks.Params(
         LEVELS, slots=n // 2, scale_bits=SCALE_BITS, bootstrap=slots, security=security
     )
-    values = np.array(uniform(2 * slots))
-    values = values.view(complex) if kind == "complex" else values[:slots]
+    values = np.array(uniform(2 * slots)).view(complex)
     making_secret, secret = timed(lambda: ckks.SecretKey(params))
     making_keys, keys = timed(secret.public_keys)
     ct = secret.encrypt(values)._at_level(0)
@@ -58,4 +57,4 @@ def main(kind, n, slots):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], *map(int, sys.argv[2:]))
+    main(*map(int, sys.argv[1:]))

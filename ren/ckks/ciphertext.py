@@ -86,7 +86,8 @@ class Ciphertext(Operators, Encrypted):
         if not keys:
             raise ValueError("this needs the keys for bootstrapping; do it inside `with keys:`")
         self.check_belongs_to(keys.params, keys.fingerprint)
-        arg = Value.argument(0, Vector(params.bootstrap_slots, self.is_complex, 0))
+        # Real values keep their imaginary parts too: `decrypt` measures the noise in those.
+        arg = Value.argument(0, Vector(params.bootstrap_slots, True, 0))
         result = Value(Kind.BOOTSTRAP, [arg], bound, params.depth)
         graph, operand = Graph("main", (arg,), (result,), params=params), self._at_level(0)
         device = operand.parts[0].device
