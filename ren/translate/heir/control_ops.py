@@ -35,7 +35,7 @@ def _unrolled(
     types = [*op.result_types]
     if [value.type for value in initial] != types or [*op.regions[0].block.arg_types[1:]] != types:
         raise Refusal("it must carry a value of each of its result types")
-    run.require_room(len(counts[: MAX_STEPS + 1]) * len(op.regions[0].block.ops))
+    run.budget.require_room(len(counts[: MAX_STEPS + 1]) * len(op.regions[0].block.ops))
     carried = [run[value] for value in initial]
     for count in counts:
         carried = run.run(op.regions[0], [array_of(count), *carried])

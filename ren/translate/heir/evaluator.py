@@ -16,23 +16,14 @@ from ren.translate.heir.refusal import Refusal, Refused
 from ren.translate.heir.roots import UsualRoots
 from ren.translate.heir.values import NOT_KNOWN, Value, packed_axes, wrapping_moduli
 from ren.translate.heir.vectors import Lifted, Picked, Vector
+from ren.translate.unrolling import Budget, OpHandlers
 
 MAX_STEPS = 1_000_000
 MAX_SINGLE_WORDS = 1024
 _ELEMENTS_TO_A_STEP = 64
 
 Handler = Callable[["Evaluator", Any], Value | list[Value]]
-
-
-class Handlers(dict[str, Handler]):
-    """What each op gives, by its name."""
-
-    def on(self, *names: str) -> Callable[[Handler], Handler]:
-        def register(handler: Handler) -> Handler:
-            self.update(dict.fromkeys(names, handler))
-            return handler
-
-        return register
+Handlers = OpHandlers[Handler]
 
 
 def _is_by_rows(value: Value, type_: Attribute) -> bool:
@@ -60,7 +51,7 @@ class Evaluator:
         self._running: set[Region] = set()
         self._single_words: set[object] = set()
         self._in_lanes = False
-        self._steps = 0
+        self.budget = Budget(MAX_STEPS, Refusal)
 
     def __getitem__(self, value: SSAValue) -> Value:
         return self._values[value]
@@ -154,7 +145,7 @@ class Evaluator:
             raise Refusal(f"its body must have {len(arguments)} arguments")
         *ops, end = region.block.ops
         self._values.update(zip(region.block.args, arguments, strict=True))
-        self._spend(1)
+        self.budget.spend(1)
         self._running.add(region)
         try:
             for op in ops:
@@ -172,18 +163,10 @@ class Evaluator:
             given = self._handlers[op.name](self, op)
             results = given if isinstance(given, list) else [given]
             results = list(map(values.filled_in, results, op.result_types))
-            self._spend(1 + sum(result.size for result in results) // _ELEMENTS_TO_A_STEP)
+            self.budget.spend(1 + sum(result.size for result in results) // _ELEMENTS_TO_A_STEP)
         except Refusal as refusal:
             raise Refused(op, refusal) from None
         self._values.update(zip(op.results, results, strict=True))
-
-    def _spend(self, steps: int) -> None:
-        self.require_room(steps)
-        self._steps += steps
-
-    def require_room(self, steps: int) -> None:
-        if self._steps + steps > MAX_STEPS:
-            raise Refusal(f"with loops and calls unrolled, there are more than {MAX_STEPS} ops")
 
     def count_single_words(self, words: Sequence[object]) -> None:
         """Each costs the compiled program as much as a whole poly."""

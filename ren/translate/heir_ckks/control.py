@@ -75,7 +75,7 @@ def _unrolled(
     run: Interpreter, op: Operation, start: Any, stop: Any, step: Any, carried: Sequence[Any]
 ) -> list[Any]:
     trips = int(_trips(start, stop, step))
-    run.require_room(trips * len(op.regions[0].block.ops))
+    run.budget.require_room(trips * len(op.regions[0].block.ops))
     for trip in range(trips):
         carried = run.run(op.regions[0], [start + trip * step, *carried])
     return list(carried)
@@ -152,7 +152,7 @@ class _Scatter:
 
     def _loop(self, body: Block, lanes: dict[SSAValue, Any], *bounds: Array) -> Iterator[_Writes]:
         (start, _, step), ends = bounds, np.cumsum(trips := _trips(*bounds))
-        self._run.require_room(int(ends[-1]) * len(body.ops) // ELEMENTS_TO_A_STEP)
+        self._run.budget.require_room(int(ends[-1]) * len(body.ops) // ELEMENTS_TO_A_STEP)
         for first in range(0, ends[-1], _MOST_LANES):
             iterations = np.arange(first, min(first + _MOST_LANES, ends[-1]))
             outer = ends.searchsorted(iterations, "right")

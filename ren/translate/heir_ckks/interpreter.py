@@ -26,6 +26,7 @@ from ren.dialects.locations import error_at
 from ren.errors import RenError
 from ren.translate.heir_ckks.sources import Sources
 from ren.translate.heir_ckks.syntax import HeirType
+from ren.translate.unrolling import Budget, OpHandlers
 
 MAX_STEPS = 2_000_000
 MAX_ELEMENTS = 1 << 26
@@ -33,11 +34,7 @@ ELEMENTS_TO_A_STEP = 1024
 
 Handler = Callable[..., Any]
 """It takes the interpreter, the op and its operands' values. Several results are a list."""
-
-
-class Handlers(dict[str, Handler]):
-    def on(self, *names: str) -> Callable[[Handler], Handler]:
-        return lambda handler: self.update(dict.fromkeys(names, handler)) or handler
+Handlers = OpHandlers[Handler]
 
 
 def refusal(op: Operation, reason: object) -> RenError:
@@ -100,7 +97,7 @@ class Interpreter:
         self.values: dict[SSAValue, Any] = {}
         self._handlers = handlers
         self._running: set[Region] = set()
-        self._steps = 0
+        self.budget = Budget(MAX_STEPS, ValueError)
 
     def run(self, region: Region, arguments: Sequence[Any]) -> list[Any]:
         """What the region's terminator is given."""
@@ -113,7 +110,7 @@ class Interpreter:
         *ops, end = region.block.ops
         self.values.update(zip(region.block.args, arguments, strict=True))
         self._running.add(region)
-        self.spend(1)
+        self.budget.spend(1)
         for op in ops:
             self.step(op)
         self._running.remove(region)
@@ -128,15 +125,8 @@ class Interpreter:
                 raise ValueError("the op is not supported")
             given = self._handlers[op.name](self, op, *self.operands(op))
             results = given if isinstance(given, list) else [given]
-            self.spend(1 + sum(getattr(each, "size", 0) for each in results) // ELEMENTS_TO_A_STEP)
+            elements = sum(getattr(each, "size", 0) for each in results)
+            self.budget.spend(1 + elements // ELEMENTS_TO_A_STEP)
             self.values.update(zip(op.results, results, strict=True))
         except (ArithmeticError, IndexError, ValueError, VerifyException) as error:
             raise refusal(op, error) from None
-
-    def spend(self, steps: int) -> None:
-        self.require_room(steps)
-        self._steps += steps
-
-    def require_room(self, steps: int) -> None:
-        if self._steps + steps > MAX_STEPS:
-            raise ValueError(f"with loops and calls unrolled, there are more than {MAX_STEPS} ops")
