@@ -73,10 +73,6 @@ def _lower_roll(value: Value, x: Value) -> Value:
     return by_diagonals(x, np.array([stays, ~stays]), [step, step + period - length])
 
 
-def diagonal_offsets(matrix: Array) -> list[int]:
-    return [int(offset) for offset in Sparse.of(matrix).diagonals]
-
-
 def matrix_product(matrix: Sparse, x: Value) -> Value:
     """A `matvec`, which passes can fold and lay out; or its lowering, if that would be huge."""
     if matrix.shape[0] * matrix.shape[1] <= _LARGEST_DENSE:

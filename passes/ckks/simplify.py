@@ -14,8 +14,8 @@ import numpy as np
 
 from ren.circuits.constants import Array, Constant
 from ren.circuits.graph import Graph, Value
+from ren.circuits.sparse import Sparse
 from ren.circuits.types import Kind
-from ren.passes.ckks.lower_linear import diagonal_offsets
 from ren.passes.forms import Form
 from ren.passes.ring.step import Step
 
@@ -125,8 +125,8 @@ class _Folder:
             return x.src[0].apply(Kind.MATVEC, Constant(np.roll(matrix, x.arg, 1)))
         if self._owned(x, Kind.MATVEC):
             product = matrix @ x.arg.array
-            apart = len(diagonal_offsets(matrix)) + len(diagonal_offsets(x.arg.array))
-            if len(diagonal_offsets(product)) <= 2 * apart:
+            apart = len(Sparse.of(matrix).diagonals) + len(Sparse.of(x.arg.array).diagonals)
+            if len(Sparse.of(product).diagonals) <= 2 * apart:
                 return x.src[0].apply(Kind.MATVEC, Constant(product))
         if self._owned(x, Kind.ADD_PLAIN) and x.src[0].type.length == x.type.length:
             inner = value.with_src(x.src[0])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from operator import call
@@ -111,17 +111,16 @@ class Circuit:
             )
         return stand_ins(keys, self._keys, "circuit")
 
-    def _check_ciphertexts(self, keys: EvaluationKeys, arguments: tuple[Ciphertext, ...]) -> int:
-        """Gives their `_drop`."""
+    def _check_ciphertexts(self, arguments: Sequence[Ciphertext], fingerprint: str | None) -> None:
+        """They are of the key with that fingerprint, or with none of the same key as the first."""
         for position, argument in enumerate(arguments):
             if not isinstance(argument, Ciphertext):
                 kind = type(argument).__name__
                 raise TypeError(
                     f"argument {position} is {kind}, not a Ciphertext; use keys.encrypt"
                 )
-            argument.check_belongs_to(keys.params, keys.fingerprint)
+            argument.check_belongs_to(self.params, fingerprint or arguments[0].fingerprint)
         self._check_arguments([Vector(each.length, each.is_complex) for each in arguments])
-        return self._drop(arguments)
 
     def map(
         self,
@@ -140,7 +139,8 @@ class Circuit:
         items = [each if isinstance(each, tuple) else (each,) for each in ciphertexts]
         for place, item in enumerate(items):
             try:
-                self._check_ciphertexts(keys, item)
+                self._check_ciphertexts(item, keys.fingerprint)
+                self._drop(item)  # It refuses one with too few levels.
             except (TypeError, ValueError) as error:
                 raise type(error)(f"item {place} of the batch: {error}") from None
         with showing_progress(f"mapping @{self.name}"):
@@ -148,7 +148,9 @@ class Circuit:
 
     def __call__(self, keys: EvaluationKeys, *arguments: Ciphertext) -> Any:
         """A ciphertext, or a tuple if there are several results."""
-        others, drop = self._check_keys(keys), self._check_ciphertexts(keys, arguments)
+        others = self._check_keys(keys)
+        self._check_ciphertexts(arguments, keys.fingerprint)
+        drop = self._drop(arguments)
         levels = [arg.level - drop for arg in self._graph.args]
         parts = [
             p for ct, at in zip(arguments, levels, strict=True) for p in ct._at_level(at).parts

@@ -26,7 +26,7 @@ def approximate(f: Callable[[Any], Any], x: Any, interval: tuple[float, float], 
     series = Chebyshev(interpolate(f, interval, degree), interval)
     if not isinstance(x, Operators):
         return series(x)
-    x._expect_within(min(interval), max(interval), "ckks.approximate")
+    x._expect_within(*interval, "ckks.approximate")
     return x._series(series)
 
 

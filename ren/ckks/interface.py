@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from ren.circuits.keys import keys_of
 from ren.circuits.lowered import KeyPoly, Routines
 from ren.circuits.noise import fresh_variance
 from ren.circuits.types import Vector
@@ -32,7 +31,6 @@ class Interface:
         if not isinstance(circuit, Circuit):
             raise TypeError(f"the circuit comes first, not {type(circuit).__name__}")
         self._graph, self.params = circuit._graph, circuit.params
-        self.needed_keys = keys_of(self._graph)
         self.inherited = self._graph.inherited or self._graph.noise
 
     @cached_property

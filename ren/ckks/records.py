@@ -21,12 +21,13 @@ from ren.ckks.circuit import Circuit
 from ren.ckks.compiling import compile as compile_circuit
 from ren.ckks.key_parts import ENCRYPTION, name_of
 from ren.ckks.public import PublicKeys
-from ren.ckks.residuals import NAME_BITS, Residual
+from ren.ckks.residuals import NAME_BITS, Residual, is_deviation
 from ren.ckks.secret import SecretKey
 from ren.errors import RenError
 from ren.passes.ckks.bootstrap import bootstrap_keys
 from ren.poly import Poly, realize
 from ren.ring import Domain, RingSpec
+from ren.scheme.messages import MOST_NOISE
 from ren.scheme.params import BOOTSTRAP_FIELDS, Params
 from ren.scheme.randomness import SEED_BYTES
 from ren.support.files import MAX_INPUT_BYTES
@@ -127,10 +128,10 @@ def _read_public(description: Description, params: Params, fetch: Fetch) -> Publ
 
 def _ciphertext_record(ct: Ciphertext) -> Record:
     description = {"key": ct.fingerprint, "level": ct.level, "length": int(ct.length)}
-    description |= {"complex": bool(ct.is_complex), "noise": min(float(ct.noise), 1e300)}
+    description |= {"complex": bool(ct.is_complex), "noise": min(float(ct.noise), MOST_NOISE)}
     arrays = {"parts": _words([*ct.parts])}
     if ct.tolerance is not None:
-        description["tolerance"] = min(ct.tolerance, 1e300)
+        description["tolerance"] = min(ct.tolerance, MOST_NOISE)
     if ct.residuals:
         description["residuals"] = [
             {"complex": bool(it.is_complex), "noise": it.deviation, "names": sorted(it.names)}
@@ -171,7 +172,7 @@ def _read_residual(description: object, parts: tuple[Poly, ...]) -> Residual:
     return Residual(
         parts,
         _field(description, "complex", bool, lambda _: True),
-        _field(description, "noise", float, lambda size: 2.0**-200 < size < 2.0**200),
+        _field(description, "noise", float, is_deviation),
         frozenset(_field(description, "names", list, are_names)),
     )
 

@@ -42,6 +42,11 @@ class Residual(NamedTuple):
         return Residual(tuple(parts), is_complex, deviation, frozenset([randbits(NAME_BITS)]))
 
 
+def is_deviation(size: float) -> bool:
+    """Of a residual that came from outside."""
+    return 2.0**-200 < size < 2.0**200
+
+
 def merged(given: Iterable[Residual]) -> tuple[Residual, ...]:
     """Few that cover the same bootstraps."""
     kept: list[Residual] = []

@@ -8,13 +8,12 @@ from secrets import randbits
 
 import numpy as np
 
-from ren.circuits.types import Vector
 from ren.ckks.ciphertext import Ciphertext
 from ren.ckks.circuit import Circuit
 from ren.ckks.interface import Interface, encryption_key_layout
-from ren.ckks.operands import key_poly, stand_ins
+from ren.ckks.operands import key_poly
 from ren.ckks.public import PublicKeys
-from ren.ckks.residuals import NAME_BITS, Residual, merged
+from ren.ckks.residuals import NAME_BITS, Residual, is_deviation, merged
 from ren.errors import RenError
 from ren.poly import Poly
 from ren.ring import Domain
@@ -47,9 +46,7 @@ def pack_keys(circuit: Circuit, keys: PublicKeys) -> bytearray:
     """What the circuit's object needs of `keys`."""
     interface = Interface(circuit)
     _check_public(keys)
-    if keys.params != circuit.params:
-        raise ValueError(f"the keys have other parameters: {keys.params}, and not {circuit.params}")
-    for key in stand_ins(keys, interface.needed_keys, "circuit"):
+    for key in circuit._check_keys(keys):
         raise ValueError(
             f"an object needs the very key for {key}; make it with secret.public_keys(circuit)"
         )
@@ -66,12 +63,7 @@ def pack_encryption_key(keys: PublicKeys) -> bytearray:
 def pack_arguments(circuit: Circuit, *arguments: Ciphertext) -> bytearray:
     """One after the other, each at the level where the circuit takes it."""
     layouts, data = Interface(circuit).arguments, bytearray()
-    for position, ct in enumerate(arguments):
-        if not isinstance(ct, Ciphertext):
-            kind = type(ct).__name__
-            raise TypeError(f"argument {position} is {kind}, not a Ciphertext; use keys.encrypt")
-        ct.check_belongs_to(circuit.params, arguments[0].fingerprint)
-    circuit._check_arguments([Vector(ct.length, ct.is_complex) for ct in arguments])
+    circuit._check_ciphertexts(arguments, None)
     for position, (ct, wanted) in enumerate(zip(arguments, layouts, strict=True)):
         shape = Shape.of(wanted.header.shape)
         if ct.level < shape.level:
@@ -128,10 +120,7 @@ def _read_header(data: memoryview, params: Params) -> tuple[Header, Layout]:
     is_valid = 1 <= length <= params.slots and level <= params.depth and is_complex < 2
     is_valid &= all(isfinite(it) and it >= 0 for it in (header.noise, header.tolerance))
     if header.magic == messages.RESIDUAL:
-        is_valid &= (length, level) == (
-            params.bootstrap_slots,
-            0,
-        ) and 2**-200 < header.noise < 2**200
+        is_valid &= (length, level) == (params.bootstrap_slots, 0) and is_deviation(header.noise)
     if not is_valid:
         raise ValueError("its header is damaged")
     return header, Layout.of_ciphertext(params, shape, header.noise)
